@@ -1,0 +1,1 @@
+//! Thalweg's vectorized, morsel-driven executor.

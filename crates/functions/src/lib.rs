@@ -1,0 +1,1 @@
+//! Thalweg's casts and its scalar and aggregate functions.

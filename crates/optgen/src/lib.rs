@@ -1,0 +1,1 @@
+//! Compiles Thalweg's rule language to Rust.

@@ -1,0 +1,1 @@
+//! Types, values and the logical and physical plans of Thalweg.

@@ -1,0 +1,1 @@
+//! An embeddable analytical query engine.

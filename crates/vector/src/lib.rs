@@ -1,0 +1,1 @@
+//! Thalweg's column vectors and their primitive kernels.
