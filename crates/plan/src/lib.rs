@@ -1,1 +1,36 @@
-//! Types, values and the logical and physical plans of Thalweg.
+//! The vocabulary that the rest of the engine shares: types, values, errors and plans.
+//!
+//! Start at [`Ir`], the arena that holds one query's columns, scalar expressions and relational
+//! operators. A front end fills it and hands over a [`Query`]; the optimizer answers with a
+//! [`physical::Plan`].
+//!
+//! # Invariants
+//!
+//! - This crate does no I/O and knows no front end. What the binder and the optimizer need from
+//!   outside is a trait: [`Catalog`], [`Table`], [`Functions`] and [`Evaluator`].
+//! - A column is an id that is unique in its query, never a name or a position. Moving an operator
+//!   therefore renumbers nothing.
+//! - Nodes never change once added. A rewrite adds new ones.
+//! - Expressions are fully typed: every conversion is an explicit [`Scalar::Cast`].
+
+mod catalog;
+mod error;
+mod functions;
+mod ir;
+pub mod physical;
+mod table;
+mod types;
+
+pub use catalog::*;
+pub use error::*;
+pub use functions::*;
+pub use ir::*;
+pub use table::*;
+pub use types::*;
+
+/// Runs one step of a recursion over a plan or an expression, on a larger stack if need be.
+pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+    const LEAST_ROOM: usize = 256 << 10;
+    const NEW_STACK: usize = 4 << 20;
+    stacker::maybe_grow(LEAST_ROOM, NEW_STACK, step)
+}

@@ -1,0 +1,171 @@
+//! The arena of a query's columns and scalar expressions.
+
+use std::ops::Index;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{ColumnId, ColumnSet, Comparison, Scalar, ScalarId};
+use crate::{DataType, Field, Value};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Scalars {
+    /// Names serve only to explain plans.
+    columns: Vec<Field>,
+    #[serde(with = "indexmap::map::serde_seq")]
+    nodes: IndexMap<Node, Facts, foldhash::fast::FixedState>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Node {
+    scalar: Scalar,
+    ty: DataType,
+    /// Keeps two calls of a volatile function apart. Zero for everything else.
+    occurrence: usize,
+}
+
+/// What holds for an expression as a whole, derived once as it is added.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Facts {
+    columns: ColumnSet,
+    volatile: bool,
+    can_fail: bool,
+    has_subquery: bool,
+}
+
+impl Scalars {
+    pub fn new_column(&mut self, name: impl Into<String>, ty: DataType) -> ColumnId {
+        self.columns.push(Field::new(name, ty));
+        ColumnId(self.columns.len() as u32 - 1)
+    }
+
+    /// A new column with the name and type of another.
+    pub fn copy_column(&mut self, column: ColumnId) -> ColumnId {
+        let Field { name, ty } = self[column].clone();
+        self.new_column(name, ty)
+    }
+
+    pub fn column_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Interns an expression as it is, without simplifying it.
+    pub fn add(&mut self, scalar: Scalar, ty: DataType) -> ScalarId {
+        let is_volatile = matches!(&scalar, Scalar::Call(function, _) if function.volatile);
+        let occurrence = if is_volatile { self.nodes.len() + 1 } else { 0 };
+        let node = Node { scalar, ty, occurrence };
+        let index = self.nodes.get_index_of(&node).unwrap_or_else(|| {
+            let facts = self.derive_facts(&node);
+            self.nodes.insert_full(node, facts).0
+        });
+        ScalarId(index as u32)
+    }
+
+    pub fn column(&mut self, column: ColumnId) -> ScalarId {
+        self.add(Scalar::Column(column), self[column].ty.clone())
+    }
+
+    pub fn literal(&mut self, value: Value, ty: DataType) -> ScalarId {
+        self.add(Scalar::Literal(value), ty)
+    }
+
+    pub fn boolean(&mut self, truth: bool) -> ScalarId {
+        self.literal(truth.into(), DataType::Boolean)
+    }
+
+    pub fn compare(&mut self, comparison: Comparison, left: ScalarId, right: ScalarId) -> ScalarId {
+        self.add(Scalar::Compare(comparison, left, right), DataType::Boolean)
+    }
+
+    /// `input` as a value of `ty`, with no cast if it already is one.
+    pub fn cast(&mut self, input: ScalarId, ty: &DataType) -> ScalarId {
+        if self.ty(input) == ty { input } else { self.add(Scalar::Cast(input), ty.clone()) }
+    }
+
+    pub fn ty(&self, id: ScalarId) -> &DataType {
+        &self.entry(id).0.ty
+    }
+
+    /// The columns that the expression reads, the outer columns of its subqueries included.
+    pub fn columns(&self, id: ScalarId) -> &ColumnSet {
+        &self.entry(id).1.columns
+    }
+
+    /// Whether it calls a volatile function, not counting the relations of its subqueries.
+    pub fn is_volatile(&self, id: ScalarId) -> bool {
+        self.entry(id).1.volatile
+    }
+
+    pub fn can_fail(&self, id: ScalarId) -> bool {
+        self.entry(id).1.can_fail
+    }
+
+    pub fn has_subquery(&self, id: ScalarId) -> bool {
+        self.entry(id).1.has_subquery
+    }
+
+    /// Whether it has one value for the whole query, which an evaluator can find without data.
+    pub fn is_constant(&self, id: ScalarId) -> bool {
+        let facts = self.entry(id).1;
+        facts.columns.is_empty() && !facts.volatile && !facts.has_subquery
+    }
+
+    pub fn as_column(&self, id: ScalarId) -> Option<ColumnId> {
+        if let Scalar::Column(column) = self[id] { Some(column) } else { None }
+    }
+
+    pub fn as_literal(&self, id: ScalarId) -> Option<&Value> {
+        if let Scalar::Literal(value) = &self[id] { Some(value) } else { None }
+    }
+
+    fn entry(&self, id: ScalarId) -> (&Node, &Facts) {
+        self.nodes.get_index(id.index()).expect("the id comes from this arena")
+    }
+
+    fn derive_facts(&self, node: &Node) -> Facts {
+        let mut facts = Facts::default();
+        for operand in node.scalar.operands() {
+            let inner = self.entry(operand).1;
+            facts.columns.union_with(&inner.columns);
+            facts.volatile |= inner.volatile;
+            facts.can_fail |= inner.can_fail;
+            facts.has_subquery |= inner.has_subquery;
+        }
+        match &node.scalar {
+            Scalar::Column(column) => facts.columns.insert(*column),
+            Scalar::Cast(input) => facts.can_fail |= self.ty(*input).cast_can_fail(&node.ty),
+            Scalar::Try(_) => facts.can_fail = false,
+            Scalar::Call(function, _) => {
+                facts.volatile |= function.volatile;
+                facts.can_fail |= function.can_fail;
+            }
+            Scalar::MapList { element, position, .. } => {
+                facts.columns.remove(*element);
+                facts.columns.remove(*position);
+            }
+            Scalar::Subquery { outer, .. } => {
+                facts.columns = outer.clone();
+                facts.can_fail = true;
+                facts.has_subquery = true;
+            }
+            _ => {}
+        }
+        facts
+    }
+}
+
+impl Index<ScalarId> for Scalars {
+    type Output = Scalar;
+
+    fn index(&self, id: ScalarId) -> &Scalar {
+        &self.entry(id).0.scalar
+    }
+}
+
+impl Index<ColumnId> for Scalars {
+    type Output = Field;
+
+    fn index(&self, id: ColumnId) -> &Field {
+        &self.columns[id.index()]
+    }
+}

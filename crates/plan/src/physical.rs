@@ -1,0 +1,190 @@
+//! The plan that the executor runs.
+//!
+//! It is plain data, so it can be serialized; only the tables travel beside it.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ir::id;
+use crate::{
+    AggregateCall, ColumnId, Comparison, CteId, Grouping, ScalarId, Scalars, ScanColumn,
+    ScanSource, SortKey, Table, WindowCall,
+};
+
+id! {
+    /// A position in [`Plan::nodes`].
+    NodeId
+}
+id! {
+    /// A run-time filter: the keys of a finished join build, for scans to test their rows against.
+    FilterId
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub scalars: Scalars,
+    #[serde(skip)]
+    pub tables: Vec<Arc<dyn Table>>,
+    /// Each node is the input of one other at most. Sharing goes through [`Operator::With`].
+    pub nodes: Vec<Node>,
+    pub root: NodeId,
+    /// The result's columns, with their names. Each is among the root's.
+    pub output: Vec<(String, ColumnId)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Node {
+    pub operator: Operator,
+    pub inputs: Vec<NodeId>,
+    /// The columns that the node returns: any of those that it receives or makes, each once. A
+    /// column that is left out is never copied.
+    pub output: Vec<ColumnId>,
+    pub estimated_rows: f64,
+}
+
+/// Where a variant says nothing else, it means what [`Rel`](crate::Rel)'s namesake does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Operator {
+    Scan(Scan),
+    Values {
+        columns: Vec<ColumnId>,
+        rows: Vec<Vec<ScalarId>>,
+    },
+    /// A predicate's error counts only on rows that no other predicate rejects.
+    Filter {
+        predicates: Vec<ScalarId>,
+    },
+    /// An expression that occurs more than once, and is not volatile, is computed once.
+    Project {
+        computed: Vec<(ColumnId, ScalarId)>,
+    },
+    /// The inputs are the probe side, then the build side.
+    Join(Join),
+    Aggregate {
+        grouping: Grouping,
+        aggregates: Vec<(ColumnId, AggregateCall)>,
+    },
+    /// The input is sorted by `partition`, in any order and direction, and then by `ordering`.
+    Window {
+        partition: Vec<ColumnId>,
+        ordering: Vec<SortKey>,
+        calls: Vec<(ColumnId, WindowCall)>,
+    },
+    /// A stable sort. With a limit, a top-N.
+    Sort {
+        ordering: Vec<SortKey>,
+        limit: Option<u64>,
+    },
+    Limit {
+        limit: Option<u64>,
+        offset: u64,
+    },
+    /// `sources[i]` are the columns of input `i` that become `columns`.
+    UnionAll {
+        columns: Vec<ColumnId>,
+        sources: Vec<Vec<ColumnId>>,
+    },
+    Unnest {
+        lists: Vec<(ColumnId, ColumnId)>,
+    },
+    /// The inputs are the definition, then the body.
+    With {
+        cte: CteId,
+        columns: Vec<ColumnId>,
+    },
+    /// The inputs are the initial rows, then the step, and `sources` are their columns.
+    Recursive {
+        cte: CteId,
+        all: bool,
+        columns: Vec<ColumnId>,
+        sources: [Vec<ColumnId>; 2],
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scan {
+    pub source: ScanSource,
+    /// Every column that the node returns or a filter reads.
+    pub columns: Vec<ScanColumn>,
+    /// As in [`Operator::Filter`]. The scan reorders them by what they prove to cost and remove.
+    pub predicates: Vec<ScalarId>,
+    /// The scan may drop a row whose column is not among a filter's keys, and need not: it ignores
+    /// a filter that is unpublished when it starts, or removes little.
+    pub runtime_filters: Vec<(FilterId, ColumnId)>,
+}
+
+/// A hash join, or with no keys a nested-loop join.
+///
+/// The whole build side runs, and its filters are published, before anything on the probe side
+/// starts, the builds of joins there included. Rows come in probe order; those that only the build
+/// side supplies come last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Join {
+    pub mode: JoinMode,
+    pub keys: Vec<JoinKey>,
+    /// Further conditions on a pair of rows.
+    pub residual: Vec<ScalarId>,
+    /// Inequalities that the build side is indexed by, so that the join is not quadratic.
+    pub ranges: Vec<JoinRange>,
+    /// Keeps only the nearest match by the one range: an ASOF join.
+    pub nearest: bool,
+    /// Run-time filters to make, each from a position in `keys`.
+    pub publishes: Vec<(FilterId, usize)>,
+}
+
+/// Two columns of one type that must be equal.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct JoinKey {
+    pub probe: ColumnId,
+    pub build: ColumnId,
+    pub nulls_match: bool,
+}
+
+/// `probe comparison build`, for two columns of one type and one of `<`, `<=`, `>` and `>=`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct JoinRange {
+    pub probe: ColumnId,
+    pub comparison: Comparison,
+    pub build: ColumnId,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum JoinMode {
+    Inner,
+    /// Also returns probe rows that have no match.
+    ProbeOuter,
+    /// Also returns build rows that have no match.
+    BuildOuter,
+    FullOuter,
+    ProbeSemi,
+    ProbeAnti,
+    BuildSemi,
+    BuildAnti,
+    /// `ProbeOuter`, and a second match for a probe row is an error.
+    Single,
+    /// Each probe row once, with a boolean.
+    Mark(ColumnId, MarkTest),
+}
+
+/// What a mark join's boolean says of the matches of a probe row.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum MarkTest {
+    Exists,
+    /// The three-valued OR of `probe = build`, found by hashing.
+    Equal {
+        probe: ColumnId,
+        build: ColumnId,
+    },
+    /// The three-valued OR of any test, found by trying every match.
+    Any(ScalarId),
+}
+
+impl Index<NodeId> for Plan {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+}

@@ -1,0 +1,10 @@
+//! Types, single values, and how both are written.
+
+pub mod calendar;
+mod data_type;
+mod text;
+mod value;
+
+pub use data_type::*;
+pub use text::*;
+pub use value::*;

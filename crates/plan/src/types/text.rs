@@ -1,0 +1,183 @@
+//! How values read as text. Casts, results and plans all print through here.
+
+use std::fmt::{self, Write};
+
+use super::calendar::*;
+use super::{DataType, Interval, Value};
+
+impl Value {
+    /// The value as a cast to VARCHAR gives it.
+    pub fn display<'a>(&'a self, ty: &'a DataType) -> impl fmt::Display + 'a {
+        fmt::from_fn(move |f| write_value(f, self, ty))
+    }
+}
+
+pub fn write_value(out: &mut dyn Write, value: &Value, ty: &DataType) -> fmt::Result {
+    match (value, ty) {
+        (Value::Null, _) => out.write_str("NULL"),
+        (Value::Int(int), _) => write_int(out, *int, ty),
+        (Value::Float(float), _) => write_float(out, *float, ty),
+        (Value::Bytes(bytes), DataType::Blob) => write_blob(out, bytes),
+        (Value::Bytes(bytes), _) => out.write_str(&String::from_utf8_lossy(bytes)),
+        (Value::Interval(interval), _) => write_interval(out, *interval),
+        (Value::List(items), DataType::List(element)) => {
+            write_joined(out, "[", items.iter(), "]", |out, item| write_member(out, item, element))
+        }
+        (Value::List(entries), DataType::Map(key, value)) => {
+            write_joined(out, "{", entries.iter(), "}", |out, entry| {
+                let Value::Struct(pair) = entry else { return out.write_str("NULL") };
+                write_member(out, &pair[0], key)?;
+                out.write_char('=')?;
+                write_member(out, &pair[1], value)
+            })
+        }
+        (Value::Struct(values), DataType::Struct(fields)) => {
+            let unnamed = fields.iter().all(|field| field.name.is_empty());
+            let (open, close) = if unnamed { ("(", ")") } else { ("{", "}") };
+            write_joined(out, open, fields.iter().zip(&**values), close, |out, (field, value)| {
+                if !unnamed {
+                    write_quoted(out, &field.name)?;
+                    out.write_str(": ")?;
+                }
+                write_member(out, value, &field.ty)
+            })
+        }
+        (mistyped, _) => write!(out, "{mistyped:?}"),
+    }
+}
+
+/// Writes a value of any type that is stored as an integer.
+pub fn write_int(out: &mut dyn Write, int: i128, ty: &DataType) -> fmt::Result {
+    match ty {
+        DataType::Boolean => write!(out, "{}", int != 0),
+        DataType::Decimal { precision, scale } if *scale > 0 => {
+            let unit = 10_u128.pow(u32::from(*scale));
+            let (whole, fraction) = (int.unsigned_abs() / unit, int.unsigned_abs() % unit);
+            out.write_str(if int < 0 { "-" } else { "" })?;
+            if precision > scale {
+                write!(out, "{whole}")?;
+            }
+            write!(out, ".{fraction:0width$}", width = usize::from(*scale))
+        }
+        DataType::Date if int.abs() == i128::from(INFINITE_DATE) => write_infinity(out, int),
+        DataType::Date => write_date(out, int as i64),
+        DataType::Time => write_time(out, int.unsigned_abs(), 6),
+        DataType::Timestamp => write_timestamp(out, int, 6, ""),
+        DataType::TimestampNs => write_timestamp(out, int, 9, ""),
+        DataType::TimestampTz => write_timestamp(out, int, 6, "+00"),
+        DataType::Uuid => {
+            let hex = format!("{:032x}", int ^ i128::MIN);
+            let groups = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]];
+            out.write_str(&groups.join("-"))
+        }
+        DataType::Enum(labels) => out.write_str(&labels[int as usize]),
+        _ => write!(out, "{int}"),
+    }
+}
+
+/// Writes the shortest digits that read back as the same float.
+pub fn write_float(out: &mut dyn Write, float: f64, ty: &DataType) -> fmt::Result {
+    if float.is_nan() {
+        return out.write_str("nan");
+    }
+    let shortest =
+        if *ty == DataType::Float { format!("{:?}", float as f32) } else { format!("{float:?}") };
+    match shortest.split_once('e') {
+        None => out.write_str(&shortest),
+        Some((digits, exponent)) => match exponent.strip_prefix('-') {
+            Some(exponent) => write!(out, "{digits}e-{exponent:0>2}"),
+            None => write!(out, "{digits}e+{exponent:0>2}"),
+        },
+    }
+}
+
+fn write_infinity(out: &mut dyn Write, sign: i128) -> fmt::Result {
+    out.write_str(if sign < 0 { "-infinity" } else { "infinity" })
+}
+
+fn write_date(out: &mut dyn Write, days: i64) -> fmt::Result {
+    let CivilDate { year, month, day } = CivilDate::from_days(days);
+    let (year, era) = if year > 0 { (year, "") } else { (1 - year, " (BC)") };
+    write!(out, "{year:04}-{month:02}-{day:02}{era}")
+}
+
+/// Writes a time that is counted in units of ten to the minus `digits` seconds.
+fn write_time(out: &mut dyn Write, ticks: u128, mut digits: u32) -> fmt::Result {
+    let (ticks, per_second) = (ticks as u64, 10_u64.pow(digits));
+    let (seconds, mut fraction) = (ticks / per_second, ticks % per_second);
+    write!(out, "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)?;
+    if fraction == 0 {
+        return Ok(());
+    }
+    while fraction % 10 == 0 {
+        (fraction, digits) = (fraction / 10, digits - 1);
+    }
+    write!(out, ".{fraction:0width$}", width = digits as usize)
+}
+
+fn write_timestamp(out: &mut dyn Write, ticks: i128, digits: u32, zone: &str) -> fmt::Result {
+    if ticks.abs() == i128::from(INFINITE_TIMESTAMP) {
+        return write_infinity(out, ticks);
+    }
+    let (ticks, per_day) = (ticks as i64, 86_400 * 10_i64.pow(digits));
+    write_date(out, ticks.div_euclid(per_day))?;
+    out.write_char(' ')?;
+    write_time(out, ticks.rem_euclid(per_day) as u128, digits)?;
+    out.write_str(zone)
+}
+
+fn write_interval(out: &mut dyn Write, interval: Interval) -> fmt::Result {
+    let Interval { months, days, micros } = interval;
+    let mut gap = "";
+    for (count, unit) in [(months / 12, "year"), (months % 12, "month"), (days, "day")] {
+        if count != 0 {
+            let plural = if count.unsigned_abs() == 1 { "" } else { "s" };
+            write!(out, "{gap}{count} {unit}{plural}")?;
+            gap = " ";
+        }
+    }
+    if micros != 0 || gap.is_empty() {
+        write!(out, "{gap}{}", if micros < 0 { "-" } else { "" })?;
+        write_time(out, micros.unsigned_abs().into(), 6)?;
+    }
+    Ok(())
+}
+
+fn write_blob(out: &mut dyn Write, bytes: &[u8]) -> fmt::Result {
+    bytes.iter().try_for_each(|&byte| match byte {
+        b' '..=b'~' if !b"\\'\"".contains(&byte) => out.write_char(byte.into()),
+        _ => write!(out, "\\x{byte:02X}"),
+    })
+}
+
+fn write_joined<T>(
+    out: &mut dyn Write,
+    open: &str,
+    items: impl Iterator<Item = T>,
+    close: &str,
+    write_item: impl Fn(&mut dyn Write, T) -> fmt::Result,
+) -> fmt::Result {
+    out.write_str(open)?;
+    for (position, item) in items.enumerate() {
+        out.write_str(if position > 0 { ", " } else { "" })?;
+        write_item(out, item)?;
+    }
+    out.write_str(close)
+}
+
+/// Writes a member of a nested value, in quotes if it would otherwise read back differently.
+fn write_member(out: &mut dyn Write, value: &Value, ty: &DataType) -> fmt::Result {
+    if matches!(value, Value::Null | Value::List(_) | Value::Struct(_)) || *ty == DataType::Json {
+        return write_value(out, value, ty);
+    }
+    let text = value.display(ty).to_string();
+    let is_plain = !text.is_empty()
+        && text.trim_ascii().len() == text.len()
+        && !text.eq_ignore_ascii_case("null")
+        && !text.contains(['"', '\'', '(', ')', ',', ':', '=', '[', ']', '{', '}']);
+    if is_plain { out.write_str(&text) } else { write_quoted(out, &text) }
+}
+
+fn write_quoted(out: &mut dyn Write, text: &str) -> fmt::Result {
+    write!(out, "'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+}
