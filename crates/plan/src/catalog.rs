@@ -13,6 +13,17 @@ pub trait Catalog {
     /// Every table's and view's name, to suggest from.
     fn relation_names(&self) -> Vec<String>;
 
+    /// The table that a statement wants to change, or an error if it cannot be changed.
+    fn stored_table(&self, name: &[String]) -> Result<StoredTable>;
+
+    /// The tables that have a foreign key to the table of this full name.
+    fn referencing_tables(&self, name: &[String]) -> Vec<StoredTable>;
+
+    fn find_macro(&self, name: &[String]) -> Option<Arc<Macro>>;
+
+    /// A type that CREATE TYPE has named.
+    fn find_type(&self, name: &[String]) -> Option<DataType>;
+
     /// Calls a table function, such as `read_parquet`.
     fn call_table_function(&self, call: &TableCall) -> Result<Arc<dyn Table>>;
 
@@ -22,7 +33,9 @@ pub trait Catalog {
 
 #[derive(Clone, Debug)]
 pub enum Relation {
+    /// Rows that can only be read, such as a file's.
     Table(Arc<dyn Table>),
+    Stored(StoredTable),
     View(Arc<View>),
 }
 
@@ -32,6 +45,58 @@ pub struct View {
     pub sql: String,
     /// Names for the first columns.
     pub aliases: Vec<String>,
+}
+
+/// A table that statements may change, with the version of its rows that this statement sees.
+#[derive(Clone, Debug)]
+pub struct StoredTable {
+    /// The full name, which finds this table whatever the current schema.
+    pub name: Vec<String>,
+    pub definition: Arc<TableDefinition>,
+    pub rows: Arc<dyn Table>,
+}
+
+/// What CREATE TABLE says. Columns are named by position, and expressions are kept as SQL.
+#[derive(Clone, Debug, Default)]
+pub struct TableDefinition {
+    pub columns: Vec<ColumnDefinition>,
+    pub keys: Vec<Key>,
+    pub checks: Vec<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ColumnDefinition {
+    pub name: String,
+    pub ty: DataType,
+    /// Also set for the columns of the primary key.
+    pub not_null: bool,
+    pub default: Option<String>,
+}
+
+/// A PRIMARY KEY or UNIQUE constraint.
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub columns: Vec<usize>,
+    pub primary: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ForeignKey {
+    pub columns: Vec<usize>,
+    /// The full name of the referenced table, or `None` if the table references itself.
+    pub table: Option<Vec<String>>,
+    /// A key of the referenced table, in the order of `columns`.
+    pub referenced: Vec<usize>,
+    /// Whether deleting a referenced row deletes the rows that reference it, rather than failing.
+    pub cascades: bool,
+}
+
+/// A function defined in SQL. Its definitions are bound afresh at each call.
+#[derive(Clone, Debug)]
+pub struct Macro {
+    /// What follows the name in CREATE MACRO, such as `(a, b := 1) AS a + b`.
+    pub sql: String,
 }
 
 #[derive(Clone, Debug)]

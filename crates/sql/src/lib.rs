@@ -1,1 +1,70 @@
-//! Parses SQL and binds it to Thalweg's plans.
+//! Parses SQL in DuckDB's dialect and binds it to the IR.
+//!
+//! Start at [`split`], which finds the statements of a script. [`parse`] turns one into a syntax
+//! tree, and [`bind`] resolves its names and types and returns what to do, as a [`Bound`].
+//!
+//! # Invariants
+//!
+//! - This crate knows nothing of costs or execution, and does not optimize: it emits the plainest
+//!   plan that has the statement's meaning.
+//! - Binding changes nothing. Even an INSERT becomes a query, whose rows the caller stores.
+//! - No clause is parsed and then ignored. What is not supported is refused by name.
+//! - An error's span lies in the text that was given to [`parse`], never in a view's or a macro's.
+
+mod bound;
+mod lexer;
+mod script;
+
+pub use bound::*;
+pub use script::{is_complete, split};
+use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result, bail};
+
+/// A parsed statement. It is cheap to clone, and may be bound many times.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    text: std::sync::Arc<str>,
+    parameters: Vec<String>,
+}
+
+impl Statement {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The parameters' names without `$`, in the order of [`Context::parameters`]. Those written
+    /// `?` or `$1` are named "1", "2" and so on.
+    pub fn parameters(&self) -> &[String] {
+        &self.parameters
+    }
+}
+
+/// What a statement is bound against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub catalog: &'a dyn Catalog,
+    pub functions: &'a dyn Functions,
+    pub evaluator: &'a dyn Evaluator,
+    /// A value for each of [`Statement::parameters`].
+    pub parameters: &'a [Constant],
+}
+
+/// Parses one statement, which may end in a semicolon.
+pub fn parse(text: &str) -> Result<Statement> {
+    Ok(Statement { text: text.into(), parameters: Vec::new() })
+}
+
+pub fn bind(_statement: &Statement, _context: &Context) -> Result<Bound> {
+    bail!(NotImplemented, "statements cannot be bound yet")
+}
+
+impl FollowUp {
+    /// Binds the step against the tables as the change left them. `changed` holds all the columns
+    /// and rows that the change's query returned.
+    pub fn bind(
+        &self,
+        _changed: std::sync::Arc<dyn thalweg_plan::Table>,
+        _context: &Context,
+    ) -> Result<Change> {
+        bail!(NotImplemented, "foreign keys cannot be bound yet")
+    }
+}

@@ -1,0 +1,168 @@
+//! What a statement asks the database to do.
+
+use std::ops::Range;
+
+use thalweg_plan::{Constant, DataType, Macro, Query, TableCall, TableDefinition, View};
+
+use crate::Statement;
+
+/// A name of one to three parts, as it was written.
+pub type Name = Vec<String>;
+
+#[derive(Debug)]
+pub enum Bound {
+    /// Also DESCRIBE, SUMMARIZE, SHOW and PIVOT.
+    Query(Query),
+    Explain(Explain),
+    /// INSERT, UPDATE, DELETE, MERGE or COPY FROM.
+    Change(Change),
+    CopyTo {
+        query: Query,
+        path: String,
+        /// Names are in lower case. An option that has no value is true.
+        options: Vec<(String, Constant)>,
+    },
+    Create(Create),
+    /// Replaces a table's definition and, if there is a query, its rows.
+    AlterTable {
+        table: Name,
+        definition: TableDefinition,
+        rows: Option<Query>,
+    },
+    Rename {
+        kind: ObjectKind,
+        name: Name,
+        if_exists: bool,
+        new_name: String,
+    },
+    Drop {
+        kind: ObjectKind,
+        name: Name,
+        if_exists: bool,
+        cascade: bool,
+    },
+    /// The setting's name is in lower case.
+    Set {
+        name: String,
+        value: Constant,
+    },
+    Reset {
+        name: String,
+    },
+    /// Makes a schema the current one.
+    Use(Name),
+    Call(TableCall),
+    Begin,
+    Commit,
+    Rollback,
+    Prepare {
+        name: String,
+        statement: Statement,
+    },
+    /// Each argument is named as in [`Statement::parameters`].
+    Execute {
+        name: String,
+        arguments: Vec<(String, Constant)>,
+    },
+    Deallocate {
+        name: String,
+    },
+    /// There is nothing to do, as for ALTER TABLE IF EXISTS when the table does not.
+    Nothing,
+}
+
+#[derive(Debug)]
+pub struct Explain {
+    /// A query, or a statement that runs one.
+    pub statement: Box<Bound>,
+    pub options: ExplainOptions,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ExplainOptions {
+    pub analyze: bool,
+    pub verbose: bool,
+    pub passes: bool,
+    pub memo: bool,
+    pub debug: bool,
+    pub format: ExplainFormat,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ExplainFormat {
+    #[default]
+    Text,
+    Json,
+    Mermaid,
+    Html,
+}
+
+/// A change to one table, as a query with a row for each row that is added, replaced or deleted.
+/// The other fields are positions among the query's output columns.
+///
+/// The caller runs the query, stores its rows, enforces NOT NULL and keys, and then does the same
+/// for each follow-up. If any step fails, it undoes them all.
+#[derive(Debug)]
+pub struct Change {
+    /// The full name.
+    pub table: Name,
+    pub query: Query,
+    /// The new row, in the table's order and types. Empty if rows are only deleted.
+    pub row: Range<usize>,
+    /// The ordinal of the row that is replaced or deleted; none occurs twice. Where it is NULL, or
+    /// if there is no such column, the row is added.
+    pub ordinal: Option<usize>,
+    /// A boolean that is true where the row is deleted, if only some are.
+    pub deleted: Option<usize>,
+    /// Text that is NULL for a good row, and else the message of a constraint error to raise.
+    pub violation: Option<usize>,
+    /// What RETURNING shows. Empty if there is no such clause.
+    pub returning: Range<usize>,
+    pub follow_ups: Vec<FollowUp>,
+}
+
+/// A foreign key's check or cascade, which runs after a change that touched any row. A check is a
+/// change whose every row is a violation.
+#[derive(Clone, Debug)]
+pub struct FollowUp {}
+
+#[derive(Debug)]
+pub struct Create {
+    pub name: Name,
+    pub temporary: bool,
+    pub if_exists: IfExists,
+    pub object: Object,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfExists {
+    Fail,
+    Keep,
+    Replace,
+}
+
+#[derive(Debug)]
+pub enum Object {
+    Schema,
+    /// The query, if any, returns the first rows in the table's order and types.
+    Table(TableDefinition, Option<Query>),
+    View(View),
+    Macro(Macro),
+    Type(DataType),
+    Index {
+        /// The full name.
+        table: Name,
+        columns: Vec<usize>,
+        unique: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Schema,
+    Table,
+    View,
+    Macro,
+    Type,
+    Index,
+}
