@@ -1,0 +1,20 @@
+"""The thalweg command, fed through standard input."""
+
+from pathlib import Path
+
+from ..sql import create_view
+from .process import Engine
+
+
+class Thalweg(Engine):
+    def __init__(self, binary: Path, threads: int, settings: list[str]) -> None:
+        options = ["--keep-going", "--timer", "--format=arrow", f"--threads={threads}"]
+        super().__init__([str(binary), *options])
+        for setting in ["plan_cache = false", *settings]:
+            self.execute(f"SET {setting}")
+
+    def register(self, tables: dict[str, Path]) -> float:
+        return sum(self.execute(create_view(name, file)) for name, file in tables.items())
+
+    def execute(self, sql: str) -> float:
+        return self._request(f"{sql}\n;")

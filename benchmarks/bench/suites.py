@@ -1,0 +1,54 @@
+"""The suites: their queries, and how their data is made."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from .dataset import Dataset, made_once
+
+QUERIES = Path(__file__).parent.parent / "queries"
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    sql: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    default_scale: float
+    write_tables: Callable[[float, Path], None]
+    """Writes one Parquet file for each table, at a scale, into a folder."""
+
+    def queries(self, numbers: list[int] | None) -> list[Query]:
+        folder = QUERIES / self.name
+        chosen = [folder / f"q{number:02}.sql" for number in numbers or []]
+        paths = chosen or sorted(folder.glob("*.sql"))
+        return [Query(path.stem, path.read_text().strip().removesuffix(";")) for path in paths]
+
+    def dataset(self, scale: float, data_home: Path) -> Dataset:
+        folder = data_home / f"{self.name}-sf{scale:g}"
+        return Dataset(made_once(folder, partial(self.write_tables, scale)))
+
+
+def default_data_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "thalweg" / "data"
+
+
+def run_tpcgen(benchmark: str, scale: float, folder: Path) -> None:
+    options = ["--quiet", f"--scale-factor={scale}", f"--output-dir={folder}"]
+    subprocess.run(["tpcgen-cli", benchmark, "parquet", *options], check=True)
+
+
+SUITES = {
+    suite.name: suite
+    for suite in [
+        Suite("tpch", 10, partial(run_tpcgen, "tpch")),
+        Suite("tpcds", 1, partial(run_tpcgen, "tpcds")),
+    ]
+}
