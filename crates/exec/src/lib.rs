@@ -1,1 +1,9 @@
-//! Thalweg's vectorized, morsel-driven executor.
+//! Runs physical plans.
+
+mod context;
+mod memory;
+mod source;
+
+pub use context::*;
+pub use memory::*;
+pub use source::*;

@@ -1,1 +1,5 @@
 //! Thalweg's casts and its scalar and aggregate functions.
+
+mod kernel;
+
+pub use kernel::*;

@@ -1,0 +1,44 @@
+//! What all the threads of one statement share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use thalweg_plan::{Result, bail};
+
+use crate::MemoryBudget;
+
+/// Stops a running statement from another thread, or from a signal handler.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn raise(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    pub fn clear(&self) {
+        self.0.store(false, Relaxed);
+    }
+
+    /// An error once raised. Every loop that may run for over a few milliseconds calls it.
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Relaxed) {
+            bail!(Interrupted, "the statement was interrupted");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+pub struct QueryContext {
+    pub memory: Arc<MemoryBudget>,
+    pub interrupt: Interrupt,
+    /// Whether to time each operator.
+    pub profile: bool,
+}
+
+impl QueryContext {
+    pub fn new(memory: Arc<MemoryBudget>) -> QueryContext {
+        QueryContext { memory, interrupt: Interrupt::default(), profile: false }
+    }
+}

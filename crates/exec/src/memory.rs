@@ -1,0 +1,144 @@
+//! The one budget that every large allocation is counted against.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use thalweg_plan::{Result, error};
+
+/// Memory that can be given back on demand, as a cache's can.
+pub trait Reclaim: Send + Sync {
+    /// Drops reservations of about `bytes`, or all if it has less. Returns the bytes freed.
+    fn reclaim(&self, bytes: usize) -> usize;
+}
+
+#[derive(Debug)]
+pub struct MemoryBudget {
+    limit: AtomicUsize,
+    used: AtomicUsize,
+    peak: AtomicUsize,
+    caches: Mutex<Vec<Weak<dyn Reclaim>>>,
+}
+
+impl MemoryBudget {
+    pub fn new(limit: usize) -> Arc<MemoryBudget> {
+        let (used, peak, caches) = Default::default();
+        Arc::new(MemoryBudget { limit: limit.into(), used, peak, caches })
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn set_limit(&self, limit: usize) {
+        self.limit.store(limit, Relaxed);
+        self.reclaim(self.used().saturating_sub(limit));
+    }
+
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    pub fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+
+    /// Registers a cache, to be emptied before any reservation fails.
+    pub fn add_cache(&self, cache: Weak<dyn Reclaim>) {
+        self.caches.lock().push(cache);
+    }
+
+    /// An empty reservation. `owner` names it in errors: "a join", "a sort".
+    pub fn reservation(self: &Arc<Self>, owner: &'static str) -> Reservation {
+        Reservation { budget: self.clone(), owner, bytes: 0 }
+    }
+
+    fn try_take(&self, bytes: usize) -> bool {
+        let within_limit = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.limit());
+        let before = self.used.fetch_update(Relaxed, Relaxed, within_limit);
+        before.map(|before| self.peak.fetch_max(before + bytes, Relaxed)).is_ok()
+    }
+
+    fn reclaim(&self, bytes: usize) -> usize {
+        let caches: Vec<_> = self.caches.lock().iter().filter_map(Weak::upgrade).collect();
+        caches.iter().fold(0, |freed, cache| match bytes.saturating_sub(freed) {
+            0 => freed,
+            missing => freed + cache.reclaim(missing),
+        })
+    }
+}
+
+/// A share of the budget, given back when dropped.
+#[derive(Debug)]
+pub struct Reservation {
+    budget: Arc<MemoryBudget>,
+    owner: &'static str,
+    bytes: usize,
+}
+
+impl Reservation {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Takes more if it is free, and disturbs no cache.
+    pub fn try_grow(&mut self, bytes: usize) -> bool {
+        let taken = bytes == 0 || self.budget.try_take(bytes);
+        self.bytes += if taken { bytes } else { 0 };
+        taken
+    }
+
+    /// Takes more, evicting from caches if need be. Never call it while holding a cache's lock.
+    pub fn grow(&mut self, bytes: usize) -> Result<()> {
+        while !self.try_grow(bytes) {
+            let (used, limit) = (self.budget.used(), self.budget.limit());
+            let missing = used.saturating_add(bytes).saturating_sub(limit).max(1);
+            if bytes > limit || (self.budget.reclaim(missing) == 0 && used <= self.budget.used()) {
+                let [bytes, used, limit] = [bytes, used, limit].map(format_bytes);
+                let error = error!(
+                    OutOfMemory,
+                    "{} needs {bytes} more, but {used} of the memory limit of {limit} is in use",
+                    self.owner
+                );
+                return Err(error.with_hint("raise the limit with SET memory_limit"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn resize(&mut self, bytes: usize) -> Result<()> {
+        if bytes > self.bytes {
+            return self.grow(bytes - self.bytes);
+        }
+        self.shrink(self.bytes - bytes);
+        Ok(())
+    }
+
+    pub fn shrink(&mut self, bytes: usize) {
+        let bytes = bytes.min(self.bytes);
+        if bytes > 0 {
+            self.budget.used.fetch_sub(bytes, Relaxed);
+            self.bytes -= bytes;
+        }
+    }
+
+    /// Takes over another reservation's share.
+    pub fn absorb(&mut self, mut other: Reservation) {
+        self.bytes += std::mem::take(&mut other.bytes);
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.shrink(self.bytes);
+    }
+}
+
+/// A size as people read it: `1.5 GiB`.
+pub fn format_bytes(bytes: usize) -> String {
+    const UNITS: [&str; 6] = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"];
+    match (bytes.max(1).ilog2() as usize / 10).min(UNITS.len() - 1) {
+        0 => format!("{bytes} bytes"),
+        power => format!("{:.1} {}", bytes as f64 / (1_u64 << (10 * power)) as f64, UNITS[power]),
+    }
+}

@@ -1,0 +1,141 @@
+//! Comparisons, in the order of [`Value::compare`](thalweg_plan::Value::compare).
+
+use std::cmp::Ordering;
+
+use thalweg_plan::{Comparison, Interval, float_rank};
+
+use super::joint_validity;
+use crate::{Data, Int, IntRange, Ints, Mask, Strings, Vector, simd, with_ints, with_width};
+
+/// The rows at which `left comparison right` is true, rather than false or NULL.
+pub fn compare(comparison: Comparison, left: &Vector, right: &Vector) -> Mask {
+    if comparison == Comparison::Distinct {
+        return !compare(Comparison::Same, left, right);
+    }
+    let mut truths = compare_slots(comparison, left, right);
+    joint_validity([left, right]).inspect(|valid| truths &= valid);
+    if let (Comparison::Same, Some(a), Some(b)) = (comparison, left.validity(), right.validity()) {
+        let mut either_valid = a.clone();
+        either_valid |= b;
+        truths |= &!either_valid;
+    }
+    truths
+}
+
+/// The rows whose integer lies within `bounds`, NULLs aside.
+pub fn within(ints: &Ints, bounds: IntRange) -> Mask {
+    let range = ints.range();
+    let (min, max) = (bounds.min.max(range.min), bounds.max.min(range.max));
+    if min > max || bounds.covers(range) {
+        return Mask::filled(ints.len(), min <= max);
+    }
+    fn test<T: Int>(values: &[T], min: i128, max: i128) -> Mask {
+        let (min, max) = (T::wrap(min), T::wrap(max));
+        simd::test(values, |value| (min <= value) & (value <= max))
+    }
+    with_ints!(ints, values => test(values, min, max))
+}
+
+/// The integers for which `x comparison constant` holds, unless the comparison is an inequation.
+/// If there are none, the minimum is above the maximum.
+pub fn satisfying(comparison: Comparison, constant: i128) -> Option<IntRange> {
+    let nothing = IntRange::new(1, 0);
+    let up_to = |max| IntRange::new(i128::MIN, max);
+    let from = |min| IntRange::new(min, i128::MAX);
+    match comparison {
+        Comparison::Eq | Comparison::Same => Some(IntRange::new(constant, constant)),
+        Comparison::Lt => Some(constant.checked_sub(1).map_or(nothing, up_to)),
+        Comparison::LtEq => Some(up_to(constant)),
+        Comparison::Gt => Some(constant.checked_add(1).map_or(nothing, from)),
+        Comparison::GtEq => Some(from(constant)),
+        Comparison::NotEq | Comparison::Distinct => None,
+    }
+}
+
+/// The rows whose code is one of those in `chosen`, which has a bit for each entry.
+pub fn codes_among(codes: &Ints, chosen: &Mask) -> Mask {
+    // TUNING: a comparison of narrow codes costs about an eighth of a lookup.
+    const MOST_COMPARISONS: usize = 6;
+    let count = chosen.count();
+    if count <= MOST_COMPARISONS {
+        let mut rows = Mask::filled(codes.len(), false);
+        chosen.for_each(|code| rows |= &within(codes, IntRange::new(code as i128, code as i128)));
+        rows
+    } else if chosen.len() - count <= MOST_COMPARISONS {
+        !codes_among(codes, &!chosen.clone())
+    } else {
+        with_ints!(codes, codes => simd::test(codes, |code| chosen.get(i32::wrap(code) as usize)))
+    }
+}
+
+fn compare_slots(comparison: Comparison, left: &Vector, right: &Vector) -> Mask {
+    let len = left.len();
+    match (left.data(), right.data()) {
+        (Data::Constant(a), Data::Constant(b)) => {
+            Mask::filled(len, compare_slots(comparison, a, b).get(0))
+        }
+        (Data::Constant(_), _) => compare_slots(comparison.flipped(), right, left),
+        (Data::Ints(ints), Data::Constant(row)) => {
+            let constant = row.ints().get(0);
+            match satisfying(comparison, constant) {
+                Some(bounds) => within(ints, bounds),
+                None => !within(ints, IntRange::new(constant, constant)),
+            }
+        }
+        (Data::Dictionary(dictionary), Data::Constant(row)) if dictionary.entries.len() <= len => {
+            let chosen = compare_strings(comparison, &dictionary.entries, &row.strings(), |_| 0);
+            codes_among(&dictionary.codes, &chosen)
+        }
+        (Data::Strings(_) | Data::Dictionary(_), Data::Constant(row)) => {
+            compare_strings(comparison, &left.strings(), &row.strings(), |_| 0)
+        }
+        (Data::Strings(_) | Data::Dictionary(_), _) => {
+            compare_strings(comparison, &left.strings(), &right.strings(), |row| row)
+        }
+        (Data::Ints(a), _) => {
+            let b = right.ints();
+            with_width!(a.width().max(b.width()), T => {
+                compare_keys(comparison, &a.as_width::<T>(), &b.as_width::<T>(), |int| int)
+            })
+        }
+        (Data::Floats(a), _) => compare_keys(comparison, a, &right.floats(), float_rank),
+        (Data::Intervals(a), _) => {
+            compare_keys(comparison, a, &right.intervals(), |bits| Interval::from_bits(bits).rank())
+        }
+        (Data::Lists(_) | Data::Struct(_), _) => {
+            Mask::from_fn(len, |row| comparison.holds(left.value(row).compare(&right.value(row))))
+        }
+    }
+}
+
+/// Builds all comparisons from `==` and `<`, to keep the number of compiled loops down.
+fn compare_keys<T: Copy, K: Ord>(
+    comparison: Comparison,
+    a: &[T],
+    b: &[T],
+    key: impl Fn(T) -> K + Copy,
+) -> Mask {
+    match comparison {
+        Comparison::Eq | Comparison::Same => simd::test_pairs(a, b, |a, b| key(a) == key(b)),
+        Comparison::Lt => simd::test_pairs(a, b, |a, b| key(a) < key(b)),
+        Comparison::Gt => compare_keys(Comparison::Lt, b, a, key),
+        _ => !compare_keys(comparison.negated(), a, b, key),
+    }
+}
+
+/// Compares each row of `a` with the row of `b` that `partner` names.
+fn compare_strings(
+    comparison: Comparison,
+    a: &Strings,
+    b: &Strings,
+    partner: impl Fn(usize) -> usize,
+) -> Mask {
+    let ordered =
+        |order: Ordering| Mask::from_fn(a.len(), |i| a.compare(i, b, partner(i)) == order);
+    match comparison {
+        Comparison::Eq | Comparison::Same => Mask::from_fn(a.len(), |i| a.equals(i, b, partner(i))),
+        Comparison::Lt => ordered(Ordering::Less),
+        Comparison::Gt => ordered(Ordering::Greater),
+        _ => !compare_strings(comparison.negated(), a, b, partner),
+    }
+}
