@@ -12,6 +12,7 @@
 //!   slot, those under NULLs too, so a kernel may compute on all of them without checks.
 //! - Vectors are immutable, and cheap to clone and to slice.
 
+pub mod arrow;
 mod batch;
 mod from_values;
 mod ints;
@@ -22,7 +23,7 @@ pub mod simd;
 mod strings;
 mod vector;
 
-pub use arrow::buffer::{Buffer, ScalarBuffer};
+pub use ::arrow::buffer::{Buffer, ScalarBuffer};
 pub use batch::*;
 pub use ints::*;
 pub use mask::*;
