@@ -11,9 +11,14 @@
 //! - No clause is parsed and then ignored. What is not supported is refused by name.
 //! - An error's span lies in the text that was given to [`parse`], never in a view's or a macro's.
 
+mod ast;
 mod bound;
 mod lexer;
+mod limits;
+mod parser;
 mod script;
+
+use std::sync::Arc;
 
 pub use bound::*;
 pub use script::{is_complete, split};
@@ -22,8 +27,10 @@ use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result, bail};
 /// A parsed statement. It is cheap to clone, and may be bound many times.
 #[derive(Clone, Debug)]
 pub struct Statement {
-    text: std::sync::Arc<str>,
+    text: Arc<str>,
+    /// Numbers in order, or names in order of the alphabet.
     parameters: Vec<String>,
+    syntax: Arc<ast::Statement>,
 }
 
 impl Statement {
@@ -50,7 +57,7 @@ pub struct Context<'a> {
 
 /// Parses one statement, which may end in a semicolon.
 pub fn parse(text: &str) -> Result<Statement> {
-    Ok(Statement { text: text.into(), parameters: Vec::new() })
+    parser::statement(text)
 }
 
 pub fn bind(_statement: &Statement, _context: &Context) -> Result<Bound> {

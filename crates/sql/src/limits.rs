@@ -1,0 +1,21 @@
+//! How large a statement may be. Past these limits it is refused, before it takes long.
+
+use thalweg_plan::{Error, error};
+
+/// How deep expressions, queries, types, views and macros may nest in each other.
+pub const MAX_DEPTH: usize = 1000;
+
+/// The highest number that a parameter may have.
+pub const MAX_PARAMETERS: usize = 1 << 20;
+
+/// How many columns a statement may read and compute, over all its tables and subqueries.
+pub const MAX_COLUMNS: usize = 100_000;
+
+/// How many expressions and tables may come of views, macros and aliases, beyond those written.
+pub const MAX_EXPANSION: usize = 200_000;
+
+pub const MAX_GROUPING_SETS: usize = 65_536;
+
+pub fn too_deep() -> Error {
+    error!(Parser, "the statement nests deeper than the limit of {MAX_DEPTH} levels")
+}

@@ -1,0 +1,161 @@
+//! Tells statements apart, and parses the short ones.
+
+use std::sync::Arc;
+
+use thalweg_plan::{Result, error};
+
+use super::{Parser, unsupported};
+use crate::ast::{ExprKind, Ident, Statement};
+use crate::{ExplainFormat, ExplainOptions};
+
+#[rustfmt::skip]
+const SUPPORTED: &[&str] = &[
+    "SELECT", "FROM", "WITH", "VALUES", "PIVOT", "UNPIVOT", "DESCRIBE", "SUMMARIZE", "SHOW",
+    "EXPLAIN", "INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "COPY", "CREATE", "ALTER", "DROP",
+    "SET", "RESET", "USE", "CALL", "BEGIN", "COMMIT", "ROLLBACK", "PREPARE", "EXECUTE",
+];
+
+#[rustfmt::skip]
+const UNSUPPORTED: &[&str] = &[
+    "ANALYZE", "ATTACH", "CHECKPOINT", "COMMENT", "DETACH", "EXPORT", "FORCE", "GRANT", "IMPORT",
+    "INSTALL", "LOAD", "RELEASE", "REVOKE", "SAVEPOINT", "VACUUM",
+];
+
+impl Parser<'_> {
+    /// A statement with its text and its parameters.
+    pub(super) fn whole_statement(&mut self) -> Result<crate::Statement> {
+        let syntax = Arc::new(self.statement()?);
+        let seen = std::mem::take(&mut self.parameters);
+        let numbers = (1..=seen.highest_number).map(|number| number.to_string());
+        let parameters = numbers.chain(seen.names).collect();
+        Ok(crate::Statement { text: self.text.into(), parameters, syntax })
+    }
+
+    fn statement(&mut self) -> Result<Statement> {
+        self.nested(|parser| {
+            let with = parser.with()?;
+            if let Some(mut change) = parser.change()? {
+                change.with = with;
+                Ok(Statement::Change(Box::new(change)))
+            } else if !with.is_empty() || parser.at_query() || parser.peek() == "DESC" {
+                parser.query_after(with).map(Statement::Query)
+            } else {
+                parser.command()
+            }
+        })
+    }
+
+    fn command(&mut self) -> Result<Statement> {
+        let (first, word) = (self.next, self.advance());
+        match word.key {
+            "EXPLAIN" => self.explain(),
+            "COPY" => self.copy(),
+            "CREATE" => self.create(),
+            "ALTER" => self.alter(),
+            "DROP" => self.drop(),
+            "SET" => self.set(),
+            "RESET" => self.setting().map(Statement::Reset),
+            "PRAGMA" => self.pragma(),
+            "USE" => self.path().map(Statement::Use),
+            "CALL" => Ok(Statement::Call(self.path()?, self.arguments()?)),
+            "BEGIN" | "START" => self.transaction(Statement::Begin),
+            "COMMIT" | "END" => self.transaction(Statement::Commit),
+            "ROLLBACK" | "ABORT" => self.transaction(Statement::Rollback),
+            "PREPARE" => {
+                let name = self.ident()?;
+                self.expect("AS")?;
+                self.refuse("PREPARE", "preparing a PREPARE")?;
+                Ok(Statement::Prepare(name, self.whole_statement()?))
+            }
+            "EXECUTE" => {
+                let name = self.ident()?;
+                let arguments = if self.peek() == "(" { self.arguments()? } else { Vec::new() };
+                Ok(Statement::Execute(name, arguments))
+            }
+            "DEALLOCATE" => {
+                self.eat("PREPARE");
+                self.ident().map(Statement::Deallocate)
+            }
+            key if UNSUPPORTED.contains(&key) => Err(unsupported(key, word.span)),
+            key => {
+                self.next = first;
+                Err(self.unexpected("a statement").suggest(key, SUPPORTED))
+            }
+        }
+    }
+
+    fn transaction(&mut self, statement: Statement) -> Result<Statement> {
+        self.eat_one(&[("TRANSACTION", ()), ("WORK", ())]);
+        self.refuse("TO", "a savepoint")?;
+        self.refuse("READ", "a transaction's access mode")?;
+        Ok(statement)
+    }
+
+    fn setting(&mut self) -> Result<Ident> {
+        self.refuse("VARIABLE", "a variable")?;
+        self.refuse("LOCAL", "a setting that is local to a transaction")?;
+        if self.eat_all(&["TIME", "ZONE"]) {
+            return Ok(Ident::new("timezone", self.span()));
+        }
+        // Each setting has just one scope.
+        self.eat_one(&[("SESSION", ()), ("GLOBAL", ())]);
+        self.ident()
+    }
+
+    fn set(&mut self) -> Result<Statement> {
+        let name = self.setting()?;
+        if !self.eat("TO") && !self.at_string() {
+            self.expect("=")?;
+        }
+        Ok(match self.expr()? {
+            value if matches!(value.kind, ExprKind::Default) => Statement::Reset(name),
+            value => Statement::Set(name, value),
+        })
+    }
+
+    /// `PRAGMA name = value` is SET.
+    fn pragma(&mut self) -> Result<Statement> {
+        match self.peek_at(1) {
+            "=" => self.set(),
+            _ => Err(unsupported(&format!("PRAGMA {}", self.source(self.span())), self.span())),
+        }
+    }
+
+    fn explain(&mut self) -> Result<Statement> {
+        let mut options = ExplainOptions::default();
+        options.analyze = self.eat("ANALYZE") || self.eat("ANALYSE");
+        if self.peek() == "(" && !self.at_query() {
+            self.parenthesized_list(|parser| parser.explain_option(&mut options))?;
+        }
+        self.refuse("EXPLAIN", "explaining an EXPLAIN")?;
+        Ok(Statement::Explain(Box::new(self.statement()?), options))
+    }
+
+    fn explain_option(&mut self, options: &mut ExplainOptions) -> Result<()> {
+        let flag = match self.peek() {
+            "ANALYZE" | "ANALYSE" => &mut options.analyze,
+            "VERBOSE" => &mut options.verbose,
+            "PASSES" => &mut options.passes,
+            "MEMO" => &mut options.memo,
+            "DEBUG" => &mut options.debug,
+            _ if self.eat("FORMAT") => {
+                let format = self.label()?;
+                options.format = match format.text.to_ascii_uppercase().as_str() {
+                    "TEXT" => ExplainFormat::Text,
+                    "JSON" => ExplainFormat::Json,
+                    "MERMAID" => ExplainFormat::Mermaid,
+                    "HTML" => ExplainFormat::Html,
+                    _ => {
+                        let error = error!(Parser, "the format is TEXT, JSON, MERMAID or HTML");
+                        return Err(error.at(format.span));
+                    }
+                };
+                return Ok(());
+            }
+            _ => return Err(self.unexpected("ANALYZE, VERBOSE, PASSES, MEMO, DEBUG or FORMAT")),
+        };
+        self.advance();
+        *flag = self.eat_one(&[("TRUE", true), ("FALSE", false)]).unwrap_or(true);
+        Ok(())
+    }
+}
