@@ -12,6 +12,7 @@
 //! - An error's span lies in the text that was given to [`parse`], never in a view's or a macro's.
 
 mod ast;
+mod binder;
 mod bound;
 mod lexer;
 mod limits;
@@ -60,8 +61,8 @@ pub fn parse(text: &str) -> Result<Statement> {
     parser::statement(text)
 }
 
-pub fn bind(_statement: &Statement, _context: &Context) -> Result<Bound> {
-    bail!(NotImplemented, "statements cannot be bound yet")
+pub fn bind(statement: &Statement, context: &Context) -> Result<Bound> {
+    binder::Binder::new(context, Some(statement)).statement(&statement.syntax)
 }
 
 impl FollowUp {

@@ -12,7 +12,7 @@ pub const MAX_PARAMETERS: usize = 1 << 20;
 pub const MAX_COLUMNS: usize = 100_000;
 
 /// How many expressions and tables may come of views, macros and aliases, beyond those written.
-pub const MAX_EXPANSION: usize = 200_000;
+pub const MAX_EXPANSION: usize = 1_000_000;
 
 pub const MAX_GROUPING_SETS: usize = 65_536;
 

@@ -157,7 +157,9 @@ impl Display for Call {
             "coalesce" | "ifnull" => "COALESCE".fmt(f)?,
             "grouping" | "grouping_id" => "GROUPING".fmt(f)?,
             "try" => "TRY".fmt(f)?,
-            "percentile_cont" | "percentile_disc" => name.replace("percentile", "quantile").fmt(f)?,
+            "percentile_cont" | "percentile_disc" => {
+                name.replace("percentile", "quantile").fmt(f)?
+            }
             _ => quoted(&name).fmt(f)?,
         }
         let distinct = if self.distinct { "DISTINCT " } else { "" };

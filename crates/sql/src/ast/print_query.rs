@@ -86,7 +86,8 @@ impl Display for SelectItem {
 
 impl Display for GroupTerm {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let lists = |lists: &[Vec<Expr>]| lists.iter().map(|keys| clause("(", keys, ")")).join(", ");
+        let lists =
+            |lists: &[Vec<Expr>]| lists.iter().map(|keys| clause("(", keys, ")")).join(", ");
         match self {
             GroupTerm::Keys(keys) if keys.len() == 1 => keys[0].fmt(f),
             GroupTerm::Keys(keys) => write!(f, "({})", keys.iter().format(", ")),

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    Argument, Cte, Expr, Ident, Path, Query, SelectItem, TableRef, TypeName,
-};
+use super::{Argument, Cte, Expr, Ident, Path, Query, SelectItem, TableRef, TypeName};
 use crate::{ExplainOptions, IfExists, ObjectKind};
 
 #[derive(Debug)]
@@ -115,7 +113,9 @@ pub enum MergeAction {
 #[derive(Debug)]
 pub enum MergeValues {
     /// The source's columns, by name or else by position.
-    Source { by_name: bool },
+    Source {
+        by_name: bool,
+    },
     /// A value for each column of the table.
     Row(Vec<Expr>),
     Assigned(Vec<Assignment>),

@@ -27,7 +27,8 @@ impl Parser<'_> {
             _ => _ = verb == "TRUNCATE" && self.eat("TABLE"),
         }
         let table = self.path()?;
-        let has_alias = self.eat("AS") || (self.at_ident() && !matches!(self.peek(), "SET" | "VALUES"));
+        let has_alias =
+            self.eat("AS") || (self.at_ident() && !matches!(self.peek(), "SET" | "VALUES"));
         let alias = has_alias.then(|| self.ident()).transpose()?;
         let kind = match verb {
             "INSERT" => ChangeKind::Insert(self.insert(on_conflict)?),
@@ -82,7 +83,10 @@ impl Parser<'_> {
             let values = match columns.len() {
                 1 => vec![parser.expr()?],
                 _ if parser.at_subquery() => {
-                    return Err(super::unsupported("setting many columns from one query", parser.span()));
+                    return Err(super::unsupported(
+                        "setting many columns from one query",
+                        parser.span(),
+                    ));
                 }
                 _ => parser.parenthesized_list(Self::expr)?,
             };
@@ -161,5 +165,9 @@ fn assign(columns: Vec<Ident>, values: Vec<Expr>) -> Result<Vec<Assignment>> {
         let error = error!(Parser, "{} columns are given {} values", columns.len(), values.len());
         return Err(error.at(values[0].span));
     }
-    Ok(columns.into_iter().zip(values).map(|(column, value)| Assignment { column, value }).collect())
+    Ok(columns
+        .into_iter()
+        .zip(values)
+        .map(|(column, value)| Assignment { column, value })
+        .collect())
 }

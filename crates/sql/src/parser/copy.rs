@@ -54,7 +54,9 @@ impl Parser<'_> {
             self.eat("AS");
             options.push(match self.at_string() {
                 true => copy_option(name, Some(self.primary()?)),
-                false if name.is("csv") => copy_option(Ident::new("format", name.span), Some(name.into())),
+                false if name.is("csv") => {
+                    copy_option(Ident::new("format", name.span), Some(name.into()))
+                }
                 false => copy_option(name, None),
             });
         }

@@ -84,7 +84,9 @@ impl Parser<'_> {
         let columns = self.parenthesized_list(|parser| {
             // An index can be read in either direction.
             let OrderTerm { expr, .. } = parser.order_term()?;
-            expr.as_ident().cloned().ok_or_else(|| unsupported("an index on an expression", expr.span))
+            expr.as_ident()
+                .cloned()
+                .ok_or_else(|| unsupported("an index on an expression", expr.span))
         })?;
         self.refuse("STORING", "STORING")?;
         self.refuse("WHERE", "a partial index")?;
@@ -96,7 +98,8 @@ impl Parser<'_> {
             let columns = self.column_names()?;
             self.expect("AS")?;
             let query = self.query()?;
-            let with_data = self.eat_all(&["WITH", "DATA"]) || !self.eat_all(&["WITH", "NO", "DATA"]);
+            let with_data =
+                self.eat_all(&["WITH", "DATA"]) || !self.eat_all(&["WITH", "NO", "DATA"]);
             return Ok(Object::TableAs { columns, query, with_data });
         }
         let (mut columns, mut constraints) = (Vec::new(), Vec::new());
@@ -218,7 +221,9 @@ impl Parser<'_> {
             return Err(self.unexpected("RENAME, ADD, DROP or ALTER"));
         }
         let verb = self.advance().key;
-        if verb == "ADD" && let Some(constraint) = self.constraint(None)? {
+        if verb == "ADD"
+            && let Some(constraint) = self.constraint(None)?
+        {
             return Ok(Alteration::AddConstraint(constraint));
         }
         self.refuse("CONSTRAINT", &format!("{verb} CONSTRAINT"))?;
@@ -245,7 +250,10 @@ impl Parser<'_> {
 
     fn column_alteration(&mut self) -> Result<Alteration> {
         let column = self.ident()?;
-        if self.eat("TYPE") || self.eat_all(&["SET", "DATA", "TYPE"]) || self.eat_all(&["SET", "TYPE"]) {
+        if self.eat("TYPE")
+            || self.eat_all(&["SET", "DATA", "TYPE"])
+            || self.eat_all(&["SET", "TYPE"])
+        {
             let (ty, using) = (self.type_name()?, self.after("USING", Self::expr)?);
             return Ok(Alteration::SetType { column, ty, using });
         }

@@ -68,7 +68,9 @@ impl Parser<'_> {
         let mut right = self.table()?;
         let condition = match kind {
             JoinKind::Cross | JoinKind::Positional if is_natural || is_asof => {
-                return Err(error!(Parser, "this join takes no condition").at(self.tokens[first].span));
+                return Err(
+                    error!(Parser, "this join takes no condition").at(self.tokens[first].span)
+                );
             }
             JoinKind::Cross | JoinKind::Positional => JoinCondition::None,
             _ if is_natural => JoinCondition::Natural,

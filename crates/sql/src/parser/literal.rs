@@ -20,8 +20,9 @@ impl Parser<'_> {
         let token = self.advance();
         let source = self.source(token.span);
         let mut text = match token.kind {
-            Kind::EscapedString => unescape(&source[2..source.len() - 1])
-                .ok_or_else(|| error!(Parser, "the string's escapes are not UTF-8").at(token.span))?,
+            Kind::EscapedString => unescape(&source[2..source.len() - 1]).ok_or_else(|| {
+                error!(Parser, "the string's escapes are not UTF-8").at(token.span)
+            })?,
             Kind::DollarString => {
                 let tag_length = source[1..].find('$').map_or(0, |end| end + 2);
                 source[tag_length..source.len() - tag_length].into()
@@ -72,7 +73,9 @@ impl Parser<'_> {
         let amount = self.primary()?;
         let Some(unit) = interval_unit(self.peek()) else {
             return match amount.kind {
-                ExprKind::Literal(Literal::Number(_)) => Err(self.unexpected("a unit, such as DAY")),
+                ExprKind::Literal(Literal::Number(_)) => {
+                    Err(self.unexpected("a unit, such as DAY"))
+                }
                 _ => Ok(ExprKind::cast(amount, TypeName::named("INTERVAL", start))),
             };
         };

@@ -77,12 +77,16 @@ fn tokenize<'a>(text: &str, upper: &'a str) -> Result<Vec<Token<'a>>> {
             _ => "",
         };
         let kind = kind.map_err(|fault| match fault {
-            Fault::UnknownCharacter => error!(Parser, "syntax error: unexpected character").at(span),
+            Fault::UnknownCharacter => {
+                error!(Parser, "syntax error: unexpected character").at(span)
+            }
             Fault::Unterminated(construct) => error!(Parser, "unterminated {construct}").at(span),
         })?;
         if key == "(" {
             open.push(tokens.len());
-        } else if key == ")" && let Some(opening) = open.pop() {
+        } else if key == ")"
+            && let Some(opening) = open.pop()
+        {
             tokens[opening].partner = tokens.len();
         }
         tokens.push(Token { kind, key, span, partner: 0 });
@@ -182,7 +186,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses `rule` if the next token is `key`.
-    fn after<T>(&mut self, key: &str, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    fn after<T>(
+        &mut self,
+        key: &str,
+        rule: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.eat(key).then(|| rule(self)).transpose()
     }
 
@@ -278,13 +286,16 @@ impl<'a> Parser<'a> {
     fn at_ident(&self) -> bool {
         let Token { kind, key, .. } = self.token();
         kind == Kind::QuotedName
-            || (kind == Kind::Word && !keywords::is_reserved(key) && !keywords::is_function_only(key))
+            || (kind == Kind::Word
+                && !keywords::is_reserved(key)
+                && !keywords::is_function_only(key))
     }
 
     fn ident(&mut self) -> Result<Ident> {
         if self.token().kind == Kind::Word && !self.at_ident() {
             let word = self.source(self.span());
-            let hint = format!("{} is a keyword: to use it as a name, write \"{word}\"", self.peek());
+            let hint =
+                format!("{} is a keyword: to use it as a name, write \"{word}\"", self.peek());
             return Err(self.unexpected("a name").with_hint(hint));
         }
         self.label()

@@ -160,7 +160,9 @@ impl Parser<'_> {
                 let any = ExprKind::Any(comparison.negated(), Box::new(left), self.quantified()?);
                 return Ok(any.at(self.since(span)).negated().kind);
             }
-            Some(false) => return Ok(ExprKind::Any(comparison, Box::new(left), self.quantified()?)),
+            Some(false) => {
+                return Ok(ExprKind::Any(comparison, Box::new(left), self.quantified()?));
+            }
             None => {}
         }
         let right = self.expr_above(Precedence::Comparison)?;

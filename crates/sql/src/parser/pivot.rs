@@ -54,7 +54,8 @@ impl Parser<'_> {
             });
         }
         self.expect("UNPIVOT")?;
-        let keeps_nulls = !self.eat_all(&["EXCLUDE", "NULLS"]) && self.eat_all(&["INCLUDE", "NULLS"]);
+        let keeps_nulls =
+            !self.eat_all(&["EXCLUDE", "NULLS"]) && self.eat_all(&["INCLUDE", "NULLS"]);
         self.parenthesized(|parser| {
             let value_columns = parser.one_or_list(Self::ident)?;
             parser.expect("FOR")?;

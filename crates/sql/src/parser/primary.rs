@@ -113,7 +113,9 @@ impl Parser<'_> {
             self.advance();
             return Ok(constant);
         }
-        if following.key == "(" && let Some(call) = self.special_call(start)? {
+        if following.key == "("
+            && let Some(call) = self.special_call(start)?
+        {
             return Ok(call);
         }
         if let Some(literal) = self.prefixed_string()? {

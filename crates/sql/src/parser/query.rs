@@ -179,7 +179,8 @@ impl Parser<'_> {
         };
         let Some(function) = function else { return Ok(None) };
         let schema = self.after("FROM", Self::path)?;
-        let argument = schema.map(|path| ExprKind::string(path.to_name().join(".")).at(path.span()));
+        let argument =
+            schema.map(|path| ExprKind::string(path.to_name().join(".")).at(path.span()));
         let arguments = argument.into_iter().map(Argument::from).collect();
         let name = Ident::new(function, start).into();
         Ok(Some(Source::Function { name, arguments, with_ordinality: false }))
@@ -264,11 +265,14 @@ impl Parser<'_> {
         }
         let ends_item = matches!(self.peek_at(1), "," | ")" | ";" | "FROM")
             || self.token_at(self.next + 1).kind == Kind::End;
-        let starts_clause = matches!(self.peek(), "FROM" | "UNION" | "INTERSECT" | "EXCEPT" | "ALL");
+        let starts_clause =
+            matches!(self.peek(), "FROM" | "UNION" | "INTERSECT" | "EXCEPT" | "ALL");
         if self.token().kind == Kind::Word && ends_item && !starts_clause {
             let (word, span) = (self.source(self.span()), self.span());
             let error = error!(Parser, "syntax error at or near \"{word}\", which is a keyword");
-            return Err(error.at(span).with_hint(format!("to use it as an alias, add AS: AS {word}")));
+            return Err(error
+                .at(span)
+                .with_hint(format!("to use it as an alias, add AS: AS {word}")));
         }
         Ok(None)
     }

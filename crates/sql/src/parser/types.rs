@@ -37,7 +37,8 @@ impl Parser<'_> {
             self.expect(")")?;
             Ok(TypeName::Map(Box::new(key), Box::new(value)))
         } else if self.eat_all(&["ENUM", "("]) {
-            let label = |parser: &mut Self| Ok(Ident { span: parser.span(), text: parser.string()? });
+            let label =
+                |parser: &mut Self| Ok(Ident { span: parser.span(), text: parser.string()? });
             Ok(TypeName::Enum(self.list_until(")", label)?))
         } else if matches!(self.token().kind, Kind::Word | Kind::QuotedName) {
             self.named_type()
@@ -68,8 +69,11 @@ impl Parser<'_> {
             && !self.eat_all(&["WITHOUT", "TIME", "ZONE"])
             && self.eat_all(&["WITH", "TIME", "ZONE"])
         {
-            standard =
-                Some(if word == "TIME" { "TIME WITH TIME ZONE" } else { "TIMESTAMP WITH TIME ZONE" });
+            standard = Some(if word == "TIME" {
+                "TIME WITH TIME ZONE"
+            } else {
+                "TIMESTAMP WITH TIME ZONE"
+            });
         }
         if let (Some(standard), [only]) = (standard, &mut name.0[..]) {
             only.text = standard.into();

@@ -1,0 +1,134 @@
+//! The list functions that take a lambda.
+
+use thalweg_plan::{ColumnId, DataType, Result, Scalar, ScalarId, bail, error};
+
+use super::Operand;
+use super::name::{Local, LocalValue};
+use crate::ast::{Expr, ExprKind};
+use crate::binder::{Binder, unsupported};
+
+/// What a lambda's parameters stand for.
+#[derive(Clone, Copy)]
+struct Iteration {
+    list: ScalarId,
+    element: ColumnId,
+    position: ColumnId,
+}
+
+impl Binder<'_> {
+    pub(super) fn list_transform(&mut self, list: &Expr, lambda: &Expr) -> Result<ScalarId> {
+        let list = self.operand(list)?;
+        let iteration = self.iterate(list.id)?;
+        let body = self.lambda(lambda, iteration)?;
+        Ok(self.map_list(iteration, body))
+    }
+
+    /// `result` of each element that passes `test`, or without it the element itself.
+    pub(super) fn list_filter(
+        &mut self,
+        list: &Expr,
+        result: Option<&Expr>,
+        test: &Expr,
+    ) -> Result<ScalarId> {
+        let list = self.operand(list)?;
+        self.once(list, |binder, list| {
+            let iteration = binder.iterate(list.id)?;
+            let test = binder.lambda(test, iteration)?;
+            let test = binder.cast(test, &DataType::Boolean);
+            let test = binder.is_true(test);
+            let mut results = iteration.list;
+            if let Some(result) = result {
+                let result = binder.lambda(result, iteration)?;
+                let guarded = binder.choose(vec![test], &[result.into()])?;
+                results = binder.map_list(iteration, guarded);
+            }
+            let mask = binder.map_list(iteration, test);
+            binder.call("list_where", [results, mask])
+        })
+    }
+
+    pub(in crate::binder) fn is_true(&mut self, condition: ScalarId) -> ScalarId {
+        let truth = self.ir.scalars.boolean(true);
+        self.ir.scalars.compare(thalweg_plan::Comparison::Same, condition, truth)
+    }
+
+    /// Builds an expression that uses `value` many times, though a volatile one is computed once:
+    /// it becomes the only element of a list to map.
+    pub(super) fn once(
+        &mut self,
+        value: Operand,
+        build: impl FnOnce(&mut Self, Operand) -> Result<ScalarId>,
+    ) -> Result<ScalarId> {
+        if !self.ir.scalars.is_volatile(value.id) {
+            return build(self, value);
+        }
+        let list = self.call("list_value", [value])?;
+        let iteration = self.iterate(list)?;
+        let element = self.read(iteration.element);
+        let body = build(self, element.into())?;
+        let (results, first) = (self.map_list(iteration, body), self.big_int(1));
+        self.call("array_extract", [results, first])
+    }
+
+    /// Negates a number, or each in a list, as a DOUBLE so that zero keeps its sign.
+    pub(super) fn negate_each(&mut self, input: ScalarId) -> Result<ScalarId> {
+        if !matches!(self.ty(input), DataType::List(_)) {
+            let double = self.cast(input, &DataType::Double);
+            return self.call("-", [double]);
+        }
+        let iteration = self.iterate(input)?;
+        let element = self.read(iteration.element);
+        let negated = self.negate_each(element)?;
+        Ok(self.map_list(iteration, negated))
+    }
+
+    fn iterate(&mut self, list: ScalarId) -> Result<Iteration> {
+        let ty = match self.ty(list) {
+            DataType::List(element) => DataType::clone(element),
+            DataType::Null => DataType::Null,
+            other => bail!(Binder, "a lambda applies to a list, not to {other}"),
+        };
+        let list = self.cast(list, &DataType::list(ty.clone()));
+        let element = self.ir.scalars.new_column("element", ty);
+        let position = self.ir.scalars.new_column("position", DataType::BigInt);
+        Ok(Iteration { list, element, position })
+    }
+
+    fn map_list(&mut self, iteration: Iteration, body: ScalarId) -> ScalarId {
+        let Iteration { list, element, position } = iteration;
+        let ty = DataType::list(self.ty(body).clone());
+        self.ir.scalars.add(Scalar::MapList { list, element, position, body }, ty)
+    }
+
+    fn lambda(&mut self, lambda: &Expr, iteration: Iteration) -> Result<ScalarId> {
+        let ExprKind::Lambda(names, body) = &lambda.kind else {
+            let error = error!(Binder, "expected a lambda").at(lambda.span);
+            return Err(error.with_hint("write it as in: lambda x: x + 1"));
+        };
+        if let Some(third) = names.get(2) {
+            let error = error!(Binder, "a lambda takes only an element and its position");
+            return Err(error.at(third.span));
+        }
+        let outer = self.names.locals.len();
+        for (name, column) in names.iter().zip([iteration.element, iteration.position]) {
+            let value = LocalValue::Bound(self.read(column));
+            self.names.locals.push(Local { name: name.text.clone(), value });
+        }
+        let value = self.expr(body);
+        self.names.locals.truncate(outer);
+        match value? {
+            value if self.ir.scalars.has_subquery(value) => {
+                Err(unsupported("a subquery in a lambda").at(body.span))
+            }
+            value => Ok(value),
+        }
+    }
+
+    /// Whether `scalar` reads a parameter of an enclosing lambda.
+    pub(super) fn reads_lambda_parameter(&self, scalar: ScalarId) -> bool {
+        self.names.locals.iter().any(|local| match local.value {
+            LocalValue::Bound(value) => self.reads_any(scalar, self.ir.scalars.columns(value)),
+            LocalValue::Argument { .. } => false,
+        })
+    }
+}

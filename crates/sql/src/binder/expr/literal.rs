@@ -1,0 +1,81 @@
+//! Literals, intervals and parameters.
+
+use thalweg_plan::{
+    Constant, DataType, MAX_DECIMAL_PRECISION, Result, ScalarId, Value, bail, error,
+};
+
+use super::Operand;
+use crate::ast::{Expr, ExprKind, IntervalUnit, Literal, TypeName};
+use crate::binder::Binder;
+
+impl Binder<'_> {
+    pub(super) fn literal(&mut self, literal: &Literal) -> Result<Operand> {
+        let (value, ty) = match literal {
+            Literal::Null => (Value::Null, DataType::Null),
+            Literal::Boolean(truth) => (Value::from(*truth), DataType::Boolean),
+            Literal::Number(digits) => number(&digits.replace('_', ""))?,
+            Literal::String(text) => (Value::text(text), DataType::Varchar),
+            Literal::Blob(bytes) => (Value::Bytes(bytes[..].into()), DataType::Blob),
+        };
+        Ok(self.adaptable(Constant { value, ty }))
+    }
+
+    pub(super) fn parameter(&mut self, name: &str) -> Result<Operand> {
+        let position = match name.parse::<usize>() {
+            Ok(number) => Some(number - 1),
+            Err(_) => self.parameter_names.binary_search_by(|known| known.as_str().cmp(name)).ok(),
+        };
+        match position.and_then(|position| self.context.parameters.get(position)) {
+            Some(constant) => Ok(self.adaptable(constant.clone())),
+            None => bail!(InvalidInput, "no value was given for the parameter ${name}"),
+        }
+    }
+
+    fn adaptable(&mut self, Constant { value, ty }: Constant) -> Operand {
+        let is_literal = !value.is_null() && (ty.is_integer() || ty == DataType::Varchar);
+        Operand { id: self.ir.scalars.literal(value, ty), is_literal }
+    }
+
+    /// Only seconds and milliseconds keep a fraction.
+    pub(super) fn interval(&mut self, amount: &Expr, unit: IntervalUnit) -> Result<ScalarId> {
+        let ty = self.data_type(&TypeName::named(unit.amount_type, amount.span))?;
+        let written = match &amount.kind {
+            ExprKind::Literal(Literal::Number(text) | Literal::String(text)) => {
+                text.parse::<i64>().ok()
+            }
+            _ => None,
+        };
+        let mut amount = match written {
+            Some(whole) => self.big_int(whole.into()),
+            None => self.expr(amount)?,
+        };
+        if ty.is_integer() && !self.ty(amount).is_integer() {
+            let double = self.cast(amount, &DataType::Double);
+            amount = self.call("trunc", [double])?;
+        }
+        let amount = self.cast(amount, &ty);
+        self.call(unit.function, [amount])
+    }
+}
+
+/// A number has the narrowest of INTEGER, BIGINT, HUGEINT, DECIMAL and DOUBLE that can hold it.
+fn number(text: &str) -> Result<(Value, DataType)> {
+    if let Ok(int) = text.parse::<i128>() {
+        let ty = match int {
+            _ if int.unsigned_abs() <= i32::MAX as u128 => DataType::Integer,
+            _ if i64::try_from(int).is_ok() => DataType::BigInt,
+            _ => DataType::HugeInt,
+        };
+        return Ok((Value::Int(int), ty));
+    }
+    let precision = text.bytes().filter(u8::is_ascii_digit).count();
+    if let Some((whole, fraction)) = text.split_once('.')
+        && precision <= MAX_DECIMAL_PRECISION.into()
+        && let Ok(scaled) = [whole, fraction].concat().parse()
+    {
+        let (precision, scale) = (precision as u8, fraction.len() as u8);
+        return Ok((Value::Int(scaled), DataType::Decimal { precision, scale }));
+    }
+    let double = text.parse().map_err(|_| error!(Parser, "{text} is not a number"))?;
+    Ok((Value::Float(double), DataType::Double))
+}

@@ -1,0 +1,232 @@
+//! Resolves a name in an expression.
+//!
+//! The first match wins, in this order: a parameter of a lambda or a macro; then, for each query
+//! from the innermost outwards, a column, a select alias, or a table as a struct of its row; and
+//! last a function that needs no parentheses, such as `current_date`.
+
+use std::sync::Arc;
+
+use thalweg_plan::{ColumnId, DataType, Error, Result, ScalarId, Span, bail, error};
+
+use super::Operand;
+use crate::ast::{Expr, Ident, Path};
+use crate::binder::scope::Column;
+use crate::binder::{Binder, unsupported};
+
+/// A parameter of a lambda or of a macro.
+pub(in crate::binder) struct Local {
+    pub name: String,
+    pub value: LocalValue,
+}
+
+#[derive(Clone)]
+pub(in crate::binder) enum LocalValue {
+    Bound(ScalarId),
+    /// Bound at each use, among the levels and locals that the macro's call saw.
+    Argument {
+        expr: Arc<Expr>,
+        levels: usize,
+        locals: usize,
+    },
+}
+
+#[rustfmt::skip]
+const FUNCTIONS_WITHOUT_PARENTHESES: &[&str] = &[
+    "current_catalog", "current_date", "current_role", "current_schema", "current_time",
+    "current_timestamp", "current_user", "localtime", "localtimestamp", "session_user", "user",
+];
+
+/// A column's qualifier is at most a database, a schema and a table.
+const LONGEST_QUALIFIER: usize = 3;
+
+impl Binder<'_> {
+    pub(super) fn name(&mut self, path: &Path) -> Result<Operand> {
+        if let Some(found) = self.try_name(&path.0)? {
+            return Ok(found);
+        }
+        let is_named = |function: &&&str| path.as_single().is_some_and(|name| name.is(function));
+        match FUNCTIONS_WITHOUT_PARENTHESES.iter().find(is_named) {
+            Some(function) => self.call(function, Vec::<Operand>::new()).map(Operand::from),
+            None => Err(self.unknown_name(path)),
+        }
+    }
+
+    pub(in crate::binder) fn try_name(&mut self, parts: &[Ident]) -> Result<Option<Operand>> {
+        let mut found = self.local(&parts[0])?.map(|value| (value, 1));
+        for depth in (0..self.names.levels.len()).rev() {
+            if found.is_none() {
+                found = self.name_at(depth, parts)?;
+            }
+        }
+        let Some((value, used)) = found else { return Ok(None) };
+        let field = |value: Operand, field| self.field(value.id, field).map(Operand::from);
+        parts[used..].iter().try_fold(value, field).map(Some)
+    }
+
+    fn local(&mut self, name: &Ident) -> Result<Option<Operand>> {
+        let local = self.names.locals.iter().rfind(|local| name.is(&local.name));
+        match local.map(|local| local.value.clone()) {
+            None => Ok(None),
+            Some(LocalValue::Bound(value)) => Ok(Some(value.into())),
+            Some(LocalValue::Argument { expr, levels, locals }) => {
+                let inner = self.names.locals.split_off(locals);
+                let value = self.at_level(levels, |binder| binder.operand(&expr));
+                self.names.locals.extend(inner);
+                value.map(Some)
+            }
+        }
+    }
+
+    /// What the first of `parts` name in one level, and how many of them that takes.
+    fn name_at(&mut self, depth: usize, parts: &[Ident]) -> Result<Option<(Operand, usize)>> {
+        let column = self.find_column(depth, parts)?;
+        let level = &self.names.levels[depth];
+        let yields = |(column, used): (ColumnId, usize)| {
+            level.prefers_aliases
+                && level.sees_groups()
+                && used == 1
+                && !level.groups.has_key(column)
+        };
+        let alias = column.is_none_or(yields).then(|| level.find_alias(&parts[0])).flatten();
+        let (value, used) = match (alias, column) {
+            (Some(alias), _) => (self.at_level(depth + 1, |binder| binder.alias(alias))?, 1),
+            (None, Some((column, used))) => {
+                (self.reference(depth, column, parts[used - 1].span).into(), used)
+            }
+            (None, None) => match self.whole_row(depth, parts)? {
+                Some(row) => (row.into(), parts.len()),
+                None => return Ok(None),
+            },
+        };
+        // A subquery's plan cannot be rewritten later, so it must read the group's key at once.
+        let is_outer = depth + 1 < self.names.levels.len();
+        if is_outer && self.names.levels[depth].sees_groups() {
+            let key = self.at_level(depth + 1, |binder| binder.in_terms_of_keys(value.id));
+            return Ok(Some((Operand { id: key, ..value }, used)));
+        }
+        Ok(Some((value, used)))
+    }
+
+    pub(in crate::binder) fn find_column(
+        &self,
+        depth: usize,
+        parts: &[Ident],
+    ) -> Result<Option<(ColumnId, usize)>> {
+        for scope in self.names.levels[depth].scopes.iter().rev() {
+            for length in (0..parts.len().min(LONGEST_QUALIFIER + 1)).rev() {
+                if let Some(position) = scope.position(&parts[..length], &parts[length])? {
+                    return Ok(Some((scope.columns[position].id, length + 1)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn reference(&mut self, depth: usize, column: ColumnId, span: Span) -> ScalarId {
+        let level = &mut self.names.levels[depth];
+        if level.sees_groups() {
+            level.references.push((column, span));
+        }
+        self.read(column)
+    }
+
+    pub(super) fn own_column(&mut self, column: ColumnId, span: Span) -> ScalarId {
+        self.reference(self.names.levels.len() - 1, column, span)
+    }
+
+    pub(super) fn column_at(&mut self, position: u64, span: Span) -> Result<ScalarId> {
+        let mut columns = self.level().scopes.iter().flat_map(|scope| scope.listed());
+        let column = position.checked_sub(1).and_then(|index| columns.nth(index as usize));
+        let id = column.ok_or_else(|| error!(Binder, "FROM has no column #{position}"))?.id;
+        drop(columns);
+        Ok(self.own_column(id, span))
+    }
+
+    fn alias(&mut self, index: usize) -> Result<Operand> {
+        let level = self.level();
+        let alias = &level.aliases[index];
+        if let Some(value) = alias.value {
+            return Ok(value);
+        }
+        let (expr, name) = (alias.expr.clone(), alias.name.clone());
+        let visible = std::mem::replace(&mut level.visible_items, alias.item);
+        let preferred = std::mem::take(&mut level.prefers_aliases);
+        let locals = self.hide_lambda_parameters();
+        let value = self.operand(&expr);
+        self.names.locals.extend(locals);
+        (self.level().visible_items, self.level().prefers_aliases) = (visible, preferred);
+        let value = value?;
+        if self.ir.scalars.is_volatile(value.id) {
+            let error = unsupported(&format!("reusing \"{name}\", which is volatile,"));
+            return Err(error.with_hint("compute it in a subquery"));
+        }
+        // Each use of a subquery needs a plan of its own.
+        if !self.ir.scalars.has_subquery(value.id) {
+            self.level().aliases[index].value = Some(value);
+        }
+        Ok(value)
+    }
+
+    fn hide_lambda_parameters(&mut self) -> Vec<Local> {
+        let locals = &mut self.names.locals;
+        let is_bound = |local: &&Local| matches!(local.value, LocalValue::Bound(_));
+        locals.split_off(locals.len() - locals.iter().rev().take_while(is_bound).count())
+    }
+
+    fn whole_row(&mut self, depth: usize, table: &[Ident]) -> Result<Option<ScalarId>> {
+        let scopes = &self.names.levels[depth].scopes;
+        let columns = scopes.iter().flat_map(|scope| scope.of_table(table));
+        let (names, ids): (Vec<_>, Vec<_>) =
+            columns.map(|column| (Some(column.name.clone()), column.id)).unzip();
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let fields = ids.into_iter().map(|id| self.reference(depth, id, table[0].span).into());
+        let fields = fields.collect();
+        self.call_with_names("struct_pack", fields, names).map(Some)
+    }
+
+    pub(in crate::binder) fn field(&mut self, input: ScalarId, field: &Ident) -> Result<ScalarId> {
+        let function = match self.ty(input) {
+            DataType::Struct(_) => "struct_extract",
+            DataType::Map(..) | DataType::Json => "array_extract",
+            other => bail!(Binder, "cannot take the field \"{}\" of a {other}", field.text),
+        };
+        let name = Operand { id: self.text(&field.text), is_literal: true };
+        self.call(function, [input.into(), name]).map_err(|error| error.at(field.span))
+    }
+
+    pub(in crate::binder) fn visible_columns(&self) -> impl Iterator<Item = &Column> + Clone {
+        let scopes = self.names.levels.iter().rev().flat_map(|level| &level.scopes);
+        scopes.flat_map(|scope| &scope.columns)
+    }
+
+    pub(in crate::binder) fn unknown_table(&self, table: &Ident) -> Error {
+        let error = error!(Binder, "table \"{}\" not found in FROM", table.text).at(table.span);
+        error.suggest(&table.text, self.visible_columns().filter_map(|column| column.table.last()))
+    }
+
+    fn unknown_name(&self, path: &Path) -> Error {
+        let (qualifier, name) = (path.qualifier(), &path.last().text);
+        let columns = self.visible_columns().filter(|column| column.belongs_to(qualifier));
+        let mut near = columns.map(|column| &column.name).peekable();
+        let aliases = self.names.levels.iter().flat_map(|level| &level.aliases);
+        let aliases = aliases.map(|alias| &alias.name);
+        match qualifier.last() {
+            Some(table) if near.peek().is_none() => self.unknown_table(table),
+            Some(table) => {
+                let error = error!(Binder, "table \"{}\" has no column \"{name}\"", table.text);
+                error.at(path.last().span).suggest(name, near)
+            }
+            None if aliases.clone().any(|alias| path.last().is(alias)) => {
+                error!(
+                    Binder,
+                    "column \"{name}\" not found: an alias cannot be used before it is defined"
+                )
+            }
+            None => {
+                error!(Binder, "column \"{name}\" not found").suggest(name, near.chain(aliases))
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The tables of FROM.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use thalweg_plan::{
+    ColumnId, DataType, Error, JoinKind, Rel, Relation, Result, ScanColumn, ScanSource, Table,
+    View, error,
+};
+
+use crate::ast::{Alias, Body, Path, Source, TableRef};
+use crate::binder::level::{Clause, Level};
+use crate::binder::scope::{Input, Reach, Scope};
+use crate::binder::{Binder, Output};
+use crate::parser;
+
+impl Binder<'_> {
+    pub(in crate::binder) fn from(&mut self, tables: &[TableRef]) -> Result<Input> {
+        let Some((first, rest)) = tables.split_first() else {
+            return Ok(Input { rel: self.unit(), scope: Scope::default() });
+        };
+        let first = self.within(Level::new(Clause::Other("FROM")), |binder| binder.table(first))?;
+        self.cross_join(first, rest)
+    }
+
+    /// Each table may read the columns of those before it.
+    pub(in crate::binder) fn cross_join(
+        &mut self,
+        mut left: Input,
+        tables: &[TableRef],
+    ) -> Result<Input> {
+        self.within(Level::new(Clause::Other("FROM")), |binder| {
+            for table in tables {
+                let right = binder.seeing(&mut left.scope, |binder| binder.table(table))?;
+                left.rel = binder.join(JoinKind::Inner, left.rel, right.rel, Vec::new());
+                left.scope.columns.extend(right.scope.columns);
+            }
+            Ok(left)
+        })
+    }
+
+    pub(in crate::binder) fn table(&mut self, table: &TableRef) -> Result<Input> {
+        self.nested(table.span, |binder| {
+            let mut input = binder.source(table)?;
+            if let Some(alias) = &table.alias {
+                input = aliased(input, alias)?;
+            }
+            if let Some(sample) = &table.sample {
+                input.rel = binder.sample(input.rel, sample)?;
+            }
+            Ok(input)
+        })
+    }
+
+    fn source(&mut self, table: &TableRef) -> Result<Input> {
+        match &table.source {
+            Source::Named(name) => self.named_table(name),
+            Source::Function { name, arguments, with_ordinality } => {
+                self.table_function(name, arguments, *with_ordinality, table.alias.as_ref())
+            }
+            Source::Subquery(query) => {
+                let is_values = matches!(query.body, Body::Values(_));
+                Ok(self.query(query)?.into_input(if is_values {
+                    "valueslist"
+                } else {
+                    "unnamed_subquery"
+                }))
+            }
+            Source::Joins(first, joins) => {
+                let first = self.table(first)?;
+                joins.iter().try_fold(first, |left, join| self.join_clause(left, join))
+            }
+            Source::Pivot(pivot) => Ok(self.pivot(pivot)?.into_input("unnamed_pivot")),
+            Source::Unpivot(unpivot) => Ok(self.unpivot(unpivot)?.into_input("unnamed_pivot")),
+        }
+    }
+
+    fn named_table(&mut self, path: &Path) -> Result<Input> {
+        if let Some(cte) = path.as_single()
+            && let Some(rows) = self.scan_cte(cte)?
+        {
+            return Ok(Input { rel: rows.rel, scope: Scope::new(&path.to_name(), rows.columns) });
+        }
+        let mut name = path.to_name();
+        let rows = match self.context.catalog.relation(&name)? {
+            Some(Relation::Stored(stored)) => {
+                name = stored.name;
+                self.scan(stored.rows, None)
+            }
+            Some(Relation::Table(table)) => {
+                // A file goes by its name without folder and extensions.
+                if let [file] = &mut name[..] {
+                    let stem =
+                        file.rsplit(['/', '\\']).next().and_then(|last| last.split('.').next());
+                    *file = stem.unwrap_or_default().into();
+                }
+                self.scan(table, None)
+            }
+            Some(Relation::View(view)) => self.view(&view, path)?,
+            None => return Err(self.unknown_relation(path)),
+        };
+        Ok(Input { rel: rows.rel, scope: Scope::new(&name, rows.columns) })
+    }
+
+    /// Reads every column, and the row's ordinal into `ordinal`.
+    pub(in crate::binder) fn scan(
+        &mut self,
+        table: Arc<dyn Table>,
+        ordinal: Option<ColumnId>,
+    ) -> Output {
+        let fields = table.schema().columns.iter();
+        let column = |field: &thalweg_plan::Field| {
+            (field.name.clone(), self.ir.scalars.new_column(&field.name, field.ty.clone()))
+        };
+        let columns: Vec<_> = fields.map(column).collect();
+        let scanned = columns.iter().map(|(_, id)| *id).zip(0..);
+        let scanned = scanned.chain(ordinal.map(|id| (id, ScanColumn::ROW_ORDINAL)));
+        let scanned = scanned.map(|(id, position)| ScanColumn { id, position }).collect();
+        let source = ScanSource::Table(self.ir.add_table(table));
+        Output { rel: self.ir.add(Rel::Scan { source, columns: scanned }), columns }
+    }
+
+    pub(in crate::binder) fn new_ordinal(&mut self) -> ColumnId {
+        self.ir.scalars.new_column("ordinal", DataType::BigInt)
+    }
+
+    fn view(&mut self, view: &Arc<View>, name: &Path) -> Result<Output> {
+        let is_outermost = self.views.is_empty();
+        if self.views.iter().any(|open| Arc::ptr_eq(open, view)) {
+            return Err(error!(Binder, "view {name} is defined in terms of itself"));
+        }
+        self.views.push(view.clone());
+        let rows = self.stored(name.span(), |binder| binder.query(&parser::query(&view.sql)?));
+        self.views.pop();
+        let within = |error: Error| {
+            if is_outermost { error.within(format!("in view {name}")) } else { error }
+        };
+        let mut rows = rows.map_err(within)?;
+        rows.rename(&view.aliases);
+        Ok(rows.with_unique_names())
+    }
+
+    fn unknown_relation(&self, path: &Path) -> Error {
+        let known = self.context.catalog.relation_names().into_iter().chain(self.cte_names());
+        let error = error!(Catalog, "table \"{}\" does not exist", path.to_name().join("."));
+        error.at(path.span()).suggest(&path.last().text, known)
+    }
+}
+
+fn aliased(mut input: Input, Alias { name, columns }: &Alias) -> Result<Input> {
+    let width = input.scope.listed().count();
+    if let Some(extra) = columns.get(width) {
+        let error = error!(Binder, "table \"{}\" has only {width} columns to name", name.text);
+        return Err(error.at(extra.span));
+    }
+    // A join under one alias may have repeated names, and so may a list of new ones.
+    let is_join = input.scope.columns.windows(2).any(|pair| pair[0].table != pair[1].table);
+    if is_join || !columns.is_empty() {
+        let mut rows = input.into_output();
+        rows.rename(columns.iter().map(|column| &column.text));
+        return Ok(rows.into_input(&name.text));
+    }
+    let table: Rc<[String]> = Rc::from([name.text.clone()]);
+    input.scope.columns.retain(|column| column.reach != Reach::Qualified);
+    input.scope.columns.iter_mut().for_each(|column| column.table = table.clone());
+    Ok(input)
+}

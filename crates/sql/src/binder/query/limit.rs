@@ -1,0 +1,89 @@
+//! LIMIT, OFFSET and samples.
+
+use thalweg_plan::{
+    ColumnSet, Comparison, DataType, Rel, RelId, Result, ScalarId, SortKey, SortOrder, Value, error,
+};
+
+use crate::ast::{Expr, Limit, Query, Sample};
+use crate::binder::Binder;
+
+impl Binder<'_> {
+    pub(super) fn limit(&mut self, input: RelId, query: &Query) -> Result<RelId> {
+        let offset = query.offset.as_ref().map(|count| self.row_count(count, "OFFSET"));
+        let offset = offset.transpose()?.flatten().unwrap_or(0);
+        let (input, limit) = match &query.limit {
+            None => (input, None),
+            Some(Limit::Rows(count)) => (input, self.row_count(count, "LIMIT")?),
+            Some(Limit::Percent(percent)) => (self.first_share(input, percent, offset)?, None),
+        };
+        let is_limited = limit.is_some() || offset > 0;
+        Ok(if is_limited { self.ir.add(Rel::Limit { input, limit, offset }) } else { input })
+    }
+
+    /// NULL sets no limit.
+    fn row_count(&mut self, count: &Expr, place: &'static str) -> Result<Option<u64>> {
+        let value = self.constant_as(count, &DataType::BigInt, place)?.as_int();
+        let negative = |_| error!(Binder, "{place} cannot be negative").at(count.span);
+        value.map(|value| u64::try_from(value).map_err(negative)).transpose()
+    }
+
+    fn share(&mut self, percent: &Expr) -> Result<ScalarId> {
+        let share = match self.constant_as(percent, &DataType::Double, "a percentage")? {
+            Value::Float(percent @ 0.0..=100.0) => percent / 100.0,
+            Value::Null => 1.0,
+            _ => {
+                return Err(
+                    error!(OutOfRange, "a percentage must be from 0 to 100").at(percent.span)
+                );
+            }
+        };
+        Ok(self.ir.scalars.literal(Value::Float(share), DataType::Double))
+    }
+
+    /// The first `skipped` rows, and after them a share of all the rows.
+    fn first_share(&mut self, input: RelId, percent: &Expr, skipped: u64) -> Result<RelId> {
+        let (input, number) = self.with_ordinality(input);
+        let (input, total) = self.number_rows(input, "count", ColumnSet::new(), Vec::new());
+        let (share, total, skipped) =
+            (self.share(percent)?, self.read(total), self.big_int(skipped.into()));
+        let (position, most) = (self.read(number), self.call("*", [share, total])?);
+        let position = self.call("-", [position, skipped])?;
+        let is_within = self.compare(Comparison::LtEq, position, most)?;
+        let kept = self.filter(input, is_within);
+        Ok(self.sort(kept, vec![SortKey { column: number, order: SortOrder::default() }]))
+    }
+
+    /// Draws a number from 0 to 1 for each row, and keeps the rows with the lowest.
+    pub(super) fn sample(&mut self, mut input: RelId, sample: &Sample) -> Result<RelId> {
+        let draw = match sample.seed {
+            None => self.call("random", Vec::<ScalarId>::new())?,
+            Some(seed) => {
+                let number;
+                (input, number) = self.with_ordinality(input);
+                let key = [
+                    self.read(number),
+                    self.ir.scalars.literal(Value::Int(seed.into()), DataType::UBigInt),
+                ];
+                let hash = self.call("hash", key)?;
+                let hashes = self
+                    .ir
+                    .scalars
+                    .literal(Value::Float(2_f64.powi(64).next_up()), DataType::Double);
+                self.call("/", [hash, hashes])?
+            }
+        };
+        match &sample.size {
+            Limit::Percent(percent) => {
+                let share = self.share(percent)?;
+                let is_drawn = self.compare(Comparison::Lt, draw, share)?;
+                Ok(self.filter(input, is_drawn))
+            }
+            Limit::Rows(count) => {
+                let limit = self.row_count(count, "the size of a sample")?;
+                let (input, column) = self.extend(input, "draw", draw);
+                let input = self.sort(input, vec![SortKey { column, order: SortOrder::default() }]);
+                Ok(self.ir.add(Rel::Limit { input, limit, offset: 0 }))
+            }
+        }
+    }
+}

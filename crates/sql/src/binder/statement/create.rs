@@ -1,0 +1,105 @@
+//! CREATE.
+
+use itertools::Itertools;
+use thalweg_plan::{
+    ColumnDefinition, DataType, Macro, Result, TableDefinition, Value, View, bail, error,
+};
+
+use super::table::column_positions;
+use crate::ast::{self, Ident, MacroDefinition, Query};
+use crate::binder::types::{check_unique, enum_of};
+use crate::binder::{Binder, Output};
+use crate::{Bound, Create, Object};
+
+impl Binder<'_> {
+    pub(super) fn create(&mut self, create: &ast::Create) -> Result<Bound> {
+        let object = match &create.object {
+            ast::Object::Schema => Object::Schema,
+            ast::Object::Table(columns, constraints) => {
+                Object::Table(self.table_definition(&create.name, columns, constraints)?, None)
+            }
+            ast::Object::TableAs { columns, query, with_data } => {
+                let (definition, rows) = self.table_of(query, columns)?;
+                Object::Table(definition, with_data.then(|| self.finish(rows)))
+            }
+            ast::Object::View { columns, query } => {
+                self.named_query(&query.syntax, columns)?;
+                let aliases = columns.iter().map(|column| column.text.clone()).collect();
+                Object::View(View { sql: query.sql.clone(), aliases })
+            }
+            ast::Object::Macro(definitions) => {
+                self.check_overloads(&definitions.syntax)?;
+                Object::Macro(Macro { sql: definitions.sql.clone() })
+            }
+            ast::Object::Type(ty) => Object::Type(self.data_type(ty)?),
+            ast::Object::EnumOf(query) => Object::Type(self.enum_from(query)?),
+            ast::Object::Index { table, columns, unique } => {
+                let table = self.stored_table(table)?;
+                let columns = column_positions(&table.definition, columns)?;
+                Object::Index { table: table.name, columns, unique: *unique }
+            }
+        };
+        let ast::Create { temporary, if_exists, .. } = *create;
+        Ok(Bound::Create(Create { name: create.name.to_name(), temporary, if_exists, object }))
+    }
+
+    fn named_query(&mut self, query: &Query, names: &[Ident]) -> Result<Output> {
+        let mut rows = self.query(query)?;
+        let width = rows.columns.len();
+        if let Some(extra) = names.get(width) {
+            return Err(error!(Binder, "the query has only {width} columns to name").at(extra.span));
+        }
+        rows.rename(names.iter().map(|name| &name.text));
+        Ok(rows.with_unique_names())
+    }
+
+    fn table_of(&mut self, query: &Query, names: &[Ident]) -> Result<(TableDefinition, Output)> {
+        let rows = self.named_query(query, names)?;
+        let types: Vec<_> = self.types_of(&rows).iter().map(storable).collect();
+        let column = |((name, _), ty): (&(String, _), &DataType)| ColumnDefinition {
+            name: name.clone(),
+            ty: ty.clone(),
+            not_null: false,
+            default: None,
+        };
+        let columns = rows.columns.iter().zip(&types).map(column).collect();
+        Ok((TableDefinition { columns, ..TableDefinition::default() }, self.conform(rows, &types)))
+    }
+
+    fn enum_from(&mut self, query: &Query) -> Result<DataType> {
+        let rows = self.query(query)?;
+        if rows.columns.len() != 1 {
+            bail!(Binder, "the query of an ENUM must return one column");
+        }
+        let labels = self.conform(rows, &[DataType::Varchar]);
+        enum_of(self.run(labels)?.concat().iter().filter_map(Value::as_str).unique())
+    }
+
+    fn check_overloads(&self, overloads: &[MacroDefinition]) -> Result<()> {
+        for MacroDefinition { parameters, .. } in overloads {
+            check_unique(parameters.iter().map(|parameter| &parameter.name), "parameter")?;
+            let mut types = parameters.iter().filter_map(|parameter| parameter.ty.as_ref());
+            types.try_for_each(|ty| self.data_type(ty).map(drop))?;
+        }
+        if !overloads.iter().map(|overload| overload.parameters.len()).all_unique() {
+            bail!(Binder, "the overloads of a macro must differ in their number of parameters");
+        }
+        Ok(())
+    }
+}
+
+/// A column of bare NULLs is stored as INTEGER.
+fn storable(ty: &DataType) -> DataType {
+    match ty {
+        DataType::Null => DataType::Integer,
+        DataType::List(element) => DataType::list(storable(element)),
+        DataType::Map(key, value) => DataType::Map(storable(key).into(), storable(value).into()),
+        DataType::Struct(fields) => {
+            let field = |field: &thalweg_plan::Field| {
+                thalweg_plan::Field::new(&field.name, storable(&field.ty))
+            };
+            DataType::Struct(fields.iter().map(field).collect())
+        }
+        other => other.clone(),
+    }
+}

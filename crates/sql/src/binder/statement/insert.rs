@@ -1,0 +1,107 @@
+//! The rows that INSERT adds.
+
+use thalweg_plan::{ColumnDefinition, Result, ScalarId, Span, TableDefinition, error};
+
+use super::table::column_positions;
+use crate::ast::{Body, Expr, ExprKind, Ident, Insert};
+use crate::binder::level::{Clause, Level};
+use crate::binder::query::check_widths;
+use crate::binder::{Binder, Output};
+
+impl Binder<'_> {
+    /// Whole rows of the table.
+    pub(super) fn inserted_rows(
+        &mut self,
+        table: &TableDefinition,
+        insert: &Insert,
+        span: Span,
+    ) -> Result<Output> {
+        let (given, positions) = self.given_values(table, insert)?;
+        self.complete_rows(table, given, &positions, span)
+    }
+
+    /// What the statement supplies, and the position in the table of each of its columns.
+    fn given_values(
+        &mut self,
+        table: &TableDefinition,
+        insert: &Insert,
+    ) -> Result<(Output, Vec<usize>)> {
+        let Some(query) = &insert.source else {
+            return Ok((Output { rel: self.unit(), columns: Vec::new() }, Vec::new()));
+        };
+        let positions = listed_or_all(table, &insert.columns)?;
+        if let (Body::Values(rows), true) = (&query.body, query.is_bare() && !insert.by_name) {
+            let columns: Vec<_> =
+                positions.iter().map(|&position| &table.columns[position]).collect();
+            return Ok((self.typed_values(rows, &columns)?, positions));
+        }
+        let given = self.query(query)?;
+        if insert.by_name {
+            let names: Vec<_> =
+                given.columns.iter().map(|(name, _)| Ident::new(name, query.span)).collect();
+            return Ok((given, column_positions(table, &names)?));
+        }
+        let (expected, found) = (positions.len(), given.columns.len());
+        if expected != found {
+            let error = error!(Binder, "the query has {found} columns instead of {expected}");
+            return Err(error.at(query.span));
+        }
+        Ok((given, positions))
+    }
+
+    /// Each value converts straight to its column's type, whatever the others in its column are.
+    fn typed_values(
+        &mut self,
+        rows: &[Vec<Expr>],
+        columns: &[&ColumnDefinition],
+    ) -> Result<Output> {
+        check_widths(rows, columns.len())?;
+        let rows = self.within(Level::new(Clause::Other("VALUES")), |binder| {
+            let mut row = |row: &Vec<Expr>| {
+                row.iter()
+                    .zip(columns)
+                    .map(|(expr, column)| binder.value_for(column, expr))
+                    .collect()
+            };
+            rows.iter().map(&mut row).collect()
+        })?;
+        Ok(self.values(columns.iter().map(|column| column.name.clone()).collect(), rows))
+    }
+
+    /// A value to store, which may be DEFAULT.
+    pub(super) fn value_for(&mut self, column: &ColumnDefinition, expr: &Expr) -> Result<ScalarId> {
+        match expr.kind {
+            ExprKind::Default => self.default_value(column, expr.span),
+            _ => self.expr_as(expr, &column.ty),
+        }
+    }
+
+    /// Casts the given columns, puts each at its position, and fills the rest with defaults.
+    pub(super) fn complete_rows(
+        &mut self,
+        table: &TableDefinition,
+        given: Output,
+        positions: &[usize],
+        span: Span,
+    ) -> Result<Output> {
+        let mut values = vec![None; table.columns.len()];
+        positions
+            .iter()
+            .zip(given.ids())
+            .for_each(|(&position, id)| values[position] = Some(self.read(id)));
+        let mut row = Vec::new();
+        for (column, value) in table.columns.iter().zip(values) {
+            let value = value.map_or_else(|| self.default_value(column, span), Ok)?;
+            row.push((column.name.clone(), self.cast(value, &column.ty)));
+        }
+        Ok(self.project(given.rel, row))
+    }
+}
+
+pub(super) fn listed_or_all(table: &TableDefinition, names: &[Ident]) -> Result<Vec<usize>> {
+    if names.is_empty() {
+        Ok((0..table.columns.len()).collect())
+    } else {
+        column_positions(table, names)
+    }
+}
