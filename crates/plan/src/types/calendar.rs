@@ -45,6 +45,25 @@ impl CivilDate {
         let of_year = (153 * ((self.month + 9) % 12) + 2) / 5 + self.day - 1;
         ORIGIN + era * DAYS_PER_ERA + 365 * year + year / 4 - year / 100 + of_year
     }
+
+    /// The same, if there is such a day and a DATE can hold it.
+    #[inline]
+    pub fn checked_days(self) -> Option<i64> {
+        let exists = i32::try_from(self.year).is_ok()
+            && (1..=12).contains(&self.month)
+            && (1..=days_in_month(self.year, self.month)).contains(&self.day);
+        exists.then(|| self.to_days()).filter(|days| is_finite_date(*days))
+    }
+}
+
+#[inline]
+pub fn is_finite_date(days: i64) -> bool {
+    days.unsigned_abs() < INFINITE_DATE as u64
+}
+
+#[inline]
+pub fn is_finite_timestamp(ticks: i64) -> bool {
+    ticks.unsigned_abs() < INFINITE_TIMESTAMP as u64
 }
 
 pub fn days_in_month(year: i64, month: i64) -> i64 {

@@ -111,6 +111,12 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// The interval, if each count fits its field.
+    pub fn checked(months: i128, days: i128, micros: i128) -> Option<Interval> {
+        let (months, days) = (months.try_into().ok()?, days.try_into().ok()?);
+        Some(Interval { months, days, micros: micros.try_into().ok()? })
+    }
+
     /// The length in microseconds, at thirty days a month: intervals compare by this.
     pub fn rank(self) -> i128 {
         let days = i128::from(self.months) * 30 + i128::from(self.days);

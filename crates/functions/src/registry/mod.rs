@@ -1,0 +1,181 @@
+//! Finds the function that a call means.
+
+pub mod coercion;
+mod definition;
+mod signature;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+pub use definition::*;
+use foldhash::HashMap;
+use itertools::Itertools;
+use signature::{Fit, Overload};
+use thalweg_plan::{
+    AggregateFunction, Argument, DataType, Error, Function, FunctionKind, Functions, Meeting,
+    Result, Signature, Value, bail, error,
+};
+
+use crate::{AggregateKernel, ScalarKernel, aggregate, scalar};
+
+/// All built-in functions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Registry;
+
+/// The definitions that share one name.
+#[derive(Default)]
+struct Entry {
+    definitions: Vec<&'static Definition>,
+    overloads: OnceLock<Vec<(&'static Definition, Overload)>>,
+}
+
+/// Each heading of the reference, with its tables.
+type Topics = &'static [(&'static str, &'static [&'static [Definition]])];
+const TOPICS: [Topics; 2] = [scalar::TOPICS, aggregate::TOPICS];
+
+static ENTRIES: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
+    let mut entries = HashMap::<_, Entry>::default();
+    entries.reserve(512);
+    let tables = TOPICS.into_iter().flatten().flat_map(|(_, tables)| *tables);
+    for definition in tables.copied().flatten() {
+        for name in definition.names.split(' ') {
+            entries.entry(name).or_default().definitions.push(definition);
+        }
+    }
+    entries
+});
+
+impl Functions for Registry {
+    fn kind(&self, name: &str) -> Option<FunctionKind> {
+        Some(match ENTRIES.get(name)?.definitions[0].body {
+            Body::Scalar(_) => FunctionKind::Scalar,
+            Body::Aggregate(_) => FunctionKind::Aggregate,
+            Body::Window => FunctionKind::Window,
+        })
+    }
+
+    fn names(&self) -> Vec<&str> {
+        ENTRIES.keys().copied().sorted_unstable().collect()
+    }
+
+    fn resolve_scalar(&self, name: &str, arguments: &[Argument]) -> Result<Signature<Function>> {
+        let (definition, typed, _) = resolve(name, arguments)?;
+        let Body::Scalar(_) = definition.body else {
+            bail!(Binder, "{name} is not a scalar function");
+        };
+        let function = Function {
+            name: definition.name().into(),
+            volatile: definition.volatile,
+            can_fail: typed.can_fail,
+            strict: !definition.sees_nulls,
+            makes_null: definition.makes_null,
+        };
+        Ok(Signature { function, arguments: typed.arguments, result: typed.result })
+    }
+
+    fn resolve_aggregate(
+        &self,
+        name: &str,
+        arguments: &[Argument],
+    ) -> Result<Signature<AggregateFunction>> {
+        let (definition, typed, parameter_count) = resolve(name, arguments)?;
+        if let Body::Scalar(_) = definition.body {
+            bail!(Binder, "{name} is not an aggregate function");
+        }
+        let function = AggregateFunction {
+            name: definition.name().into(),
+            parameter_count,
+            on_empty_input: if definition.zero_when_empty { Value::Int(0) } else { Value::Null },
+            ignores_nulls: !definition.sees_nulls && !arguments.is_empty(),
+            ignores_duplicates: definition.ignores_duplicates,
+            ignores_order: !definition.depends_on_order,
+        };
+        Ok(Signature { function, arguments: typed.arguments, result: typed.result })
+    }
+
+    fn common_type(&self, operands: &[Argument], place: Meeting) -> Result<DataType> {
+        coercion::common_type(operands, place)
+    }
+}
+
+/// The kernel of a resolved call, whose arguments have the types of its signature.
+pub fn scalar_kernel(
+    name: &str,
+    arguments: &[Argument],
+    result: &DataType,
+) -> Result<Arc<dyn ScalarKernel>> {
+    match entry(name)?.definition_for(name, arguments)?.body {
+        Body::Scalar(make) => make(&Call { arguments, result }),
+        _ => bail!(Internal, "{name} is not a scalar function"),
+    }
+}
+
+/// The kernel of a resolved aggregate. `arguments` leaves out those that became `parameters`.
+pub fn aggregate_kernel(
+    name: &str,
+    arguments: &[DataType],
+    parameters: &[Value],
+    result: &DataType,
+) -> Result<AggregateKernel> {
+    // Definitions of one aggregate differ in the number of their parameters, not in their types.
+    let types = arguments.iter().cloned().chain(parameters.iter().map(|_| DataType::Null));
+    match entry(name)?.definition_for(name, &types.map(Argument::of_type).collect_vec())?.body {
+        Body::Aggregate(make) => make(&AggregateCall { arguments, parameters, result }),
+        _ => bail!(Internal, "{name} is not an aggregate function"),
+    }
+}
+
+fn entry(name: &str) -> Result<&'static Entry> {
+    ENTRIES.get(name).ok_or_else(|| {
+        error!(Catalog, "there is no function named \"{name}\"").suggest(name, Registry.names())
+    })
+}
+
+/// The definition, the types, and how many of the last arguments are constant parameters.
+fn resolve(name: &str, arguments: &[Argument]) -> Result<(&'static Definition, Typed, usize)> {
+    let (definition, overload, fit) = entry(name)?.best_fit(name, arguments)?;
+    let constants = arguments.get(overload.first_constant..).unwrap_or_default();
+    if let Some(at) = constants.iter().position(|argument| argument.constant.is_none()) {
+        bail!(Binder, "argument {} of {name} must be a constant", overload.first_constant + at + 1);
+    }
+    let mut typed =
+        Typed { arguments: fit.arguments, result: fit.result, can_fail: definition.can_fail };
+    if let Some(typing) = definition.typing {
+        typing(arguments, &mut typed)?;
+    }
+    Ok((definition, typed, constants.len()))
+}
+
+impl Entry {
+    fn definition_for(&self, name: &str, arguments: &[Argument]) -> Result<&'static Definition> {
+        match self.definitions[..] {
+            [only] => Ok(only),
+            _ => Ok(self.best_fit(name, arguments)?.0),
+        }
+    }
+
+    /// Of overloads that fit equally well, the one declared first wins.
+    fn best_fit(
+        &self,
+        name: &str,
+        arguments: &[Argument],
+    ) -> Result<(&'static Definition, &Overload, Fit)> {
+        let overloads = self.overloads.get_or_init(|| {
+            let parsed = |&definition: &&'static Definition| {
+                signature::parse(definition.signatures).into_iter().map(move |o| (definition, o))
+            };
+            self.definitions.iter().flat_map(parsed).collect()
+        });
+        let fits = overloads.iter().filter_map(|(definition, overload)| {
+            Some((*definition, overload, overload.fit(arguments)?))
+        });
+        fits.min_by_key(|(.., fit)| fit.cost).ok_or_else(|| self.mismatch(name, arguments))
+    }
+
+    fn mismatch(&self, name: &str, arguments: &[Argument]) -> Error {
+        let given = arguments.iter().map(|argument| &argument.ty).join(", ");
+        let overloads = self.definitions.iter().flat_map(|it| signature::split(it.signatures));
+        let lines = overloads.map(|(takes, gives)| format!("\n  {name}({takes}) -> {gives}"));
+        let hint = format!("cast the arguments to fit one of these:{}", { lines }.join(""));
+        error!(Binder, "no function matches {name}({given})").with_hint(hint)
+    }
+}

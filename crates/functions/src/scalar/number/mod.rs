@@ -1,0 +1,7 @@
+//! Functions of numbers.
+
+pub mod arithmetic;
+
+use crate::registry::Definition;
+
+pub const TABLES: &[&[Definition]] = &[arithmetic::FUNCTIONS];
