@@ -53,11 +53,13 @@ pub struct Argument {
     pub constant: Option<Value>,
     /// Whether it is a bare string or integer literal, which adapts to the type that it meets.
     pub is_literal: bool,
+    /// The name in `name := value`.
+    pub name: Option<String>,
 }
 
 impl Argument {
     pub fn of_type(ty: DataType) -> Argument {
-        Argument { ty, constant: None, is_literal: false }
+        Argument { ty, constant: None, is_literal: false, name: None }
     }
 }
 

@@ -49,7 +49,12 @@ impl Extremes {
     }
 
     /// Takes in a batch, and calls `on_win` with each group and row that sets a new extreme.
-    pub fn compete(&mut self, groups: Groups, vector: &Vector, mut on_win: impl FnMut(usize, usize)) {
+    pub fn compete(
+        &mut self,
+        groups: Groups,
+        vector: &Vector,
+        mut on_win: impl FnMut(usize, usize),
+    ) {
         let (keys, wanted) = (self.keys_of(vector, groups.count), self.is_max);
         let rows = vector.valid_rows();
         match (&mut self.states, keys) {
@@ -88,7 +93,8 @@ impl Extremes {
             States::Keys(keys) => {
                 let seen = simd::test(keys, |key| key != EMPTY);
                 let filler = keys.iter().copied().find(|&key| key != EMPTY).unwrap_or(flip);
-                let ints = simd::map(keys, move |key| flip ^ if key == EMPTY { filler } else { key });
+                let ints =
+                    simd::map(keys, move |key| flip ^ if key == EMPTY { filler } else { key });
                 let values: Vector = match self.ty.is_float() {
                     true => simd::map(&ints, |key| f64::from_bits(sortable(key) as u64)).into(),
                     false => Ints::narrowed(ints).into(),

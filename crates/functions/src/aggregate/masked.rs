@@ -10,9 +10,10 @@ vectorized! {
     /// `LANES`. `neutral` must leave a result as it is.
     pub fn fold<T: Copy, F: Fn(T, T) -> T>(values: &[T], rows: &Mask, neutral: T, f: F) -> [T; LANES] {
         let mut lanes = [neutral; LANES];
-        let halves: &[u32] = bytemuck::cast_slice(rows.words());
+        let bits_of = |block: usize| (rows.words()[block / 2] >> (block % 2 * LANES)) as u32;
         let (blocks, rest) = values.as_chunks::<LANES>();
-        for (block, &bits) in blocks.iter().zip(halves) {
+        for (number, block) in blocks.iter().enumerate() {
+            let bits = bits_of(number);
             for lane in 0..LANES {
                 let value = block[lane];
                 lanes[lane] = f(lanes[lane], if bits & (1 << lane) != 0 { value } else { neutral });
@@ -21,7 +22,7 @@ vectorized! {
         // Indexing by a variable would keep the lanes out of registers in the loop above.
         let mut results = lanes;
         for (lane, &value) in rest.iter().enumerate() {
-            if halves[blocks.len()] & (1 << lane) != 0 {
+            if bits_of(blocks.len()) & (1 << lane) != 0 {
                 results[lane] = f(results[lane], value);
             }
         }

@@ -163,7 +163,8 @@ fn by_key(call: &AggregateCall, is_max: bool, picks_nulls: bool) -> Result<Aggre
 impl Accumulator for ByKey {
     fn update(&mut self, groups: Groups, arguments: &[Vector]) -> Result<()> {
         let values = &arguments[0];
-        let keys = arguments[1].clone().with_validity(values.validity().filter(|_| !self.picks_nulls));
+        let keys =
+            arguments[1].clone().with_validity(values.validity().filter(|_| !self.picks_nulls));
         self.picks.positions.resize(groups.count, NONE);
         self.keys.compete(groups, &keys, |group, row| self.picks.pick(group, row));
         self.picks.keep(values);

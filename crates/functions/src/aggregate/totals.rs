@@ -46,7 +46,9 @@ impl Totals {
             (Some(masks), totals) if growth < NARROW_LIMIT => {
                 let sums = masked_sums(&ints, masks, vector.validity());
                 let mut sums = sums.into_iter().enumerate();
-                sums.try_for_each(|(group, sum)| sum.map_or(Ok(()), |sum| totals.add_one(group, sum.into())))
+                sums.try_for_each(|(group, sum)| {
+                    sum.map_or(Ok(()), |sum| totals.add_one(group, sum.into()))
+                })
             }
             (_, Totals::Narrow { states, .. }) => {
                 add_narrow(states, groups.ids, &ints, vector.validity());
@@ -102,7 +104,8 @@ impl Totals {
         *rows_since_measured += rows;
         // The bound supposes that all rows went to one group. Measuring corrects that, and is
         // done only when it costs less than those rows did.
-        if bound.saturating_add(growth) >= NARROW_LIMIT && *rows_since_measured >= states.len() / 4 {
+        if bound.saturating_add(growth) >= NARROW_LIMIT && *rows_since_measured >= states.len() / 4
+        {
             (*bound, *rows_since_measured) = (IntRange::measure(states).magnitude() / 2 + 1, 0);
         }
         *bound = bound.saturating_add(growth);

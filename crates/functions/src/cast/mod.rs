@@ -105,8 +105,9 @@ fn failure(value: &Value, from: &DataType, to: &DataType) -> Error {
     match to {
         DataType::Date => error.with_hint("write a date as YYYY-MM-DD, or read it with strptime"),
         DataType::Time => error.with_hint("write a time as HH:MM[:SS[.ffffff]]"),
-        DataType::Timestamp | DataType::TimestampNs | DataType::TimestampTz => error
-            .with_hint("write a timestamp as YYYY-MM-DD HH:MM:SS, or read it with strptime"),
+        DataType::Timestamp | DataType::TimestampNs | DataType::TimestampTz => {
+            error.with_hint("write a timestamp as YYYY-MM-DD HH:MM:SS, or read it with strptime")
+        }
         _ => error,
     }
 }

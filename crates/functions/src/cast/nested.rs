@@ -34,7 +34,8 @@ fn between_structs(from: &[Field], to: &Arc<[Field]>, lenient: bool) -> Conversi
         Some((at, super::conversion(&from.get(at)?.ty, &field.ty, lenient)))
     };
     let sources: Vec<_> = to.iter().enumerate().map(source).collect();
-    let matches = if by_position { from.len() == to.len() } else { sources.iter().any(Option::is_some) };
+    let matches =
+        if by_position { from.len() == to.len() } else { sources.iter().any(Option::is_some) };
     let (from, to) = (DataType::Struct(from.into()), to.clone());
     Box::new(move |vector| {
         if !matches {

@@ -34,14 +34,16 @@ fn rescale(vector: &Vector, scale: u8, to: &DataType) -> Result<Vector> {
         return Ok(vector.clone());
     }
     let grows = to.scale() >= scale;
-    let multiply = || Operator::Multiply.apply(operand, Operand::Constant(factor), vector.len(), limits);
+    let multiply =
+        || Operator::Multiply.apply(operand, Operand::Constant(factor), vector.len(), limits);
     if let Some(ints) = grows.then(multiply).flatten() {
         return Ok(Vector::from(ints).with_validity(vector.validity()));
     }
     let ints = vector.ints();
     each_of(vector.valid_rows(), |row| {
         let int = ints.get(row);
-        let scaled = if grows { int.checked_mul(factor) } else { Some(divide_rounding(int, factor)) };
+        let scaled =
+            if grows { int.checked_mul(factor) } else { Some(divide_rounding(int, factor)) };
         Ok(scaled.filter(|&scaled| is_within(scaled, limits)))
     })
 }

@@ -40,7 +40,11 @@ pub fn conversion(from: &DataType, to: &DataType) -> Option<Conversion> {
 /// The midnight that starts a date, in a timestamp with so many ticks to a day.
 #[inline]
 pub fn date_to_ticks(days: i64, per_day: i64) -> Option<i64> {
-    if is_finite_date(days) { days.checked_mul(per_day) } else { Some(days.signum() * INFINITE_TIMESTAMP) }
+    if is_finite_date(days) {
+        days.checked_mul(per_day)
+    } else {
+        Some(days.signum() * INFINITE_TIMESTAMP)
+    }
 }
 
 fn from_dates(per_day: i64) -> Conversion {
@@ -48,7 +52,9 @@ fn from_dates(per_day: i64) -> Conversion {
         // An infinite date overflows, and so is left to the second way.
         let limits = IntRange::new(i64::MIN.into(), i64::MAX.into());
         let factor = Operand::Constant(per_day.into());
-        if let Some(ticks) = Operator::Multiply.apply(Operand::of(vector), factor, vector.len(), limits) {
+        if let Some(ticks) =
+            Operator::Multiply.apply(Operand::of(vector), factor, vector.len(), limits)
+        {
             return Ok(Vector::from(ticks).with_validity(vector.validity()));
         }
         let days = vector.ints();

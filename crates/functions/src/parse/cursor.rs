@@ -28,7 +28,8 @@ impl<'a> Cursor<'a> {
 
     /// Skips `word` if it comes next, in either case.
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.0.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word.as_bytes()));
+        let found =
+            self.0.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word.as_bytes()));
         self.take(if found { word.len() } else { 0 });
         found
     }

@@ -57,6 +57,7 @@ fn amount(unit: DatePart, billionths: i128) -> Option<[i128; 3]> {
     let months = billionths * i128::from(length.months);
     let spare_days = if length.months < 12 { months % BILLION * 30 } else { 0 };
     let days = billionths * i128::from(length.days);
-    let micros = billionths * i128::from(length.micros) + days % BILLION * i128::from(MICROS_PER_DAY);
+    let micros =
+        billionths * i128::from(length.micros) + days % BILLION * i128::from(MICROS_PER_DAY);
     Some([months / BILLION, (days + spare_days) / BILLION, divide_rounding(micros, BILLION)])
 }

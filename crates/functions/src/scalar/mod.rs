@@ -10,8 +10,5 @@ pub use time::DatePart;
 
 use crate::registry::Definition;
 
-pub const TOPICS: &[(&str, &[&[Definition]])] = &[
-    ("Numbers", number::TABLES),
-    ("Text", text::TABLES),
-    ("Dates and times", time::TABLES),
-];
+pub const TOPICS: &[(&str, &[&[Definition]])] =
+    &[("Numbers", number::TABLES), ("Text", text::TABLES), ("Dates and times", time::TABLES)];

@@ -54,7 +54,8 @@ fn align_decimals(typed: &mut Typed, carry: u8) -> bool {
     let [a, b] = [&typed.arguments[0], &typed.arguments[1]];
     let scale = a.scale().max(b.scale());
     let needed = whole_digits(a).max(whole_digits(b)) + scale + carry;
-    let decimal = |digits: u8| DataType::Decimal { precision: digits.min(MAX_DECIMAL_PRECISION), scale };
+    let decimal =
+        |digits: u8| DataType::Decimal { precision: digits.min(MAX_DECIMAL_PRECISION), scale };
     typed.result = decimal(needed);
     typed.arguments.iter_mut().for_each(|ty| *ty = decimal(whole_digits(ty) + scale));
     needed <= MAX_DECIMAL_PRECISION
@@ -63,8 +64,10 @@ fn align_decimals(typed: &mut Typed, carry: u8) -> bool {
 fn product_type(_: &[Argument], typed: &mut Typed) -> Result<()> {
     /// Factors of up to this many digits have a product of no more.
     const SHORT: u8 = 18;
-    let [DataType::Decimal { precision: p, scale: s }, DataType::Decimal { precision: q, scale: t }] =
-        typed.arguments[..]
+    let [
+        DataType::Decimal { precision: p, scale: s },
+        DataType::Decimal { precision: q, scale: t },
+    ] = typed.arguments[..]
     else {
         typed.can_fail = typed.result.is_integer();
         return Ok(());

@@ -66,7 +66,8 @@ fn check_pattern(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
 fn like(call: &Call, ignores_case: bool) -> Result<Kernel> {
     let escape = if call.arguments.len() > 2 { call.constant_text(2) } else { Some("") };
     let constants = call.constant_text(1).zip(escape);
-    if let Some(Ok(pattern)) = constants.map(|(it, escape)| Pattern::new(it, escape, ignores_case)) {
+    if let Some(Ok(pattern)) = constants.map(|(it, escape)| Pattern::new(it, escape, ignores_case))
+    {
         return Ok(Arc::new(pattern));
     }
     kernel(move |batch| {
@@ -123,7 +124,8 @@ impl Pattern {
         let Some(rest) = self.pieces[0].strip_from_start(text) else { return false };
         let [_, middle @ .., last] = &self.pieces[..] else { return rest.is_empty() };
         let rest = last.strip_from_end(rest);
-        rest.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| piece.skip_past(rest))).is_some()
+        rest.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| piece.skip_past(rest)))
+            .is_some()
     }
 
     /// Finds candidates by the cheapest test that the pattern implies, and then tests only those.

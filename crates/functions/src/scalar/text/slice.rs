@@ -114,6 +114,7 @@ pub fn split<'a>(text: &'a [u8], separator: &'a [u8]) -> impl Iterator<Item = Ra
 }
 
 fn split_part(text: &[u8], separator: &[u8], position: i64) -> Range<usize> {
-    let index = if position < 0 { split(text, separator).count() as i64 + position } else { position - 1 };
+    let index =
+        if position < 0 { split(text, separator).count() as i64 + position } else { position - 1 };
     usize::try_from(index).ok().and_then(|index| split(text, separator).nth(index)).unwrap_or(0..0)
 }

@@ -87,10 +87,15 @@ fn shift(call: &Call, sign: i64) -> Result<Kernel> {
                 .and_then(|micros| micros.checked_mul(1000)?.checked_add(nanos.rem_euclid(1000)))
                 .ok_or_else(out_of_range)?,
         }),
-        _ => rows!(|micros: i64, by: Interval| add_interval(micros, by, sign).ok_or_else(out_of_range)?),
+        _ => {
+            rows!(|micros: i64, by: Interval| add_interval(micros, by, sign)
+                .ok_or_else(out_of_range)?)
+        }
     }?;
     let shifted = match (call.constant(interval_at), call.result) {
-        (Some(Value::Interval(by)), DataType::Timestamp | DataType::TimestampTz) if by.months == 0 => {
+        (Some(Value::Interval(by)), DataType::Timestamp | DataType::TimestampTz)
+            if by.months == 0 =>
+        {
             add_micros(i128::from(sign) * by.rank(), by_row)?
         }
         _ => by_row,
@@ -126,6 +131,7 @@ pub fn add_interval(micros: i64, interval: Interval, times: i64) -> Option<i64> 
         days = CivilDate { year, month, day }.checked_days()?;
     }
     let days = days.checked_add(i64::from(interval.days).checked_mul(times)?)?;
-    let time = interval.micros.checked_mul(times)?.checked_add(micros.rem_euclid(MICROS_PER_DAY))?;
+    let time =
+        interval.micros.checked_mul(times)?.checked_add(micros.rem_euclid(MICROS_PER_DAY))?;
     days.checked_mul(MICROS_PER_DAY)?.checked_add(time).filter(|it| is_finite_timestamp(*it))
 }

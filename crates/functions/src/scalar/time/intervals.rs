@@ -68,7 +68,8 @@ fn out_of_range() -> thalweg_plan::Error {
 /// `a + b * times`.
 fn combine(a: Interval, b: Interval, times: i128) -> Result<Interval> {
     let field = |a: i64, b: i64| i128::from(a) + i128::from(b) * times;
-    let (months, days) = (field(a.months.into(), b.months.into()), field(a.days.into(), b.days.into()));
+    let (months, days) =
+        (field(a.months.into(), b.months.into()), field(a.days.into(), b.days.into()));
     Interval::checked(months, days, field(a.micros, b.micros)).ok_or_else(out_of_range)
 }
 
