@@ -26,6 +26,11 @@ pub trait Source: Debug + Send + Sync + 'static {
         self.row_count().unwrap_or(1000) as f64
     }
 
+    /// Whether reading costs next to nothing, so that a sample may draw on every morsel.
+    fn is_in_memory(&self) -> bool {
+        false
+    }
+
     /// What holds for all rows of a column.
     fn bounds(&self, column: usize) -> Bounds;
 

@@ -40,6 +40,25 @@ impl Batch {
         Batch::new((0..parts[0].columns.len()).map(column).collect(), rows)
     }
 
+    /// Gathers consecutive batches into groups of about `rows` rows, cutting up longer ones.
+    pub fn regroup(batches: Vec<Batch>, rows: usize) -> Vec<Vec<Batch>> {
+        let mut groups: Vec<Vec<Batch>> = Vec::new();
+        let mut room = 0;
+        for piece in batches.iter().flat_map(|batch| batch.slices(rows)) {
+            match groups.last_mut() {
+                Some(group) if piece.rows <= room => {
+                    room -= piece.rows;
+                    group.push(piece);
+                }
+                _ => {
+                    room = rows - piece.rows;
+                    groups.push(vec![piece]);
+                }
+            }
+        }
+        groups
+    }
+
     pub fn row(&self, row: usize) -> Vec<Value> {
         self.columns.iter().map(|column| column.value(row)).collect()
     }
@@ -75,6 +94,11 @@ impl Batch {
 
     pub fn byte_size(&self) -> usize {
         self.columns.iter().map(Vector::byte_size).sum()
+    }
+
+    /// See [`Vector::used_bytes`].
+    pub fn used_bytes(&self) -> usize {
+        self.columns.iter().map(Vector::used_bytes).sum()
     }
 
     fn map(&self, rows: usize, f: impl Fn(&Vector) -> Vector) -> Batch {

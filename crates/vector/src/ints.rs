@@ -6,7 +6,7 @@ use std::ops::Range;
 use arrow::datatypes::ArrowNativeType;
 use bytemuck::Pod;
 
-use crate::{ScalarBuffer, Selection, simd};
+use crate::{Mask, ScalarBuffer, Selection, simd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
@@ -235,6 +235,20 @@ impl Ints {
         with_ints!(self, values => i128::wrap(values[row]))
     }
 
+    /// Whether no value is less than the one before it.
+    pub fn is_sorted(&self) -> bool {
+        fn is_sorted<T: Int>(values: &[T]) -> bool {
+            let following = values.get(1..).unwrap_or_default();
+            simd::fold_pairs(values, following, true, |sorted, a, b| sorted & (a <= b))
+        }
+        with_ints!(self, values => is_sorted(values))
+    }
+
+    /// For sorted values, how many at the start pass the test.
+    pub fn partition_point(&self, is_before: impl Fn(i128) -> bool) -> usize {
+        with_ints!(self, values => values.partition_point(|&value| is_before(i128::wrap(value))))
+    }
+
     /// The values at another width. Any that do not fit keep their low bits.
     pub fn as_width<T: Int>(&self) -> Cow<'_, [T]> {
         match T::from_values(&self.values) {
@@ -266,8 +280,28 @@ impl Ints {
         with_ints!(self, values => self.subset(simd::gather(values, rows).into()))
     }
 
+    /// As [`take`](Self::take), with the positions in a vector.
+    pub fn look_up(&self, positions: &Ints) -> Ints {
+        if let (IntValues::I8(table), IntValues::I8(codes)) = (&self.values, &positions.values)
+            && let Some(found) = simd::shuffle(table, codes)
+        {
+            return self.subset(found.into());
+        }
+        self.take(&positions.to_rows())
+    }
+
     pub fn filter(&self, selection: &Selection) -> Ints {
         with_ints!(self, values => self.subset(selection.apply(values).into()))
+    }
+
+    /// The values that `kept` has, and `other` in place of the rest.
+    pub fn or_else(&self, kept: &Mask, other: i128) -> Ints {
+        let range = self.range.union(IntRange::new(other, other));
+        with_width!(range.width(), T => {
+            let (kept, other) = (kept.to_bytes(), T::wrap(other));
+            let choose = |value, kept| if kept != 0 { value } else { other };
+            Ints::with_range(simd::zip(&self.as_width::<T>(), &kept, choose), range)
+        })
     }
 
     pub fn concat(parts: &[&Ints]) -> Ints {

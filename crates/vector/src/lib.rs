@@ -14,6 +14,7 @@
 
 pub mod arrow;
 mod batch;
+mod compact;
 mod from_values;
 mod ints;
 mod mask;

@@ -136,8 +136,7 @@ impl Strings {
 
     /// The same strings, copied out if their buffers hold much else.
     pub fn detached(&self) -> Strings {
-        let outside = |len: usize| if len > INLINE_LEN { len } else { 0 };
-        let used = simd::fold(&self.views, 0, |used, view| used + outside(view_len(view)));
+        let used = self.long_bytes();
         if self.buffer_bytes() <= 2 * used {
             return self.clone();
         }
@@ -149,6 +148,12 @@ impl Strings {
     /// The bytes that the vector keeps alive.
     pub fn byte_size(&self) -> usize {
         self.len() * size_of::<u128>() + self.buffer_bytes()
+    }
+
+    /// The total length of the strings that do not fit their views.
+    pub fn long_bytes(&self) -> usize {
+        let outside = |len: usize| if len > INLINE_LEN { len } else { 0 };
+        simd::fold(&self.views, 0, |bytes, view| bytes + outside(view_len(view)))
     }
 
     fn buffer_bytes(&self) -> usize {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use thalweg_plan::{Interval, Value};
+use thalweg_plan::{DataType, Interval, Value};
 
 use crate::{IntRange, Ints, Mask, ScalarBuffer, Selection, Strings, simd};
 
@@ -211,6 +211,15 @@ impl Vector {
         self.subset(data, rows.len(), |validity| validity.take(rows))
     }
 
+    /// As [`take`](Self::take), but NULL wherever `present` is clear, whatever the row there.
+    pub fn take_or_null(&self, ty: &DataType, rows: &[u32], present: &Mask) -> Vector {
+        if !present.any() {
+            return Vector::nulls(ty, rows.len());
+        }
+        let last = self.len as u32 - 1;
+        self.take(&simd::map(rows, move |row| row.min(last))).with_validity(Some(present))
+    }
+
     pub fn filter(&self, selection: &Selection) -> Vector {
         let data = match &self.data {
             _ if selection.keeps_all() => return self.clone(),
@@ -266,6 +275,20 @@ impl Vector {
             Data::Constant(row) => row.byte_size(),
         };
         size_of::<Vector>() + data + self.validity().map_or(0, |validity| validity.len() / 8)
+    }
+
+    /// About the bytes that these rows account for, leaving out the rest of what they share.
+    pub fn used_bytes(&self) -> usize {
+        match &self.data {
+            Data::Strings(strings) => size_of_val(&**strings.views()) + strings.long_bytes(),
+            Data::Dictionary(dictionary) => dictionary.codes.byte_size(),
+            Data::Lists(lists) => {
+                let elements: usize = lists.lengths.iter().map(|&length| length as usize).sum();
+                8 * self.len + elements * lists.elements.byte_size() / lists.elements.len().max(1)
+            }
+            Data::Struct(fields) => fields.iter().map(Vector::used_bytes).sum(),
+            _ => self.byte_size(),
+        }
     }
 
     fn subset(&self, data: Data, len: usize, of: impl FnOnce(&Mask) -> Mask) -> Vector {

@@ -30,6 +30,29 @@ pub fn positions(mask: &Mask) -> Vec<u32> {
     positions
 }
 
+/// `table[code]` for each code, or `None` if the table is too large to look up in a register.
+pub fn shuffle(table: &[i8], codes: &[i8]) -> Option<Vec<i8>> {
+    #[cfg(target_arch = "x86_64")]
+    if table.len() <= 16 && is_x86_feature_detected!("ssse3") {
+        #[target_feature(enable = "ssse3")]
+        fn shuffle(table: &[i8], codes: &[i8]) -> Vec<i8> {
+            let mut register = [0; 16];
+            register[..table.len()].copy_from_slice(table);
+            let mut found = codes.to_vec();
+            let (blocks, rest) = found.as_chunks_mut::<16>();
+            for block in blocks {
+                let (table, codes) = (bytemuck::cast(register), bytemuck::cast(*block));
+                *block = bytemuck::cast(std::arch::x86_64::_mm_shuffle_epi8(table, codes));
+            }
+            rest.iter_mut().for_each(|code| *code = table[*code as usize]);
+            found
+        }
+        // SAFETY: the processor has the feature.
+        return Some(unsafe { shuffle(table, codes) });
+    }
+    None
+}
+
 /// Starts loading `values[index]` into the cache. An index out of bounds does no harm.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T], index: usize) {

@@ -112,3 +112,14 @@ fn pack(flags: &[u8; 64]) -> u64 {
 pub fn gather<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
     rows.iter().map(|&row| values[row as usize]).collect()
 }
+
+/// For each value, bit `value - origin` of `words`, or their last bit if there is no such bit.
+pub fn test_bits(values: &[i32], origin: i32, words: &[u32]) -> Mask {
+    assert!(!words.is_empty() && words.len() < 1 << 27);
+    let last = words.len() as u32 * 32 - 1;
+    test(values, move |value| {
+        let bit = (value.wrapping_sub(origin) as u32).min(last);
+        // SAFETY: `bit` is at most `last`, which lies in the last word.
+        unsafe { words.get_unchecked(bit as usize / 32) >> (bit % 32) & 1 != 0 }
+    })
+}

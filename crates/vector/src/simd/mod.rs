@@ -5,7 +5,7 @@
 mod compress;
 mod loops;
 
-pub use compress::{compress, positions, prefetch};
+pub use compress::{compress, positions, prefetch, shuffle};
 pub use loops::*;
 
 #[doc(hidden)]

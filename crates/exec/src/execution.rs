@@ -1,0 +1,62 @@
+//! A running query.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+
+use futures_lite::future::block_on;
+use thalweg_plan::Result;
+use thalweg_plan::physical::Plan;
+use thalweg_vector::Batch;
+
+use crate::executor::without_panic;
+use crate::operators::Stages;
+use crate::pipeline::Stream;
+use crate::{Executor, NodeProfile, QueryContext};
+
+/// The rows of a query, in order, with columns as in [`Plan::output`]. No batch is empty.
+///
+/// Workers run only a little ahead of the reader. Dropping the execution stops them.
+pub struct Execution {
+    stages: Stages,
+    state: State,
+}
+
+enum State {
+    Waiting,
+    Streaming(Stream),
+    Finished,
+}
+
+impl Execution {
+    pub(crate) fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Execution {
+        Execution { stages: Stages::new(executor, plan, query), state: State::Waiting }
+    }
+
+    /// What each node has done so far, by its id. All zero unless [`QueryContext::profile`] is set.
+    pub fn profile(&self) -> Vec<NodeProfile> {
+        self.stages.profile()
+    }
+
+    fn advance(&mut self) -> Result<Option<Batch>> {
+        if let State::Waiting = self.state {
+            self.state = State::Streaming(self.stages.result()?);
+        }
+        match &mut self.state {
+            State::Streaming(stream) => block_on(poll_fn(|context| stream.poll_batch(context))),
+            State::Waiting | State::Finished => Ok(None),
+        }
+    }
+}
+
+impl Iterator for Execution {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        let next = without_panic(|| self.advance()).transpose();
+        if !matches!(next, Some(Ok(_))) {
+            self.state = State::Finished;
+            self.stages.release();
+        }
+        next
+    }
+}

@@ -1,0 +1,143 @@
+//! Scalar expressions, compiled against a layout and evaluated a batch at a time.
+
+mod compile;
+mod evaluate;
+mod frame;
+mod per_entry;
+mod truth;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use thalweg_functions::ScalarKernel;
+use thalweg_plan::{Comparison, DataType, Evaluator, Result, ScalarId, Scalars, Value};
+use thalweg_vector::{Batch, Mask, Vector};
+pub use truth::{Truth, in_any_order};
+
+use self::frame::Frame;
+use self::per_entry::EntryCache;
+use crate::keys::KeyIndex;
+use crate::layout::Layout;
+
+/// Some expressions, with their common parts shared.
+pub struct Program {
+    nodes: Vec<Node>,
+    roots: Vec<NodeId>,
+}
+
+type NodeId = usize;
+
+struct Node {
+    op: Op,
+    ty: DataType,
+    /// Whether several others read it, so that its value is worth keeping for the batch.
+    is_shared: bool,
+    /// Whether it cannot fail and costs less than picking out the rows that need it.
+    is_cheap: bool,
+}
+
+enum Op {
+    Column(usize),
+    /// One row.
+    Literal(Vector),
+    Compare(Comparison, NodeId, NodeId),
+    /// AND if the deciding value is false, OR if it is true.
+    Connective {
+        decisive: bool,
+        operands: Vec<NodeId>,
+    },
+    Not(NodeId),
+    IsNull(NodeId),
+    In {
+        input: NodeId,
+        constants: Option<Box<KeyIndex>>,
+        others: Vec<NodeId>,
+    },
+    Case(Vec<(NodeId, NodeId)>, NodeId),
+    Coalesce(Vec<NodeId>),
+    Try(NodeId),
+    Call {
+        kernel: Arc<dyn ScalarKernel>,
+        arguments: Vec<NodeId>,
+        /// Whether the result is NULL exactly where an argument is.
+        only_passes_nulls: bool,
+    },
+    /// `body` reads the element, its position, and then the `captured` values.
+    MapList {
+        list: NodeId,
+        captured: Vec<NodeId>,
+        body: Arc<Program>,
+    },
+    /// `body` reads nothing but `input`, a string, so it can run once for each dictionary entry.
+    PerEntry {
+        input: NodeId,
+        body: Arc<Program>,
+    },
+}
+
+/// One thread's use of a [`Program`].
+pub struct Evaluation {
+    program: Arc<Program>,
+    entry_caches: HashMap<NodeId, EntryCache>,
+}
+
+impl Program {
+    pub fn compile(scalars: &Scalars, input: &Layout, roots: &[ScalarId]) -> Result<Arc<Program>> {
+        compile::compile(scalars, input, roots, true)
+    }
+
+    pub fn start(self: &Arc<Self>) -> Evaluation {
+        Evaluation { program: self.clone(), entry_caches: HashMap::default() }
+    }
+
+    /// TUNING: roughly the cost for each row, where comparing two narrow integers costs one.
+    pub fn cost(&self) -> f64 {
+        let cost = |node: &Node| match &node.op {
+            Op::Column(_) | Op::Literal(_) | Op::Not(_) | Op::Connective { .. } => 0.0,
+            Op::Compare(..) | Op::IsNull(_) | Op::In { constants: None, .. } => 1.0,
+            Op::PerEntry { body, .. } => 1.0 + body.cost(),
+            _ => 8.0,
+        };
+        self.nodes.iter().map(cost).sum()
+    }
+}
+
+impl Evaluation {
+    /// The value of each expression.
+    pub fn values(&mut self, input: &Batch) -> Result<Batch> {
+        let (program, frame) = (self.program.clone(), Frame::new(input));
+        let columns = program.roots.iter().map(|&root| self.value(&program, root, &frame));
+        Ok(Batch::new(columns.collect::<Result<_>>()?, input.rows))
+    }
+
+    /// The value of the first expression, which is a boolean.
+    pub fn first_truth(&mut self, input: &Batch) -> Result<Truth> {
+        let program = self.program.clone();
+        self.truth(&program, program.roots[0], &Frame::new(input))
+    }
+
+    /// Narrows `rows` to those on which every expression is true. No other row raises an error.
+    pub fn narrow(&mut self, input: &Batch, rows: &mut Mask) -> Result<()> {
+        let (program, frame) = (self.program.clone(), Frame::new(input));
+        in_any_order(program.roots.iter().copied(), |root| {
+            if rows.any() {
+                *rows = self.truth_on(&program, root, &frame, rows)?.trues;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Evaluates constants for the binder and the optimizer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ConstantEvaluator;
+
+impl Evaluator for ConstantEvaluator {
+    fn evaluate(&self, scalars: &Scalars, constant: ScalarId) -> Result<Value> {
+        if let Some(value) = scalars.as_literal(constant) {
+            return Ok(value.clone());
+        }
+        let program = Program::compile(scalars, &Layout::default(), &[constant])?;
+        Ok(program.start().values(&Batch::new(Vec::new(), 1))?.columns[0].value(0))
+    }
+}

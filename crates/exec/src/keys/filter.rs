@@ -1,0 +1,89 @@
+//! Run-time filters: what a finished join build tells the scans on its probe side.
+
+use std::sync::Arc;
+
+use thalweg_plan::{Bounds, Value};
+use thalweg_vector::{Data, IntRange, Mask, Selection, Vector, ops, simd};
+
+use super::dense::DenseSet;
+
+/// A superset of some keys, NULL not among them.
+pub enum KeyFilter {
+    Exact(Arc<DenseSet>),
+    Bloom {
+        /// A power of two of them. Each key sets four bits of one word.
+        words: Vec<u64>,
+        range: Option<IntRange>,
+    },
+}
+
+impl KeyFilter {
+    pub fn new(keys: &Vector) -> KeyFilter {
+        // TUNING: with 16 bits a key or more, under 1% of other values pass.
+        const KEYS_PER_WORD: usize = 4;
+        let keys = keys.filter(&Selection::new(keys.valid_rows()));
+        let keys = keys.flat();
+        let ints = if let Data::Ints(ints) = keys.data() { Some(ints) } else { None };
+        if let Some(set) = ints.and_then(DenseSet::new) {
+            return KeyFilter::Exact(Arc::new(set));
+        }
+        let mut words = vec![0; keys.len().div_ceil(KEYS_PER_WORD).next_power_of_two().max(512)];
+        for hash in ops::hash(&keys) {
+            let at = hash as usize & (words.len() - 1);
+            words[at] |= bloom_bits(hash);
+        }
+        KeyFilter::Bloom { words, range: ints.map(|ints| ints.measure()) }
+    }
+
+    /// The rows of `column` that may be among the keys.
+    pub fn test(&self, column: &Vector) -> Mask {
+        let mut passed = match (self, column.data()) {
+            (KeyFilter::Exact(set), _) => set.contains(&column.ints()),
+            (_, Data::Dictionary(dictionary)) if dictionary.entries.len() < column.len() => {
+                let entries = Vector::from((*dictionary.entries).clone());
+                ops::codes_among(&dictionary.codes, &self.test(&entries))
+            }
+            (KeyFilter::Bloom { words, .. }, _) => {
+                let (words, last) = (&words[..], words.len() - 1);
+                let is_set = move |hash| !words[hash as usize & last] & bloom_bits(hash) == 0;
+                simd::test(&ops::hash(column), is_set)
+            }
+        };
+        column.validity().inspect(|&validity| passed &= validity);
+        passed
+    }
+
+    /// Whether a value within `bounds` may be among the keys.
+    pub fn may_intersect(&self, bounds: &Bounds) -> bool {
+        let end =
+            |value: &Option<Value>, open| value.as_ref().and_then(Value::as_int).unwrap_or(open);
+        let within = IntRange::new(end(&bounds.min, i128::MIN), end(&bounds.max, i128::MAX));
+        !bounds.always_null
+            && match self {
+                KeyFilter::Exact(set) => set.may_intersect(within),
+                KeyFilter::Bloom { range, .. } => {
+                    range.is_none_or(|range| range.min <= within.max && within.min <= range.max)
+                }
+            }
+    }
+
+    /// A first guess at the share of rows that pass.
+    pub fn density(&self) -> f64 {
+        match self {
+            KeyFilter::Exact(set) => set.len() as f64 / (set.range().span() + 1) as f64,
+            KeyFilter::Bloom { .. } => 0.1,
+        }
+    }
+
+    pub fn byte_size(&self) -> usize {
+        match self {
+            KeyFilter::Exact(set) => set.byte_size(),
+            KeyFilter::Bloom { words, .. } => size_of_val(&**words),
+        }
+    }
+}
+
+#[inline(always)]
+fn bloom_bits(hash: u64) -> u64 {
+    1 << (hash >> 58) | 1 << (hash >> 52 & 63) | 1 << (hash >> 46 & 63) | 1 << (hash >> 40 & 63)
+}

@@ -1,0 +1,22 @@
+//! Finding, numbering and ordering rows by their keys. Joins, aggregations and sorts share these.
+//!
+//! All of them first turn keys of any type into 64-bit words, as few as the keys' ranges allow.
+
+mod coding;
+mod dense;
+mod dictionary_memo;
+mod filter;
+mod groups;
+mod index;
+mod packing;
+mod partition;
+mod sorting;
+mod word_table;
+
+pub use coding::ordinals;
+pub use dictionary_memo::DictionaryMemo;
+pub use filter::KeyFilter;
+pub use groups::GroupTable;
+pub use index::{KeyIndex, KeyRows};
+pub use partition::partitions;
+pub use sorting::{SORT_BYTES_PER_ROW, comparable_bytes, sorted_rows};

@@ -1,0 +1,88 @@
+//! A hash table from hashed words to numbers.
+
+use thalweg_vector::simd;
+
+/// How many rows ahead a slot is fetched into the cache.
+pub const LOOKAHEAD: usize = 24;
+
+/// Open addressing with linear probing. Hashing a word loses nothing, so for a key of one word
+/// equal hashes are equal keys, and a lookup touches one cache line.
+pub struct WordTable {
+    slots: Vec<Slot>,
+    len: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Slot {
+    hash: u64,
+    /// The number plus one, or zero if the slot is free.
+    occupant: u32,
+}
+
+impl WordTable {
+    /// The most that an entry takes, with its share of free slots.
+    pub const BYTES_PER_ENTRY: usize = 4 * size_of::<Slot>();
+
+    pub fn with_capacity(entries: usize) -> WordTable {
+        let slots = (2 * entries).next_power_of_two().max(16);
+        WordTable { slots: vec![Slot::default(); slots], len: 0 }
+    }
+
+    /// Makes room for `more` entries.
+    pub fn reserve(&mut self, more: usize) {
+        if 2 * (self.len + more) > self.slots.len() {
+            let old = std::mem::replace(self, WordTable::with_capacity(self.len + more));
+            for slot in old.slots.iter().filter(|slot| slot.occupant != 0) {
+                self.get_or_insert(slot.hash, slot.occupant - 1, |_| false);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u64) {
+        simd::prefetch(&self.slots, self.home(hash));
+    }
+
+    #[inline(always)]
+    pub fn get(&self, hash: u64) -> Option<u32> {
+        self.slots[self.find(hash, |_| true)].occupant.checked_sub(1)
+    }
+
+    /// The number under `hash` that `is_match` accepts, or else `new`, which it then holds too.
+    /// There must be room.
+    #[inline(always)]
+    pub fn get_or_insert(&mut self, hash: u64, new: u32, is_match: impl Fn(u32) -> bool) -> u32 {
+        let at = self.find(hash, is_match);
+        if self.slots[at].occupant == 0 {
+            self.slots[at] = Slot { hash, occupant: new + 1 };
+            self.len += 1;
+        }
+        self.slots[at].occupant - 1
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn byte_size(&self) -> usize {
+        size_of_val(&*self.slots)
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        hash as usize & (self.slots.len() - 1)
+    }
+
+    #[inline(always)]
+    fn find(&self, hash: u64, is_match: impl Fn(u32) -> bool) -> usize {
+        let mut at = self.home(hash);
+        loop {
+            let Slot { hash: held, occupant } = self.slots[at];
+            if occupant == 0 || (held == hash && is_match(occupant - 1)) {
+                return at;
+            }
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+    }
+}

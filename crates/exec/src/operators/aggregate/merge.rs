@@ -1,0 +1,75 @@
+//! The final phase: bringing together the states of each key from all runs.
+
+use std::sync::Arc;
+
+use thalweg_plan::Result;
+use thalweg_vector::{BATCH_ROWS, Batch, IntRange};
+
+use super::Aggregation;
+use super::aggregator::Aggregator;
+use super::partial::{Partial, Run};
+use crate::CHUNK_ROWS;
+use crate::executor::parallel_map;
+use crate::keys::partitions;
+use crate::pipeline::{Feed, computed_feed};
+
+/// The states from which one morsel of the result comes.
+enum Part {
+    /// No other state has any of these keys.
+    Final(Batch),
+    /// All the states that have any of these keys.
+    ToMerge(Vec<Batch>),
+}
+
+pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Arc<dyn Feed>> {
+    let mut reservation = aggregation.memory.reservation(Aggregation::OWNER);
+    let mut runs = Vec::new();
+    let end = |mut partial: Partial| partial.end_run(&aggregation).map(|()| partial);
+    for partial in parallel_map(partials, end) {
+        let partial = partial?;
+        runs.extend(partial.runs);
+        reservation.absorb(partial.reservation);
+    }
+    let widths = runs.first().map(|run| run.states.widths.clone()).unwrap_or_default();
+    let (settled, shared) = split_by_cluster(runs);
+    let mut parts: Vec<Part> =
+        settled.iter().flat_map(|it| it.slices(CHUNK_ROWS / 4)).map(Part::Final).collect();
+    parts.extend(partitions(shared, aggregation.key_types.len()).into_iter().map(Part::ToMerge));
+    Ok(computed_feed(parts, move |part| {
+        let _held_until_the_last_morsel = &reservation;
+        let (mut aggregator, batches) = match part {
+            Part::Final(batch) => (Aggregator::without_lookup(&aggregation), vec![batch]),
+            Part::ToMerge(batches) => (Aggregator::new(&aggregation), batches),
+        };
+        for batch in batches.iter().flat_map(|batch| batch.slices(BATCH_ROWS)) {
+            aggregator.merge(&batch, &widths)?;
+        }
+        aggregator.finish()
+    }))
+}
+
+/// Splits the runs into the states whose key is in no other run, and the rest.
+fn split_by_cluster(runs: Vec<Run>) -> (Vec<Batch>, Vec<Batch>) {
+    let cluster_key = runs.first().and_then(|run| run.cluster).map(|(key, _)| key);
+    let range = |run: &Run| run.cluster.filter(|(key, _)| Some(*key) == cluster_key).map(|it| it.1);
+    let ranges: Option<Vec<IntRange>> = runs.iter().map(range).collect();
+    let batches = runs.into_iter().map(|run| run.states.batch);
+    let (Some(key), Some(ranges)) = (cluster_key, ranges) else {
+        return (Vec::new(), batches.collect());
+    };
+    let mut runs: Vec<(IntRange, Batch)> = ranges.into_iter().zip(batches).collect();
+    runs.sort_by_key(|(range, _)| range.min);
+    let (mut settled, mut shared, mut highest) = (Vec::new(), Vec::new(), i128::MIN);
+    for (at, (range, batch)) in runs.iter().enumerate() {
+        // Earlier runs end at `highest` at most, and later ones start no lower than the next.
+        let next = runs.get(at + 1).map_or(i128::MAX, |(next, _)| next.min);
+        let keys = batch.columns[key].ints();
+        let start = keys.partition_point(|key| key <= highest);
+        let end = keys.partition_point(|key| key < next).max(start);
+        settled.push(batch.slice(start..end));
+        shared.extend([batch.slice(0..start), batch.slice(end..batch.rows)]);
+        highest = highest.max(range.max);
+    }
+    shared.retain(|batch| batch.rows > 0);
+    (settled, shared)
+}

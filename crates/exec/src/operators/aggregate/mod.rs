@@ -1,0 +1,98 @@
+//! Aggregation.
+//!
+//! Where all states can be merged, each thread aggregates its own rows (`partial`), and the partial
+//! results are then merged partition by partition (`merge`). Otherwise the input itself is
+//! partitioned, and each group's rows go to one accumulator in order (`holistic`).
+
+mod aggregator;
+mod holistic;
+mod merge;
+mod partial;
+
+use std::sync::Arc;
+
+use thalweg_functions::{AggregateKernel, aggregate_kernel};
+use thalweg_plan::physical::NodeId;
+use thalweg_plan::{AggregateCall, ColumnId, DataType, Grouping, Result};
+
+use self::partial::PartialAggregation;
+use super::Stages;
+use super::sort::Ordering;
+use crate::MemoryBudget;
+use crate::layout::Layout;
+use crate::pipeline::{Feed, Pipeline};
+
+/// What to compute, from batches whose first columns are the keys.
+struct Aggregation {
+    key_types: Vec<DataType>,
+    is_global: bool,
+    calls: Vec<Call>,
+    /// Positions among the keys and then the calls.
+    output: Vec<usize>,
+    memory: Arc<MemoryBudget>,
+}
+
+pub struct Call {
+    pub kernel: AggregateKernel,
+    pub arguments: Vec<usize>,
+    pub argument_types: Vec<DataType>,
+    pub filter: Option<usize>,
+    pub distinct: bool,
+    pub ordering: Ordering,
+}
+
+impl Aggregation {
+    const OWNER: &str = "an aggregation";
+}
+
+impl Stages {
+    pub(super) fn aggregate(
+        &mut self,
+        id: NodeId,
+        grouping: &Grouping,
+        aggregates: &[(ColumnId, AggregateCall)],
+    ) -> Result<Pipeline> {
+        let keys: Vec<ColumnId> = grouping.keys().iter().collect();
+        let read = aggregates.iter().flat_map(|(_, call)| call.columns_read());
+        let input = Layout::new(keys.iter().copied().chain(read));
+        let results = Layout::new(keys.iter().chain(aggregates.iter().map(|it| &it.0)).copied());
+        let calls = aggregates.iter().map(|(result, call)| self.call(&input, *result, call));
+        let aggregation = Arc::new(Aggregation {
+            key_types: self.types(&keys),
+            is_global: *grouping == Grouping::Global,
+            calls: calls.collect::<Result<_>>()?,
+            output: self.output_positions(id, &results)?,
+            memory: self.query.memory.clone(),
+        });
+        let rows = self.pipeline_of(self.input(id), input.columns())?;
+        let is_mergeable =
+            |call: &Call| call.kernel.mergeable && !call.distinct && call.ordering.0.is_empty();
+        let feed: Arc<dyn Feed> = if aggregation.calls.iter().all(is_mergeable) {
+            let partials = self.run(id, rows, Arc::new(PartialAggregation(aggregation.clone())))?;
+            let groups = partials.iter().map(|partial| partial.group_count()).sum();
+            self.finish(id, groups, move || merge::merge(aggregation, partials))?
+        } else {
+            let rows = self.collect(id, rows, Aggregation::OWNER)?;
+            let interrupt = self.query.interrupt.clone();
+            self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows, interrupt))?
+        };
+        Ok(Pipeline::new(self.meter(id), || Ok(feed)))
+    }
+
+    pub(super) fn call(
+        &self,
+        input: &Layout,
+        result: ColumnId,
+        call: &AggregateCall,
+    ) -> Result<Call> {
+        let (argument_types, result) = (self.types(&call.arguments), &self.plan.scalars[result].ty);
+        Ok(Call {
+            kernel: aggregate_kernel(&call.name, &argument_types, &call.parameters, result)?,
+            arguments: input.positions(call.arguments.iter().copied())?,
+            argument_types,
+            filter: call.filter.map(|filter| input.position(filter)).transpose()?,
+            distinct: call.distinct,
+            ordering: Ordering::new(input, &call.ordering)?,
+        })
+    }
+}

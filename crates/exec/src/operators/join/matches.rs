@@ -1,0 +1,116 @@
+//! The matches of one probe batch, found a batchful at a time however many there are.
+
+use std::ops::Range;
+
+use thalweg_plan::Result;
+use thalweg_vector::{BATCH_ROWS, Batch, Mask, Vector};
+
+use super::build::{BuildSide, Table};
+use super::pairs::Pairs;
+use super::ranges::Thresholds;
+use crate::expr::Evaluation;
+use crate::keys::KeyRows;
+
+pub struct Matches {
+    keys: Vec<Vector>,
+    /// The probe rows that have candidates, with their key numbers.
+    rows: Vec<u32>,
+    numbers: Vec<u32>,
+    /// How many of those have been begun.
+    begun: usize,
+    /// The positions still to try for the last row that was begun.
+    remaining: Range<u32>,
+    thresholds: Option<Thresholds>,
+    /// Whether a row's first candidate is its only one, as in an ASOF join.
+    takes_first_only: bool,
+}
+
+impl Matches {
+    pub fn new(build: &BuildSide, table: &Table, probe: &Batch) -> Matches {
+        let keys = probe.project(&table.probe_keys).columns;
+        let (found, numbers) = table.index.find(&keys, probe.rows);
+        let conditions = &build.conditions;
+        Matches {
+            keys,
+            rows: found.mask().rows(),
+            numbers,
+            begun: 0,
+            remaining: 0..0,
+            thresholds: table.ranges.as_ref().map(|ranges| ranges.thresholds(probe)),
+            takes_first_only: conditions.nearest && conditions.residual.is_none(),
+        }
+    }
+
+    /// The key number of each probe row that has candidates.
+    pub fn key_numbers(&self) -> &[u32] {
+        &self.numbers
+    }
+
+    /// The first probe row that may have matches still to come.
+    pub fn first_open_row(&self) -> Option<u32> {
+        self.rows.get(self.begun - usize::from(!self.remaining.is_empty())).copied()
+    }
+
+    /// Gives up the probe row that is half done, if `settled` has it.
+    pub fn skip_if_in(&mut self, settled: &Mask) {
+        if self.first_open_row().is_some_and(|row| settled.get(row as usize)) {
+            self.remaining = 0..0;
+        }
+    }
+
+    /// The next pairs that satisfy every condition. There may be none, and more to come.
+    pub fn next(
+        &mut self,
+        build: &BuildSide,
+        table: &Table,
+        probe: &Batch,
+        residual: Option<&mut Evaluation>,
+    ) -> Result<Pairs> {
+        let (probe_rows, positions) = self.candidates(table);
+        let mut pairs = Pairs { probe: probe_rows, build: table.index.rows().rows_at(positions) };
+        if !table.index.is_exact() {
+            pairs.retain(table.index.verify(&self.keys, &pairs.probe, &pairs.build));
+        }
+        if let (Some(test), Some(evaluation), 1..) =
+            (&build.conditions.residual, residual, pairs.len())
+        {
+            let mut passed = Mask::filled(pairs.len(), true);
+            evaluation.narrow(&test.columns.fetch(probe, &build.batch, &pairs), &mut passed)?;
+            pairs.retain(passed);
+        }
+        Ok(pairs)
+    }
+
+    /// Probe rows, and beside each a position in the key index.
+    fn candidates(&mut self, table: &Table) -> (Vec<u32>, Vec<u32>) {
+        let key_rows = table.index.rows();
+        if table.ranges.is_none() && !matches!(key_rows, KeyRows::Many { .. }) {
+            return (std::mem::take(&mut self.rows), std::mem::take(&mut self.numbers));
+        }
+        let ranges = table.ranges.as_ref().zip(self.thresholds.as_ref());
+        let (mut rows, mut positions) = (Vec::new(), Vec::with_capacity(BATCH_ROWS));
+        while positions.len() < BATCH_ROWS {
+            if self.remaining.is_empty() {
+                let Some(&number) = self.numbers.get(self.begun) else { break };
+                self.remaining = key_rows.positions(number);
+                if let Some((ranges, thresholds)) = ranges {
+                    let row = self.rows[self.begun] as usize;
+                    self.remaining = ranges.narrow(self.remaining.clone(), thresholds, row);
+                }
+                self.begun += 1;
+            }
+            let (row, room) = (self.rows[self.begun - 1], BATCH_ROWS - positions.len());
+            match ranges {
+                None => positions.extend(self.remaining.by_ref().take(room)),
+                Some((ranges, thresholds)) => {
+                    positions.extend(ranges.next(&mut self.remaining, thresholds, row as usize));
+                }
+            }
+            if self.takes_first_only {
+                self.remaining = 0..0;
+            }
+            rows.resize(positions.len(), row);
+        }
+        (rows, positions)
+    }
+}

@@ -1,0 +1,208 @@
+//! One thread's probing: from matches to the rows that each kind of join returns.
+
+use std::sync::Arc;
+
+use thalweg_plan::physical::JoinMode;
+use thalweg_plan::{Result, error};
+use thalweg_vector::{Batch, Mask, Selection};
+
+use super::build::{BuildSide, Table};
+use super::matches::Matches;
+use super::pairs::{PairTest, Pairs};
+use super::returns_unmatched_probe_rows;
+use crate::Interrupt;
+use crate::expr::{Evaluation, Truth};
+use crate::pipeline::Step;
+
+pub struct Probe {
+    build: Arc<BuildSide>,
+    interrupt: Interrupt,
+    residual: Option<Evaluation>,
+    marked_test: Option<Evaluation>,
+    current: Option<Current>,
+}
+
+/// A probe batch with pairs still to return.
+struct Current {
+    probe: Batch,
+    matches: Matches,
+    /// The rows that have matched, where the join needs to know.
+    matched: Mask,
+    /// The rows before this one have been returned, with a match or without.
+    returned: u32,
+}
+
+impl Probe {
+    pub fn new(build: Arc<BuildSide>, interrupt: Interrupt) -> Probe {
+        let start = |test: &Option<PairTest>| test.as_ref().map(|test| test.program.start());
+        let (residual, marked_test) =
+            (start(&build.conditions.residual), start(&build.conditions.marked_test));
+        Probe { build, interrupt, residual, marked_test, current: None }
+    }
+
+    /// Visits all matches in `table`. The visitor may settle probe rows, whose other matches are
+    /// then skipped. Returns the settled rows.
+    fn visit(
+        &mut self,
+        table: &Table,
+        probe: &Batch,
+        mut matches: Matches,
+        mut visit: impl FnMut(&Pairs, &mut Mask) -> Result<()>,
+    ) -> Result<Mask> {
+        let mut settled = Mask::filled(probe.rows, false);
+        while matches.first_open_row().is_some() {
+            self.interrupt.check()?;
+            let pairs = matches.next(&self.build, table, probe, self.residual.as_mut())?;
+            if pairs.len() > 0 {
+                visit(&pairs, &mut settled)?;
+            }
+            matches.skip_if_in(&settled);
+        }
+        Ok(settled)
+    }
+
+    /// The probe rows that have a match in `table`.
+    fn exists(&mut self, table: &Table, probe: &Batch) -> Result<Mask> {
+        if self.build.conditions.is_keys_only() {
+            return Ok(table.index.contains(&probe.project(&table.probe_keys).columns, probe.rows));
+        }
+        self.visit(table, probe, Matches::new(&self.build, table, probe), |pairs, matched| {
+            pairs.probe.iter().for_each(|&row| matched.set(row as usize));
+            Ok(())
+        })
+    }
+
+    fn mark(&mut self, build: &BuildSide, probe: &Batch) -> Result<Truth> {
+        if let Some(test) = &build.conditions.marked_test {
+            return self.mark_by_test(build, test, probe);
+        }
+        let trues = self.exists(&build.table, probe)?;
+        let (Some(key), Some(tables)) = (build.conditions.marked_key, &build.null_tables) else {
+            return Ok(Truth { trues, nulls: None });
+        };
+        let mut nulls = self.exists(&tables.nulls, probe)?;
+        if let Some(validity) = probe.columns[key.probe].validity() {
+            let mut null_values = self.exists(&tables.all, probe)?;
+            null_values.subtract(validity);
+            nulls |= &null_values;
+        }
+        nulls.subtract(&trues);
+        Ok(Truth { trues, nulls: Some(nulls) })
+    }
+
+    fn mark_by_test(&mut self, build: &BuildSide, test: &PairTest, probe: &Batch) -> Result<Truth> {
+        let mut evaluation = self.marked_test.take().unwrap_or_else(|| test.program.start());
+        let mut nulls = Mask::filled(probe.rows, false);
+        let matches = Matches::new(build, &build.table, probe);
+        let trues = self.visit(&build.table, probe, matches, |pairs, trues| {
+            let truth = evaluation.first_truth(&test.columns.fetch(probe, &build.batch, pairs))?;
+            truth.trues.for_each(|at| trues.set(pairs.probe[at] as usize));
+            truth.nulls.inspect(|null| null.for_each(|at| nulls.set(pairs.probe[at] as usize)));
+            Ok(())
+        })?;
+        self.marked_test = Some(evaluation);
+        nulls.subtract(&trues);
+        Ok(Truth { trues, nulls: Some(nulls) })
+    }
+
+    fn flag_build_rows(&mut self, build: &BuildSide, probe: &Batch) -> Result<()> {
+        let (table, key_rows) = (&build.table, build.table.index.rows());
+        let matches = Matches::new(build, table, probe);
+        if build.conditions.is_keys_only() && table.index.is_exact() {
+            // All rows of a key match at once, so a key that comes again has nothing to add.
+            for &number in matches.key_numbers() {
+                if !build.is_matched(key_rows.row(key_rows.positions(number).start) as usize) {
+                    build.set_matched(key_rows.positions(number).map(|at| key_rows.row(at)));
+                }
+            }
+            return Ok(());
+        }
+        let flag = |pairs: &Pairs, _: &mut Mask| {
+            build.set_matched(pairs.build.iter().copied());
+            Ok(())
+        };
+        self.visit(table, probe, matches, flag).map(drop)
+    }
+}
+
+impl Step for Probe {
+    fn push(&mut self, probe: Batch) -> Result<Batch> {
+        let build = self.build.clone();
+        match build.conditions.mode {
+            mode @ (JoinMode::ProbeSemi | JoinMode::ProbeAnti) => {
+                let matched = self.exists(&build.table, &probe)?;
+                let kept = if matches!(mode, JoinMode::ProbeSemi) { matched } else { !matched };
+                Ok(build.output.without_build(&probe, None).filter(&Selection::new(kept)))
+            }
+            JoinMode::Mark(..) => {
+                let marker = self.mark(&build, &probe)?.into_vector();
+                Ok(build.output.without_build(&probe, Some(&marker)))
+            }
+            JoinMode::BuildSemi | JoinMode::BuildAnti => {
+                self.flag_build_rows(&build, &probe).map(|()| Batch::default())
+            }
+            _ => {
+                let matches = Matches::new(&build, &build.table, &probe);
+                let matched = Mask::filled(probe.rows, false);
+                self.current = Some(Current { probe, matches, matched, returned: 0 });
+                Ok(self.resume()?.unwrap_or_default())
+            }
+        }
+    }
+
+    fn resume(&mut self) -> Result<Option<Batch>> {
+        let Some(current) = &mut self.current else { return Ok(None) };
+        let (build, mode) = (&*self.build, self.build.conditions.mode);
+        let mut pairs =
+            current.matches.next(build, &build.table, &current.probe, self.residual.as_mut())?;
+        if build.conditions.nearest {
+            pairs.retain(current.first_matches(&pairs));
+            current.matches.skip_if_in(&current.matched);
+        } else if matches!(mode, JoinMode::Single) && !current.first_matches(&pairs).all() {
+            let error =
+                error!(InvalidInput, "a subquery used as a value returned more than one row");
+            return Err(error.with_hint("aggregate its rows, or add LIMIT 1"));
+        }
+        build.set_matched(pairs.build.iter().copied());
+        if returns_unmatched_probe_rows(mode) {
+            pairs = current.with_unmatched(pairs);
+        }
+        let output = build.output.fetch(&current.probe, &build.batch, &pairs);
+        if current.matches.first_open_row().is_none() {
+            self.current = None;
+        }
+        Ok(Some(output))
+    }
+}
+
+impl Current {
+    /// The pairs that are the first of their probe row.
+    fn first_matches(&mut self, pairs: &Pairs) -> Mask {
+        Mask::from_fn(pairs.len(), |at| {
+            let is_first = !self.matched.get(pairs.probe[at] as usize);
+            self.matched.set(pairs.probe[at] as usize);
+            is_first
+        })
+    }
+
+    /// Adds, in their places, the probe rows that are now known to have no match.
+    fn with_unmatched(&mut self, pairs: Pairs) -> Pairs {
+        let mut all = Pairs::default();
+        let pad_until = |all: &mut Pairs, returned: u32, end: u32| {
+            all.probe.extend(returned..end);
+            all.build.resize(all.probe.len(), Pairs::NO_ROW);
+        };
+        for (&row, &build_row) in pairs.probe.iter().zip(&pairs.build) {
+            if self.returned < row {
+                pad_until(&mut all, self.returned, row);
+            }
+            all.probe.push(row);
+            all.build.push(build_row);
+            self.returned = row + 1;
+        }
+        let end = self.matches.first_open_row().unwrap_or(self.probe.rows as u32);
+        pad_until(&mut all, self.returned, end);
+        self.returned = self.returned.max(end);
+        all
+    }
+}

@@ -1,0 +1,159 @@
+//! From the nodes of a plan to pipelines, running on the way each stage that a node must wait for.
+
+mod aggregate;
+mod cte;
+mod join;
+mod limit;
+mod rows;
+mod scan;
+mod sort;
+mod top_n;
+mod unnest;
+mod window;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use futures_lite::future::block_on;
+use thalweg_plan::physical::{FilterId, NodeId, Operator, Plan};
+use thalweg_plan::{ColumnId, CteId, DataType, Result, with_stack};
+use thalweg_vector::{BATCH_ROWS, Batch};
+
+use crate::keys::KeyFilter;
+use crate::layout::Layout;
+use crate::pipeline::{Collect, Collected, Pipeline, Sink, Stream, computed_feed, drive};
+use crate::profile::Meter;
+use crate::{Executor, NodeProfile, QueryContext, Reservation, Source};
+
+/// A query between its stages: the plan, and what the finished stages have left for later ones.
+#[derive(Clone)]
+pub struct Stages {
+    executor: Executor,
+    plan: Arc<Plan>,
+    query: Arc<QueryContext>,
+    meters: Arc<[Meter]>,
+    filters: HashMap<FilterId, Arc<KeyFilter>>,
+    ctes: HashMap<CteId, Arc<dyn Source>>,
+}
+
+impl Stages {
+    pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
+        let meters = plan.nodes.iter().map(|_| Meter::new(query.profile)).collect();
+        let (filters, ctes) = Default::default();
+        Stages { executor, plan, query, meters, filters, ctes }
+    }
+
+    /// Runs every stage but the last, and starts that one.
+    pub fn result(&mut self) -> Result<Stream> {
+        let columns: Vec<ColumnId> = self.plan.output.iter().map(|(_, column)| *column).collect();
+        let pipeline = self.pipeline_of(self.plan.root, &columns)?;
+        Ok(Stream::new(&self.executor, &self.query, pipeline))
+    }
+
+    pub fn profile(&self) -> Vec<NodeProfile> {
+        self.meters.iter().map(Meter::read).collect()
+    }
+
+    /// Frees what the stages have left.
+    pub fn release(&mut self) {
+        self.filters.clear();
+        self.ctes.clear();
+    }
+
+    /// The rows of a node, with the columns of its [`output`](thalweg_plan::physical::Node::output).
+    fn pipeline(&mut self, id: NodeId) -> Result<Pipeline> {
+        self.query.interrupt.check()?;
+        let plan = self.plan.clone();
+        with_stack(|| match &plan[id].operator {
+            Operator::Scan(scan) => self.scan(id, scan),
+            Operator::Values { columns, rows } => self.values(id, columns, rows),
+            Operator::Filter { predicates } => self.filter(id, predicates),
+            Operator::Project { computed } => self.project(id, computed),
+            Operator::Join(join) => self.join(id, join),
+            Operator::Aggregate { grouping, aggregates } => {
+                self.aggregate(id, grouping, aggregates)
+            }
+            Operator::Window { partition, ordering, calls } => {
+                self.window(id, partition, ordering, calls)
+            }
+            Operator::Sort { ordering, limit: None } => self.sort(id, ordering),
+            Operator::Sort { ordering, limit: Some(limit) } => self.top_n(id, ordering, *limit),
+            Operator::Limit { limit, offset } => self.limit(id, *limit, *offset),
+            Operator::UnionAll { columns, sources } => self.union_all(id, columns, sources),
+            Operator::Unnest { lists } => self.unnest(id, lists),
+            Operator::With { cte, columns } => self.with(id, *cte, columns),
+            Operator::Recursive { cte, all, columns, sources } => {
+                self.recursive(id, *cte, *all, columns, sources)
+            }
+        })
+    }
+
+    /// The rows of a node, with the given columns.
+    fn pipeline_of(&mut self, id: NodeId, columns: &[ColumnId]) -> Result<Pipeline> {
+        let pipeline = self.pipeline(id)?;
+        if self.plan[id].output == columns {
+            return Ok(pipeline);
+        }
+        Ok(pipeline.project(Meter::default(), self.layout(id).positions(columns.iter().copied())?))
+    }
+
+    /// Runs a stage on behalf of node `id`.
+    fn run<S: Sink>(&self, id: NodeId, input: Pipeline, sink: Arc<S>) -> Result<Vec<S::Local>> {
+        let (executor, interrupt) = (self.executor.clone(), self.query.interrupt.clone());
+        block_on(drive(executor, interrupt, input, sink, self.meter(id)))
+    }
+
+    fn collect(&self, id: NodeId, input: Pipeline, owner: &'static str) -> Result<Collected> {
+        let sink = Arc::new(Collect { memory: self.query.memory.clone(), owner });
+        Ok(sink.finish(self.run(id, input, sink.clone())?))
+    }
+
+    /// Does work on `rows` rows for node `id`, once its input has ended.
+    fn finish<T: Send + 'static>(
+        &self,
+        id: NodeId,
+        rows: usize,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.meter(id).time(|| self.executor.between_stages(rows, &self.query.interrupt, work))
+    }
+
+    /// A pipeline over `rows` rows in memory, of which `slice` makes any stretch.
+    fn stretches(
+        &self,
+        id: NodeId,
+        rows: usize,
+        reservation: Option<Reservation>,
+        slice: impl Fn(std::ops::Range<usize>) -> Batch + Send + Sync + 'static,
+    ) -> Pipeline {
+        const MORSEL_ROWS: usize = 8 * BATCH_ROWS;
+        let morsel = move |start: usize| {
+            let _held_until_the_last_morsel = &reservation;
+            Ok(slice(start..rows.min(start + MORSEL_ROWS)))
+        };
+        Pipeline::new(self.meter(id), move || {
+            Ok(computed_feed((0..rows).step_by(MORSEL_ROWS), morsel))
+        })
+    }
+
+    fn input(&self, id: NodeId) -> NodeId {
+        self.plan[id].inputs[0]
+    }
+
+    fn layout(&self, id: NodeId) -> Layout {
+        Layout::new(self.plan[id].output.iter().copied())
+    }
+
+    /// Where the columns that node `id` returns are in `layout`.
+    fn output_positions(&self, id: NodeId, layout: &Layout) -> Result<Vec<usize>> {
+        layout.positions(self.plan[id].output.iter().copied())
+    }
+
+    fn types(&self, columns: &[ColumnId]) -> Vec<DataType> {
+        columns.iter().map(|&column| self.plan.scalars[column].ty.clone()).collect()
+    }
+
+    fn meter(&self, id: NodeId) -> Meter {
+        self.meters[id.index()].clone()
+    }
+}

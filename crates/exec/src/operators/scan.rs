@@ -1,0 +1,52 @@
+//! Scans of tables and of shared relations.
+
+use std::sync::Arc;
+
+use thalweg_plan::physical::{NodeId, Scan};
+use thalweg_plan::{Result, ScanColumn, ScanSource, error};
+
+use super::Stages;
+use crate::layout::Layout;
+use crate::pipeline::Pipeline;
+use crate::scan::{BoundsPruner, RowFilter, RuntimeFilter, ScanFeed};
+use crate::{ScanRequest, Source, SourceTable};
+
+impl Stages {
+    pub(super) fn scan(&self, id: NodeId, scan: &Scan) -> Result<Pipeline> {
+        let (scalars, source) = (&self.plan.scalars, self.source(scan.source)?);
+        let layout = Layout::new(scan.columns.iter().map(|column| column.id));
+        let published = scan.runtime_filters.iter().filter_map(|(filter, column)| {
+            Some(RuntimeFilter { column: *column, keys: self.filters.get(filter)?.clone() })
+        });
+        let published: Vec<RuntimeFilter> = published.collect();
+        let pruner = BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &published);
+
+        let predicates =
+            scan.predicates.iter().map(|&it| RowFilter::predicate(scalars, &layout, it));
+        let runtime = published.into_iter().map(|filter| RowFilter::runtime(&layout, filter));
+        let filters = predicates.chain(runtime).collect::<Result<_>>()?;
+
+        let columns: Vec<usize> = scan.columns.iter().map(|column| column.position).collect();
+        let stored = columns.iter().copied().filter(|&column| column != ScanColumn::ROW_ORDINAL);
+        let (query, meter) = (self.query.clone(), self.meter(id));
+        let request = ScanRequest {
+            columns: stored.collect(),
+            pruner: Arc::new(pruner),
+            is_sample: false,
+            query: query.clone(),
+        };
+        let output = self.output_positions(id, &layout)?;
+        Ok(Pipeline::new(meter.clone(), move || {
+            let source = source.scan(request)?;
+            Ok(Arc::new(ScanFeed { source, columns, filters, output, query, meter }))
+        }))
+    }
+
+    fn source(&self, source: ScanSource) -> Result<Arc<dyn Source>> {
+        match source {
+            ScanSource::Table(table) => SourceTable::source_of(&*self.plan.tables[table.index()]),
+            ScanSource::Cte(cte) => (self.ctes.get(&cte).cloned())
+                .ok_or_else(|| error!(Internal, "{cte:?} is scanned outside its scope")),
+        }
+    }
+}

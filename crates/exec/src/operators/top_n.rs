@@ -1,0 +1,127 @@
+//! ORDER BY with a limit. Each thread keeps its best rows, and drops at sight those that are worse.
+
+use std::sync::Arc;
+
+use thalweg_plan::physical::NodeId;
+use thalweg_plan::{Comparison, DataType, Result, SortKey, SortOrder};
+use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, Vector, ops};
+
+use super::Stages;
+use super::sort::Ordering;
+use crate::keys::SORT_BYTES_PER_ROW;
+use crate::pipeline::{Collected, Pipeline, Sink};
+use crate::{MemoryBudget, Reservation};
+
+impl Stages {
+    pub(super) fn top_n(&mut self, id: NodeId, keys: &[SortKey], limit: u64) -> Result<Pipeline> {
+        if limit == 0 {
+            return Ok(Pipeline::default());
+        }
+        let layout = self.layout(self.input(id));
+        let output = self.output_positions(id, &layout)?;
+        let sink = Arc::new(TopN {
+            ordering: Ordering::new(&layout, keys)?,
+            types: [self.types(layout.columns()), vec![DataType::BigInt]].concat(),
+            limit: limit.try_into().unwrap_or(usize::MAX),
+            memory: self.query.memory.clone(),
+        });
+        let input = self.pipeline(self.input(id))?;
+        let mut all = sink.local().kept;
+        for local in self.run(id, input, sink.clone())? {
+            all.batches.extend(local.kept.batches);
+            all.reservation.absorb(local.kept.reservation);
+        }
+        let (best, reservation) = self.finish(id, all.rows(), move || sink.best(all))?;
+        let best = best.project(&output);
+        Ok(self.stretches(id, best.rows, Some(reservation), move |rows| best.slice(rows)))
+    }
+}
+
+struct TopN {
+    ordering: Ordering,
+    /// The input's, and then that of a column for the morsel, which settles ties between threads.
+    types: Vec<DataType>,
+    limit: usize,
+    memory: Arc<MemoryBudget>,
+}
+
+struct Local {
+    kept: Collected,
+    kept_rows: usize,
+    /// The last of the best rows, once there are enough of them.
+    cutoff: Option<Batch>,
+}
+
+impl Sink for TopN {
+    type Local = Local;
+
+    fn local(&self) -> Local {
+        let kept =
+            Collected { batches: Vec::new(), reservation: self.memory.reservation("a sort") };
+        Local { kept, kept_rows: 0, cutoff: None }
+    }
+
+    fn push(&self, local: &mut Local, morsel: usize, mut batch: Batch) -> Result<()> {
+        if let Some(cutoff) = &local.cutoff {
+            let better = Selection::new(self.rows_before(&batch, cutoff));
+            if better.count() == 0 {
+                return Ok(());
+            }
+            batch = batch.filter(&better);
+        }
+        batch.columns.push(Ints::repeat(morsel as i128, batch.rows).into());
+        let batch = batch.detached();
+        local.kept.reservation.grow(batch.byte_size())?;
+        local.kept_rows += batch.rows;
+        local.kept.batches.push(batch);
+        if local.kept_rows >= self.limit.saturating_mul(2).max(BATCH_ROWS / 16) {
+            let kept = std::mem::replace(&mut local.kept, self.local().kept);
+            let (best, reservation) = self.best(kept)?;
+            (local.kept_rows, local.cutoff) =
+                (best.rows, Some(best.slice(best.rows - 1..best.rows)));
+            local.kept = Collected { batches: vec![best], reservation };
+        }
+        Ok(())
+    }
+}
+
+impl TopN {
+    fn best(&self, kept: Collected) -> Result<(Batch, Reservation)> {
+        let (batch, mut reservation) = kept.into_batch(&self.types)?;
+        reservation.grow(batch.rows * SORT_BYTES_PER_ROW)?;
+        let mut ordering = self.ordering.clone();
+        ordering.0.push((self.types.len() - 1, SortOrder::default()));
+        let best = batch.take(&ordering.sort(&batch)[..self.limit.min(batch.rows)]).detached();
+        reservation.resize(best.byte_size())?;
+        Ok((best, reservation))
+    }
+
+    /// The rows that sort before the one row of `cutoff`. A tie loses, as it came later.
+    fn rows_before(&self, batch: &Batch, cutoff: &Batch) -> Mask {
+        let mut before = Mask::filled(batch.rows, false);
+        let mut tied = Mask::filled(batch.rows, true);
+        for &(at, order) in &self.ordering.0 {
+            let (key, bound) = (&batch.columns[at], cutoff.columns[at].repeat(0, batch.rows));
+            let mut decided = sorts_before(key, &bound, order);
+            decided &= &tied;
+            before |= &decided;
+            tied &= &ops::compare(Comparison::Same, key, &bound);
+            if !tied.any() {
+                break;
+            }
+        }
+        before
+    }
+}
+
+fn sorts_before(a: &Vector, b: &Vector, order: SortOrder) -> Mask {
+    let mut before =
+        ops::compare(if order.descending { Comparison::Gt } else { Comparison::Lt }, a, b);
+    let (valid, null) = if order.nulls_first { (b, a) } else { (a, b) };
+    if let Some(not_null) = null.validity() {
+        let mut by_null = valid.valid_rows();
+        by_null.subtract(not_null);
+        before |= &by_null;
+    }
+    before
+}

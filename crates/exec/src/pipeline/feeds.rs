@@ -1,0 +1,94 @@
+//! Feeds for rows that an earlier stage has left in memory.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use parking_lot::Mutex;
+use thalweg_plan::{Result, error};
+use thalweg_vector::{BATCH_ROWS, Batch};
+
+use super::{Feed, FeedReader};
+
+/// A morsel for each of `parts`, whose rows `compute` works out on the thread that takes it.
+pub fn computed_feed<T: Send + 'static>(
+    parts: impl IntoIterator<Item = T>,
+    compute: impl Fn(T) -> Result<Batch> + Send + Sync + 'static,
+) -> Arc<dyn Feed> {
+    let parts: Vec<_> = parts.into_iter().map(|part| Mutex::new(Some(part))).collect();
+    let morsel_count = parts.len();
+    let compute = move |morsel: usize| {
+        let part = parts[morsel].lock().take();
+        compute(part.ok_or_else(opened_twice)?)
+    };
+    Arc::new(Computed { morsel_count, compute: Box::new(compute) })
+}
+
+/// A single morsel, whose batches `poll` gives. It runs on the thread that drives the pipeline.
+pub fn serial_feed(
+    poll: impl FnMut(&mut Context<'_>) -> Poll<Result<Option<Batch>>> + Send + 'static,
+) -> Arc<dyn Feed> {
+    Arc::new(Serial(Mutex::new(Box::new(poll))))
+}
+
+fn opened_twice() -> thalweg_plan::Error {
+    error!(Internal, "a morsel was opened twice")
+}
+
+struct Computed {
+    morsel_count: usize,
+    compute: Box<dyn Fn(usize) -> Result<Batch> + Send + Sync>,
+}
+
+struct ComputedReader {
+    feed: Arc<Computed>,
+    rows: Batch,
+    next_row: usize,
+}
+
+impl Feed for Computed {
+    fn morsel_count(&self) -> usize {
+        self.morsel_count
+    }
+
+    fn reader(self: Arc<Self>) -> Box<dyn FeedReader> {
+        Box::new(ComputedReader { feed: self, rows: Batch::default(), next_row: 0 })
+    }
+}
+
+impl FeedReader for ComputedReader {
+    fn open(&mut self, morsel: usize) -> Result<()> {
+        self.rows = Batch::default();
+        (self.rows, self.next_row) = ((self.feed.compute)(morsel)?, 0);
+        Ok(())
+    }
+
+    fn poll_batch(&mut self, _: &mut Context<'_>) -> Poll<Result<Option<Batch>>> {
+        let rows = self.next_row..self.rows.rows.min(self.next_row + BATCH_ROWS);
+        self.next_row = rows.end;
+        Poll::Ready(Ok((!rows.is_empty()).then(|| self.rows.slice(rows))))
+    }
+}
+
+type PollBatch = dyn FnMut(&mut Context<'_>) -> Poll<Result<Option<Batch>>> + Send;
+
+struct Serial(Mutex<Box<PollBatch>>);
+
+impl Feed for Serial {
+    fn morsel_count(&self) -> usize {
+        1
+    }
+
+    fn reader(self: Arc<Self>) -> Box<dyn FeedReader> {
+        Box::new(self)
+    }
+}
+
+impl FeedReader for Arc<Serial> {
+    fn open(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn poll_batch(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Batch>>> {
+        (self.0.lock())(context)
+    }
+}

@@ -1,0 +1,159 @@
+//! A scan's filters, in an order that follows what they turn out to remove.
+
+use std::sync::Arc;
+
+use thalweg_plan::{ColumnId, Result, ScalarId, Scalars};
+use thalweg_vector::{BATCH_ROWS, Batch, Mask, Selection};
+
+use super::{ChunkColumns, ScanFeed};
+use crate::expr::{Evaluation, Program, in_any_order};
+use crate::keys::KeyFilter;
+use crate::layout::Layout;
+
+pub struct RowFilter {
+    /// Positions among the scan's columns.
+    columns: Vec<usize>,
+    test: Test,
+}
+
+enum Test {
+    Predicate(Arc<Program>),
+    /// Optional: the join that made it checks every row again.
+    Keys(Arc<KeyFilter>),
+}
+
+#[derive(Clone)]
+pub struct RuntimeFilter {
+    pub column: ColumnId,
+    pub keys: Arc<KeyFilter>,
+}
+
+impl RowFilter {
+    pub fn predicate(
+        scalars: &Scalars,
+        scanned: &Layout,
+        predicate: ScalarId,
+    ) -> Result<RowFilter> {
+        let read = Layout::new(scalars.columns(predicate).iter());
+        let test = Test::Predicate(Program::compile(scalars, &read, &[predicate])?);
+        Ok(RowFilter { columns: scanned.positions(read.columns().iter().copied())?, test })
+    }
+
+    pub fn runtime(scanned: &Layout, filter: RuntimeFilter) -> Result<RowFilter> {
+        Ok(RowFilter {
+            columns: vec![scanned.position(filter.column)?],
+            test: Test::Keys(filter.keys),
+        })
+    }
+
+    /// TUNING: the relative cost for each row, and a first guess at the share that passes.
+    fn cost_and_pass_rate(&self) -> (f64, f64) {
+        match &self.test {
+            Test::Predicate(program) => (program.cost(), 0.5),
+            Test::Keys(keys) if matches!(**keys, KeyFilter::Exact(_)) => (6.0, keys.density()),
+            Test::Keys(keys) => (12.0, keys.density()),
+        }
+    }
+}
+
+/// One thread's use of a scan's filters.
+pub struct FilterChain {
+    links: Vec<Link>,
+}
+
+struct Link {
+    filter: usize,
+    evaluation: Option<Evaluation>,
+    cost: f64,
+    /// Rows in and out, with older chunks counting for less.
+    tested: f64,
+    passed: f64,
+    /// For how many more chunks a run-time filter that removed little is left out.
+    rest: usize,
+}
+
+impl FilterChain {
+    pub fn new(filters: &[RowFilter]) -> FilterChain {
+        let link = |(index, filter): (usize, &RowFilter)| {
+            let (cost, passed) = filter.cost_and_pass_rate();
+            let evaluation = match &filter.test {
+                Test::Predicate(program) => Some(program.start()),
+                Test::Keys(_) => None,
+            };
+            Link { filter: index, evaluation, cost, tested: 1.0, passed, rest: 0 }
+        };
+        FilterChain { links: filters.iter().enumerate().map(link).collect() }
+    }
+
+    pub(super) fn narrow(
+        &mut self,
+        scan: &ScanFeed,
+        columns: &mut ChunkColumns,
+        rows: &mut Mask,
+    ) -> Result<()> {
+        self.links.sort_by(|a, b| a.cost_per_removed_row().total_cmp(&b.cost_per_removed_row()));
+        // A failed read is not a filter's own error, so no other filter can excuse it.
+        let mut read_error = None;
+        in_any_order(0..self.links.len(), |at| {
+            let (link, before) = (&mut self.links[at], rows.count());
+            if before == 0 || read_error.is_some() || link.is_resting() {
+                return Ok(());
+            }
+            let filter = &scan.filters[link.filter];
+            match columns.batch(&filter.columns, rows) {
+                Ok(input) => link.narrow(&filter.test, &input, rows)?,
+                Err(error) => read_error = Some(error),
+            }
+            let after = rows.count();
+            link.record(before, after);
+            if let Test::Keys(_) = filter.test {
+                scan.meter.count("removed_by_runtime_filters", (before - after) as u64);
+            }
+            Ok(())
+        })?;
+        read_error.map_or(Ok(()), Err)
+    }
+}
+
+impl Link {
+    fn cost_per_removed_row(&self) -> f64 {
+        self.cost / (1.001 - self.passed / self.tested)
+    }
+
+    fn is_resting(&mut self) -> bool {
+        let is_resting = self.rest > 0;
+        self.rest -= usize::from(is_resting);
+        is_resting
+    }
+
+    fn record(&mut self, tested: usize, passed: usize) {
+        // TUNING: a filter that passes more costs more than it saves. Data changes along a table,
+        // so it gets another chance after a while.
+        const USEFUL_PASS_RATE: f64 = 0.75;
+        const REST_CHUNKS: usize = 15;
+        self.tested = self.tested / 2.0 + tested as f64;
+        self.passed = self.passed / 2.0 + passed as f64;
+        if self.evaluation.is_none() && self.passed > USEFUL_PASS_RATE * self.tested {
+            self.rest = REST_CHUNKS;
+        }
+    }
+
+    fn narrow(&mut self, test: &Test, input: &Batch, rows: &mut Mask) -> Result<()> {
+        if let Some(evaluation) = &mut self.evaluation {
+            return evaluation.narrow(input, rows);
+        }
+        let Test::Keys(keys) = test else { return Ok(()) };
+        // A cacheful at a time, as a test makes passes over values that it has widened.
+        let mut passed = Mask::default();
+        let candidates = Selection::new(rows.clone());
+        let is_dense = candidates.count() > rows.len() / 8 * 7;
+        let tested = if is_dense { input.clone() } else { input.filter(&candidates) };
+        tested.slices(BATCH_ROWS).for_each(|part| passed.append(&keys.test(&part.columns[0])));
+        if is_dense {
+            *rows &= &passed;
+        } else {
+            rows.refine(&passed);
+        }
+        Ok(())
+    }
+}

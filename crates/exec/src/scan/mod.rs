@@ -1,0 +1,148 @@
+//! Scanning a source: filter columns first, and the others only for the rows that survive.
+
+mod filters;
+mod pruning;
+
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+pub use filters::{RowFilter, RuntimeFilter};
+pub use pruning::BoundsPruner;
+use thalweg_plan::{Result, ScanColumn};
+use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, Vector};
+
+use self::filters::FilterChain;
+use crate::pipeline::{Feed, FeedReader};
+use crate::profile::Meter;
+use crate::{MorselReader, QueryContext, Reservation, SourceScan};
+
+pub struct ScanFeed {
+    pub source: Box<dyn SourceScan>,
+    /// The source's position of each column that is read. Filters and `output` index into this.
+    pub columns: Vec<usize>,
+    pub filters: Vec<RowFilter>,
+    pub output: Vec<usize>,
+    pub query: Arc<QueryContext>,
+    pub meter: Meter,
+}
+
+impl Feed for ScanFeed {
+    fn morsel_count(&self) -> usize {
+        self.source.morsel_count()
+    }
+
+    fn reader(self: Arc<Self>) -> Box<dyn FeedReader> {
+        Box::new(ScanReader {
+            filters: FilterChain::new(&self.filters),
+            reservation: self.query.memory.reservation("a scan"),
+            morsel: None,
+            survivors: Survivors::default(),
+            feed: self,
+        })
+    }
+}
+
+impl Drop for ScanFeed {
+    fn drop(&mut self) {
+        self.source.counters().into_iter().for_each(|(name, count)| self.meter.count(name, count));
+    }
+}
+
+struct ScanReader {
+    feed: Arc<ScanFeed>,
+    filters: FilterChain,
+    morsel: Option<Box<dyn MorselReader>>,
+    survivors: Survivors,
+    reservation: Reservation,
+}
+
+impl FeedReader for ScanReader {
+    fn open(&mut self, morsel: usize) -> Result<()> {
+        self.morsel = Some(self.feed.source.open(morsel)?);
+        Ok(())
+    }
+
+    fn poll_batch(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Batch>>> {
+        if let Some(batch) = self.survivors.next_batch() {
+            return Poll::Ready(Ok(Some(batch)));
+        }
+        self.survivors = Survivors::default();
+        let Some(morsel) = &mut self.morsel else { return Poll::Ready(Ok(None)) };
+        let Some(chunk) = ready!(morsel.poll_chunk(context))? else {
+            self.morsel = None;
+            return Poll::Ready(Ok(None));
+        };
+        let mut columns = ChunkColumns {
+            morsel: &mut **morsel,
+            positions: &self.feed.columns,
+            first_ordinal: chunk.first_ordinal,
+            read: vec![None; self.feed.columns.len()],
+            query: &self.feed.query,
+        };
+        let mut rows = chunk.rows;
+        self.filters.narrow(&self.feed, &mut columns, &mut rows)?;
+        if rows.any() {
+            let output = columns.batch(&self.feed.output, &rows)?;
+            self.reservation.resize(output.byte_size())?;
+            self.survivors = Survivors::new(output, rows);
+        }
+        // Also if it is empty: a run of chunks without survivors must not hold up an interrupt.
+        Poll::Ready(Ok(Some(self.survivors.next_batch().unwrap_or_default())))
+    }
+}
+
+/// The columns of one chunk, each read when it is first needed.
+struct ChunkColumns<'a> {
+    morsel: &'a mut dyn MorselReader,
+    positions: &'a [usize],
+    first_ordinal: i64,
+    read: Vec<Option<Vector>>,
+    query: &'a QueryContext,
+}
+
+impl ChunkColumns<'_> {
+    /// `wanted` only ever shrinks, so a column that was read before holds all that is needed.
+    fn batch(&mut self, columns: &[usize], wanted: &Mask) -> Result<Batch> {
+        let column = |&column: &usize| {
+            if let Some(vector) = &self.read[column] {
+                return Ok(vector.clone());
+            }
+            self.query.interrupt.check()?;
+            let vector = match self.positions[column] {
+                ScanColumn::ROW_ORDINAL => Ints::sequence(self.first_ordinal, wanted.len()).into(),
+                position => self.morsel.read(position, wanted)?,
+            };
+            Ok(self.read[column].insert(vector).clone())
+        };
+        Ok(Batch::new(columns.iter().map(column).collect::<Result<_>>()?, wanted.len()))
+    }
+}
+
+/// The rows of a chunk that passed, handed out in full batches however few they are.
+#[derive(Default)]
+struct Survivors {
+    chunk: Batch,
+    rows: Mask,
+    next_row: usize,
+}
+
+impl Survivors {
+    fn new(chunk: Batch, rows: Mask) -> Survivors {
+        Survivors { chunk, rows, next_row: 0 }
+    }
+
+    fn next_batch(&mut self) -> Option<Batch> {
+        let words = self.rows.words().get(self.next_row.div_ceil(64)..)?;
+        let mut count = 0;
+        let fits = |word: &&u64| {
+            count += word.count_ones() as usize;
+            count <= BATCH_ROWS
+        };
+        let end = self.next_row + 64 * words.iter().take_while(fits).count();
+        let window = self.next_row..end.min(self.chunk.rows);
+        self.next_row = window.end;
+        (!window.is_empty()).then(|| {
+            self.chunk.slice(window.clone()).filter(&Selection::new(self.rows.slice(window)))
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! Ruling out rows by the bounds that their source gives.
+
+use std::sync::Arc;
+
+use thalweg_plan::{Bounds, ColumnId, Comparison, Scalar, ScalarId, Scalars, ScanColumn, Value};
+
+use super::RuntimeFilter;
+use crate::Pruner;
+use crate::keys::KeyFilter;
+
+/// What a scan's filters demand of single columns. Any other part of them is taken to pass.
+pub struct BoundsPruner {
+    demand: Demand,
+    columns: Vec<usize>,
+}
+
+/// Columns are the source's positions.
+enum Demand {
+    All(Vec<Demand>),
+    Any(Vec<Demand>),
+    /// A strict comparison with a value that is not NULL.
+    Compare(usize, Comparison, Value),
+    Null(usize),
+    NotNull(usize),
+    Keys(usize, Arc<KeyFilter>),
+}
+
+const NOTHING: Demand = Demand::All(Vec::new());
+
+impl BoundsPruner {
+    pub fn new(
+        scalars: &Scalars,
+        scanned: &[ScanColumn],
+        predicates: &[ScalarId],
+        runtime_filters: &[RuntimeFilter],
+    ) -> BoundsPruner {
+        let mut reader = DemandReader { scalars, scanned, columns: Vec::new() };
+        let mut demands = reader.demands(predicates, 0);
+        for filter in runtime_filters {
+            let position = reader.position(filter.column);
+            demands.extend(position.map(|position| Demand::Keys(position, filter.keys.clone())));
+        }
+        BoundsPruner { demand: Demand::All(demands), columns: reader.columns }
+    }
+}
+
+impl Pruner for BoundsPruner {
+    fn columns(&self) -> &[usize] {
+        &self.columns
+    }
+
+    fn may_match(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
+        self.demand.may_hold(bounds)
+    }
+}
+
+struct DemandReader<'a> {
+    scalars: &'a Scalars,
+    scanned: &'a [ScanColumn],
+    columns: Vec<usize>,
+}
+
+impl DemandReader<'_> {
+    fn demands(&mut self, predicates: &[ScalarId], depth: usize) -> Vec<Demand> {
+        predicates.iter().map(|&id| self.demand(id, depth).unwrap_or(NOTHING)).collect()
+    }
+
+    fn demand(&mut self, predicate: ScalarId, depth: usize) -> Option<Demand> {
+        const DEEPEST: usize = 8;
+        let scalars = self.scalars;
+        Some(match &scalars[predicate] {
+            _ if depth > DEEPEST => return None,
+            Scalar::And(operands) => Demand::All(self.demands(operands, depth + 1)),
+            Scalar::Or(operands) => Demand::Any(self.demands(operands, depth + 1)),
+            Scalar::Column(column) => {
+                Demand::Compare(self.position(*column)?, Comparison::Eq, Value::TRUE)
+            }
+            Scalar::Compare(op, left, right) if op.is_strict() => self
+                .comparison(*left, *op, *right)
+                .or_else(|| self.comparison(*right, op.flipped(), *left))?,
+            Scalar::In(input, list) => {
+                let items = list.iter().map(|&item| self.comparison(*input, Comparison::Eq, item));
+                Demand::Any(items.collect::<Option<_>>()?)
+            }
+            Scalar::IsNull(input) => Demand::Null(self.position(scalars.as_column(*input)?)?),
+            Scalar::Not(negated) => match scalars[*negated] {
+                Scalar::IsNull(input) => Demand::NotNull(self.position(scalars.as_column(input)?)?),
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    fn comparison(&mut self, column: ScalarId, op: Comparison, value: ScalarId) -> Option<Demand> {
+        let value = self.scalars.as_literal(value).filter(|value| !value.is_null())?;
+        Some(Demand::Compare(self.position(self.scalars.as_column(column)?)?, op, value.clone()))
+    }
+
+    fn position(&mut self, column: ColumnId) -> Option<usize> {
+        let position = self.scanned.iter().find(|scanned| scanned.id == column)?.position;
+        if position == ScanColumn::ROW_ORDINAL {
+            return None;
+        }
+        if !self.columns.contains(&position) {
+            self.columns.push(position);
+        }
+        Some(position)
+    }
+}
+
+impl Demand {
+    fn may_hold(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
+        match self {
+            Demand::All(demands) => demands.iter().all(|demand| demand.may_hold(bounds)),
+            Demand::Any(demands) => demands.iter().any(|demand| demand.may_hold(bounds)),
+            Demand::Compare(column, op, value) => may_compare(&bounds(*column), *op, value),
+            Demand::Null(column) => !bounds(*column).never_null,
+            Demand::NotNull(column) => !bounds(*column).always_null,
+            Demand::Keys(column, keys) => keys.may_intersect(&bounds(*column)),
+        }
+    }
+}
+
+fn may_compare(bounds: &Bounds, comparison: Comparison, value: &Value) -> bool {
+    let holds_at = |end: &Option<Value>, comparison: Comparison| {
+        end.as_ref().is_none_or(|end| comparison.holds(end.compare(value)))
+    };
+    let Bounds { min, max, always_null, .. } = bounds;
+    !always_null
+        && match comparison {
+            Comparison::Lt | Comparison::LtEq => holds_at(min, comparison),
+            Comparison::Gt | Comparison::GtEq => holds_at(max, comparison),
+            Comparison::Eq => holds_at(min, Comparison::LtEq) && holds_at(max, Comparison::GtEq),
+            _ => holds_at(min, comparison) || holds_at(max, comparison),
+        }
+}

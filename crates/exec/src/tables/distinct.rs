@@ -1,0 +1,57 @@
+//! Estimating the number of distinct values from a sample.
+
+use super::sample::STRETCH_ROWS;
+
+/// Estimates for a table of `rows` rows, from the hashes of a sample's.
+///
+/// Equal neighbours say nothing about how often a value recurs elsewhere, so the unit of counting
+/// is a run of them.
+pub fn estimate_distinct(hashes: &[u64], rows: f64) -> f64 {
+    let stretches = || hashes.chunks(STRETCH_ROWS);
+    let mut runs: Vec<u64> =
+        stretches().flat_map(|stretch| stretch.chunk_by(u64::eq).map(|run| run[0])).collect();
+    let changes = (runs.len() - stretches().len()) as f64;
+    let neighbours = (hashes.len() - stretches().len()).max(1) as f64;
+    let all_runs = (rows * changes / neighbours).max(1.0);
+    runs.dedup();
+    runs.sort_unstable();
+    let seen = runs.chunk_by(u64::eq).count() as f64;
+    if hashes.len() as f64 >= rows {
+        return seen;
+    }
+    let seen_times =
+        |times| runs.chunk_by(u64::eq).filter(|same| same.len() == times).count() as f64;
+    let (once, twice) = (seen_times(1), seen_times(2));
+    // Chao's estimator for sampling without replacement: the rare values hint at the unseen ones.
+    let share = (runs.len() as f64 / all_runs).min(0.999);
+    let unseen = once * once / (2.0 * twice + once * share / (1.0 - share)).max(1.0 / rows);
+    (seen + unseen).min(all_runs.max(seen))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn estimate(rows: u64, value_at: impl Fn(u64) -> u64) -> f64 {
+        let stretch = |nth: u64| nth * rows / 256..nth * rows / 256 + STRETCH_ROWS as u64;
+        estimate_distinct(
+            &(0..256).flat_map(stretch).map(value_at).collect::<Vec<_>>(),
+            rows as f64,
+        )
+    }
+
+    #[test]
+    fn estimates_are_near_for_unique_clustered_and_shuffled_values() {
+        let shuffled = |values: u64| move |row| thalweg_vector::ops::hash_word(row) % values;
+        let cases = [
+            (estimate(10_000_000, |row| row), 10_000_000.0),
+            (estimate(10_000_000, |row| row / 4), 2_500_000.0),
+            (estimate(10_000_000, shuffled(200_000)), 200_000.0),
+            (estimate(10_000_000, shuffled(50)), 50.0),
+            (estimate(10_000_000, |_| 7), 1.0),
+        ];
+        for (estimate, truth) in cases {
+            assert!((0.75..1.33).contains(&(estimate / truth)), "{estimate} for {truth}");
+        }
+    }
+}

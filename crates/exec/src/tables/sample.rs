@@ -1,0 +1,67 @@
+//! Drawing the same few rows of a source for each column that planning asks about.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+
+use futures_lite::future::block_on;
+use thalweg_plan::Result;
+use thalweg_vector::{Batch, Mask, Selection};
+
+use crate::executor::parallel_map;
+use crate::{CHUNK_ROWS, MemoryBudget, Pruner, QueryContext, ScanRequest, Source, SourceScan};
+
+/// About how many rows a sample has.
+const SAMPLE_ROWS: usize = 8192;
+
+/// A sample is made of stretches of this many neighbouring rows, which show how values cluster.
+pub const STRETCH_ROWS: usize = 32;
+
+/// The number of morsels that `pruner` leaves, and a sample of them unless it finds no row.
+pub fn draw(
+    source: &Arc<dyn Source>,
+    columns: &[usize],
+    pruner: Arc<dyn Pruner>,
+) -> Result<(usize, Option<Batch>)> {
+    // A sample is small and belongs to no one query.
+    let query = Arc::new(QueryContext::new(MemoryBudget::new(usize::MAX)));
+    let request = ScanRequest { columns: columns.to_vec(), pruner, is_sample: true, query };
+    let scan = source.clone().scan(request)?;
+    let morsels = scan.morsel_count();
+    // TUNING: decoding a morsel's dictionary and a page is a fair part of scanning it, so a sample
+    // of a large file reads about one morsel in a hundred.
+    let drawn = if source.is_in_memory() { 64 } else { (morsels / 100).clamp(3, 16) }.min(morsels);
+    let window = if source.is_in_memory() || morsels == 1 { usize::MAX } else { CHUNK_ROWS / 16 };
+    let parts = parallel_map(0..drawn, |nth| {
+        let morsel = (2 * nth + 1) * morsels / (2 * drawn);
+        draw_from(&*scan, morsel, columns, SAMPLE_ROWS / drawn, window)
+    });
+    let parts: Vec<Batch> =
+        parts.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+    Ok((morsels, (!parts.is_empty()).then(|| Batch::concat(&parts))))
+}
+
+/// About `rows` rows from among the first `window` of a morsel.
+fn draw_from(
+    scan: &dyn SourceScan,
+    morsel: usize,
+    columns: &[usize],
+    rows: usize,
+    window: usize,
+) -> Result<Option<Batch>> {
+    let mut reader = scan.open(morsel)?;
+    let Some(chunk) = block_on(poll_fn(|context| reader.poll_chunk(context)))? else {
+        return Ok(None);
+    };
+    let live = chunk.rows.rows();
+    let live = &live[..live.len().min(window)];
+    let (stretches, wanted) = (live.len().div_ceil(STRETCH_ROWS), rows.div_ceil(STRETCH_ROWS));
+    let wanted = wanted.min(stretches);
+    let chosen =
+        (0..wanted).filter_map(|nth| live.chunks(STRETCH_ROWS).nth(nth * stretches / wanted));
+    let chosen = Selection::new(Mask::from_rows(chunk.rows.len(), chosen.flatten().copied()));
+    if chosen.count() == 0 {
+        return Ok(None);
+    }
+    let read = |&column: &usize| Ok(reader.read(column, chosen.mask())?.filter(&chosen).detached());
+    Ok(Some(Batch::new(columns.iter().map(read).collect::<Result<_>>()?, chosen.count())))
+}
