@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Evaluator, Functions, Query, Result, bail};
+use thalweg_plan::{Evaluator, Functions};
+
+use crate::Disabled;
 
 /// What the optimizer needs from outside.
 #[derive(Clone, Copy)]
@@ -21,17 +23,6 @@ pub struct Options {
     pub trace: bool,
     /// Multiplies costs by repeatable random factors, to draw other plans for the same query.
     pub cost_seed: Option<u64>,
-}
-
-/// The passes and rules that are switched off.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Disabled {}
-
-impl Disabled {
-    /// Reads names separated by commas, in any case. `all` keeps only what is needed to run.
-    pub fn parse(_names: &str) -> Result<Disabled> {
-        Ok(Disabled {})
-    }
 }
 
 pub struct Optimized {
@@ -54,15 +45,6 @@ pub struct Trace {
     pub properties: Vec<Vec<String>>,
 }
 
-/// A pass or a rule.
-#[derive(Clone, Copy, Debug)]
-pub struct Description {
-    pub name: &'static str,
-    pub summary: &'static str,
-    /// Whether plans cannot run without it, so that it has no off switch.
-    pub required: bool,
-}
-
 /// One fact about the columns of a query's result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dependency {
@@ -70,22 +52,4 @@ pub struct Dependency {
     pub kind: &'static str,
     pub determinant: Vec<String>,
     pub dependents: Vec<String>,
-}
-
-/// The passes, in the order in which they run.
-pub fn passes() -> Vec<Description> {
-    Vec::new()
-}
-
-pub fn rules() -> Vec<Description> {
-    Vec::new()
-}
-
-pub fn optimize(_query: Query, _context: &Context) -> Result<Optimized> {
-    bail!(NotImplemented, "the optimizer cannot plan this query")
-}
-
-/// The functional dependencies among the columns of the query's result.
-pub fn dependencies(_query: Query, _context: &Context) -> Result<Vec<Dependency>> {
-    bail!(NotImplemented, "the optimizer cannot plan this query")
 }

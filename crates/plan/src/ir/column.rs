@@ -37,6 +37,11 @@ impl ColumnSet {
         ColumnSet::from_iter([column])
     }
 
+    /// The column of a set that has exactly one.
+    pub fn single(&self) -> Option<ColumnId> {
+        self.iter().next().filter(|_| self.len() == 1)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -3,6 +3,7 @@
 mod column;
 mod display;
 mod relation;
+mod rewrite;
 mod scalar;
 mod scalars;
 mod window;
@@ -77,6 +78,10 @@ impl Ir {
     pub fn new_cte(&mut self) -> CteId {
         self.cte_count += 1;
         CteId(self.cte_count - 1)
+    }
+
+    pub fn cte_count(&self) -> usize {
+        self.cte_count as usize
     }
 
     /// Adds an operator as it is. Operators are not interned here: that is the memo's job.

@@ -31,6 +31,7 @@ struct Facts {
     volatile: bool,
     can_fail: bool,
     has_subquery: bool,
+    size: u32,
 }
 
 impl Scalars {
@@ -104,6 +105,11 @@ impl Scalars {
         self.entry(id).1.has_subquery
     }
 
+    /// The number of nodes that it would have as a tree, with nothing shared.
+    pub fn size(&self, id: ScalarId) -> u32 {
+        self.entry(id).1.size
+    }
+
     /// Whether it has one value for the whole query, which an evaluator can find without data.
     pub fn is_constant(&self, id: ScalarId) -> bool {
         let facts = self.entry(id).1;
@@ -123,13 +129,14 @@ impl Scalars {
     }
 
     fn derive_facts(&self, node: &Node) -> Facts {
-        let mut facts = Facts::default();
+        let mut facts = Facts { size: 1, ..Facts::default() };
         for operand in node.scalar.operands() {
             let inner = self.entry(operand).1;
             facts.columns.union_with(&inner.columns);
             facts.volatile |= inner.volatile;
             facts.can_fail |= inner.can_fail;
             facts.has_subquery |= inner.has_subquery;
+            facts.size = facts.size.saturating_add(inner.size);
         }
         match &node.scalar {
             Scalar::Column(column) => facts.columns.insert(*column),

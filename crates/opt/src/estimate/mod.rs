@@ -1,0 +1,128 @@
+//! Estimates of how many rows a group has. They choose among correct plans, and prove nothing.
+
+mod distinct;
+mod selectivity;
+
+use std::cell::{Cell, RefCell};
+
+pub use distinct::Distinct;
+
+use crate::prelude::*;
+
+/// TUNING: the length of a list, and the number of rounds of a recursion.
+const UNKNOWN_REPEATS: f64 = 10.0;
+
+/// TUNING: the least share of rows that an anti join keeps. People rarely ask for what cannot exist.
+const LEAST_UNMATCHED: f64 = 0.1;
+
+/// What estimation keeps for the length of a query.
+#[derive(Default)]
+pub struct Statistics {
+    /// Whether tables may be asked what takes a sample to answer. Loading one takes longer than a
+    /// small query, so that is only done where there is a choice of plans.
+    pub may_sample: Cell<bool>,
+    /// Predicates of which a weaker copy was pushed down, with the share that they still keep.
+    pub anticipated: Map<ScalarId, f64>,
+    distinct: RefCell<Map<(TableId, Vec<usize>), f64>>,
+}
+
+/// How the rows of a join's left side match.
+#[derive(Clone, Copy)]
+pub struct Matches {
+    pub per_row: f64,
+    /// The share of rows that have any match.
+    pub share: f64,
+}
+
+impl Matches {
+    /// The rows that a join returns for each left row.
+    pub fn fanout(self, kind: JoinKind) -> f64 {
+        match kind {
+            JoinKind::Inner => self.per_row,
+            JoinKind::Left | JoinKind::Full => self.per_row + (1.0 - self.share),
+            JoinKind::Semi => self.share,
+            JoinKind::Anti => (1.0 - self.share).max(LEAST_UNMATCHED),
+            JoinKind::Single | JoinKind::Mark { .. } => 1.0,
+        }
+    }
+}
+
+impl Memo<'_> {
+    pub fn rows(&self, rel: RelId) -> f64 {
+        self.group(rel).rows.get().unwrap_or_else(|| {
+            self.set_rows(rel, with_stack(|| self.estimate_rows(rel)));
+            self.rows(rel)
+        })
+    }
+
+    pub fn set_rows(&self, rel: RelId, rows: f64) {
+        let properties = self.properties(rel);
+        let least = properties.min_rows.max(1) as f64;
+        self.group(rel).rows.set(Some(rows.max(least).min(properties.max_rows as f64)));
+    }
+
+    fn estimate_rows(&self, rel: RelId) -> f64 {
+        match &self[rel] {
+            Rel::Scan { source: ScanSource::Table(table), .. } => {
+                self.table(*table).estimate_rows()
+            }
+            Rel::Scan { source: ScanSource::Cte(cte), .. } => self.rows(self.cte(*cte).definition),
+            Rel::Values { rows, .. } => rows.len() as f64,
+            Rel::Filter { input, predicates } => {
+                self.rows(*input) * self.filter_selectivity(*input, predicates)
+            }
+            Rel::Join { kind, left, right, on } => {
+                let rows = self.rows(*left) * self.matches(*left, *right, on).fanout(*kind);
+                if *kind == JoinKind::Full { rows.max(self.rows(*right)) } else { rows }
+            }
+            Rel::Aggregate { input, grouping, .. } => self.distinct(*input, &grouping.keys()).count,
+            Rel::SetOp { inputs, .. } => inputs.iter().map(|(input, _)| self.rows(*input)).sum(),
+            Rel::Unnest { input, .. } | Rel::Recursive { initial: (input, _), .. } => {
+                self.rows(*input) * UNKNOWN_REPEATS
+            }
+            Rel::Project { input, .. }
+            | Rel::GroupingSets { input, .. }
+            | Rel::Window { input, .. }
+            | Rel::Sort { input, .. }
+            | Rel::Limit { input, .. }
+            | Rel::With { body: input, .. }
+            | Rel::AsOfJoin { left: input, .. } => self.rows(*input),
+        }
+    }
+
+    pub fn matches(&self, left: RelId, right: RelId, on: &[ScalarId]) -> Matches {
+        let (mut left_keys, mut right_keys) = (Vec::new(), Vec::new());
+        let (mut domain, mut residual) = (1.0, 1.0);
+        for &predicate in on {
+            match self.as_join_comparison(predicate, left, right) {
+                Some((a, Comparison::Eq | Comparison::Same, b)) => {
+                    domain *=
+                        self.distinct_of(left, &[a]).shared_domain(self.distinct_of(right, &[b]));
+                    left_keys.push(a);
+                    right_keys.push(b);
+                }
+                _ => residual *= self.selectivity(predicate, &[left, right]),
+            }
+        }
+        let of_right = self.distinct_of(right, &right_keys);
+        if right_keys.len() > 1 {
+            domain = self.distinct_of(left, &left_keys).shared_domain(of_right).min(domain);
+        }
+        let per_row = self.rows(right) / domain * residual;
+        Matches { per_row, share: (of_right.count / domain).min(per_row).min(1.0) }
+    }
+
+    /// `predicate` as a comparison of an expression of `left` with one of `right`.
+    pub fn as_join_comparison(
+        &self,
+        predicate: ScalarId,
+        left: RelId,
+        right: RelId,
+    ) -> Option<(ScalarId, Comparison, ScalarId)> {
+        let Scalar::Compare(comparison, a, b) = self[predicate] else { return None };
+        let is_of = |value, side| self.is_bound(value, side) && self.reads(value, side);
+        let sides = [(a, comparison, b), (b, comparison.flipped(), a)];
+        let found = sides.into_iter().find(|&(a, _, b)| is_of(a, left) && is_of(b, right));
+        found.filter(|_| !self.scalars.is_volatile(predicate))
+    }
+}

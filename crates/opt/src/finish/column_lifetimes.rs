@@ -1,0 +1,101 @@
+//! Gives each node the columns that it must return, so that none is carried past its last use.
+
+use thalweg_plan::physical::{JoinMode, MarkTest, Node, Operator};
+
+use crate::prelude::*;
+
+pub fn run(memo: &Memo, nodes: &mut [Node], wanted: &ColumnSet) {
+    let mut available: Vec<ColumnSet> = Vec::with_capacity(nodes.len());
+    for node in nodes.iter() {
+        available.push(available_from(node, &available));
+    }
+    let mut needed = vec![ColumnSet::new(); nodes.len()];
+    needed[nodes.len() - 1] = wanted.clone();
+    for (position, node) in nodes.iter_mut().enumerate().rev() {
+        let output = std::mem::take(&mut needed[position]);
+        node.output = output.iter().collect();
+        let read = prune(memo, &mut node.operator, output);
+        for input in &node.inputs {
+            needed[input.index()] = read.intersection(&available[input.index()]);
+        }
+    }
+}
+
+/// All the columns that `node` can return.
+fn available_from(node: &Node, available: &[ColumnSet]) -> ColumnSet {
+    let input = |position: usize| &available[node.inputs[position].index()];
+    match &node.operator {
+        Operator::Scan(scan) => scan.columns.iter().map(|column| column.id).collect(),
+        Operator::Values { columns, .. }
+        | Operator::UnionAll { columns, .. }
+        | Operator::Recursive { columns, .. } => columns.iter().copied().collect(),
+        Operator::Filter { .. } | Operator::Sort { .. } | Operator::Limit { .. } => {
+            input(0).clone()
+        }
+        Operator::With { .. } => input(1).clone(),
+        Operator::Project { computed } => input(0).union(&columns_of(computed)),
+        Operator::Window { calls, .. } => input(0).union(&columns_of(calls)),
+        Operator::Unnest { lists } => input(0).union(&columns_of(lists)),
+        Operator::Aggregate { grouping, aggregates } => {
+            grouping.keys().union(&columns_of(aggregates))
+        }
+        Operator::Join(join) => match join.mode {
+            JoinMode::ProbeSemi | JoinMode::ProbeAnti => input(0).clone(),
+            JoinMode::BuildSemi | JoinMode::BuildAnti => input(1).clone(),
+            JoinMode::Mark(marker, _) => input(0).union(&ColumnSet::of(marker)),
+            _ => input(0).union(input(1)),
+        },
+    }
+}
+
+/// Returns `output` and the columns that `operator` reads to make it. A scan or a projection stops
+/// making any others.
+fn prune(memo: &Memo, operator: &mut Operator, mut used: ColumnSet) -> ColumnSet {
+    let sort_columns = |ordering: &[SortKey]| ordering.iter().map(|key| key.column).collect();
+    let read: ColumnSet = match operator {
+        Operator::Scan(scan) => {
+            used.union_with(&memo.columns_in(&scan.predicates));
+            used.extend(scan.runtime_filters.iter().map(|(_, column)| *column));
+            scan.columns.retain(|column| used.contains(column.id));
+            return used;
+        }
+        Operator::Values { .. } | Operator::Limit { .. } => return used,
+        Operator::Filter { predicates } => memo.columns_in(predicates),
+        Operator::Project { computed } => {
+            computed.retain(|(column, _)| used.contains(*column));
+            memo.columns_in(&computed.iter().map(|(_, value)| *value).collect_vec())
+        }
+        Operator::Join(join) => {
+            used.extend(join.keys.iter().flat_map(|key| [key.probe, key.build]));
+            used.extend(join.ranges.iter().flat_map(|range| [range.probe, range.build]));
+            match join.mode {
+                JoinMode::Mark(_, MarkTest::Equal { probe, build }) => used.extend([probe, build]),
+                JoinMode::Mark(_, MarkTest::Any(test)) => {
+                    used.union_with(memo.scalars.columns(test))
+                }
+                _ => {}
+            }
+            memo.columns_in(&join.residual)
+        }
+        Operator::Aggregate { grouping, aggregates } => grouping
+            .keys()
+            .iter()
+            .chain(aggregates.iter().flat_map(|(_, call)| call.columns_read()))
+            .collect(),
+        Operator::Window { partition, ordering, calls } => {
+            used.extend(
+                calls
+                    .iter()
+                    .flat_map(|(_, call)| call.columns_read())
+                    .chain(partition.iter().copied()),
+            );
+            sort_columns(ordering)
+        }
+        Operator::Sort { ordering, .. } => sort_columns(ordering),
+        Operator::UnionAll { sources, .. } => sources.iter().flatten().copied().collect(),
+        Operator::Recursive { sources, .. } => sources.iter().flatten().copied().collect(),
+        Operator::Unnest { lists } => lists.iter().map(|(_, list)| *list).collect(),
+        Operator::With { columns, .. } => columns.iter().copied().collect(),
+    };
+    used.union(&read)
+}

@@ -1,0 +1,114 @@
+//! Sends the keys of each join's build side to the scans under its probe side.
+//!
+//! A filter says of a column that rows with other values, or NULL, will be dropped later. It follows
+//! that column down, and across every equality, as long as dropping such rows early changes no other
+//! row. It stops at a limit, and at a side that an outer join pads.
+
+use thalweg_plan::physical::{FilterId, JoinMode, Node, NodeId, Operator};
+
+use crate::prelude::*;
+
+pub fn run(memo: &Memo, nodes: &mut [Node], groups: &[RelId]) {
+    let mut wiring = Wiring { memo, nodes, groups, filter: FilterId(0) };
+    for position in 0..wiring.nodes.len() {
+        let Node { operator: Operator::Join(join), inputs, .. } = &wiring.nodes[position] else {
+            continue;
+        };
+        if keeps_unmatched_probe_rows(join.mode) {
+            continue;
+        }
+        let (probe, mut publishes) = (inputs[0], Vec::new());
+        for (index, key) in join.keys.clone().into_iter().enumerate() {
+            if !key.nulls_match && wiring.send(probe, key.probe) {
+                publishes.push((wiring.filter, index));
+                wiring.filter.0 += 1;
+            }
+        }
+        if let Operator::Join(join) = &mut wiring.nodes[position].operator {
+            join.publishes = publishes;
+        }
+    }
+}
+
+fn keeps_unmatched_probe_rows(mode: JoinMode) -> bool {
+    use JoinMode::*;
+    matches!(mode, ProbeOuter | FullOuter | ProbeAnti | Single | Mark(..))
+}
+
+struct Wiring<'a, 'm> {
+    memo: &'a Memo<'m>,
+    nodes: &'a mut [Node],
+    groups: &'a [RelId],
+    filter: FilterId,
+}
+
+impl Wiring<'_, '_> {
+    /// Applies the current filter to `column` of `node`, and says whether any scan took it.
+    fn send(&mut self, node: NodeId, column: ColumnId) -> bool {
+        if let Operator::Scan(scan) = &mut self.nodes[node.index()].operator {
+            let is_wanted = !self.memo.any_volatile(&scan.predicates)
+                && !scan.runtime_filters.contains(&(self.filter, column));
+            scan.runtime_filters.extend(is_wanted.then_some((self.filter, column)));
+            return is_wanted;
+        }
+        let targets = self.targets(&self.nodes[node.index()], column);
+        with_stack(|| {
+            targets.into_iter().filter(|&(input, column)| self.send(input, column)).count() > 0
+        })
+    }
+
+    /// The inputs of `node` that can take a filter on its `column`, each with its own column.
+    fn targets(&self, node: &Node, column: ColumnId) -> Vec<(NodeId, ColumnId)> {
+        let memo = self.memo;
+        let passed = match &node.operator {
+            Operator::Filter { predicates } => {
+                Some(column).filter(|_| !memo.any_volatile(predicates))
+            }
+            Operator::Project { computed } if memo.computes_volatile(computed) => None,
+            Operator::Project { computed } => match lookup(computed, column) {
+                Some(&value) => memo.scalars.as_column(memo.without_widening(value)),
+                None => Some(column),
+            },
+            Operator::Aggregate { grouping, aggregates } => {
+                Some(column).filter(|_| memo.group_columns(grouping, aggregates).contains(column))
+            }
+            Operator::Window { partition, .. } => {
+                Some(column).filter(|_| partition.contains(&column))
+            }
+            Operator::Unnest { lists } => Some(column).filter(|_| lookup(lists, column).is_none()),
+            Operator::Sort { limit: None, .. } | Operator::With { .. } => Some(column),
+            Operator::UnionAll { columns, sources } => {
+                let at = columns.iter().position(|&own| own == column);
+                return node
+                    .inputs
+                    .iter()
+                    .zip(sources)
+                    .filter_map(|(&input, sources)| Some((input, sources[at?])))
+                    .collect();
+            }
+            Operator::Join(join) => {
+                let is_in = |side: usize| {
+                    memo.output(self.groups[node.inputs[side].index()]).contains(column)
+                };
+                let side = match join.mode {
+                    JoinMode::FullOuter => None,
+                    JoinMode::BuildOuter => Some(1),
+                    _ if join.nearest || keeps_unmatched_probe_rows(join.mode) => Some(0),
+                    _ => Some(usize::from(is_in(1))),
+                };
+                let Some(side) =
+                    side.filter(|&side| is_in(side) && !memo.any_volatile(&join.residual))
+                else {
+                    return Vec::new();
+                };
+                let keys = join.keys.iter().map(|key| [key.probe, key.build]);
+                let across = keys
+                    .filter(|key| key[side] == column)
+                    .map(|key| (node.inputs[1 - side], key[1 - side]));
+                return across.take(1).chain([(node.inputs[side], column)]).collect();
+            }
+            _ => None,
+        };
+        node.inputs.last().copied().zip(passed).into_iter().collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! The rewrites that need the whole plan, in the order in which they run.
+
+mod column_pruning;
+mod cte_filters;
+mod cte_inlining;
+pub mod inference;
+pub mod normalize;
+mod ranges;
+mod stages;
+mod unnest;
+
+use crate::prelude::*;
+
+/// A rewrite of a plan that must return the given columns.
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// Whether plans cannot run without it.
+    pub required: bool,
+    pub run: fn(&mut Memo, RelId, &ColumnSet) -> RelId,
+}
+
+const CTE_INLINING: Pass = Pass {
+    name: "cte_inlining",
+    summary: "Puts a CTE in the place of its scans if it has only one, or is cheaper to repeat than to store.",
+    required: false,
+    run: |memo, root, _| cte_inlining::run(memo, root),
+};
+
+const UNUSED_COLUMNS: Pass = Pass {
+    name: "unused_columns",
+    summary: "Stops reading and computing columns that nothing uses.",
+    required: false,
+    run: column_pruning::run,
+};
+
+/// `docs/optimizer.md` says why each stands where it does.
+pub const PASSES: &[Pass] = &[
+    CTE_INLINING,
+    UNUSED_COLUMNS,
+    Pass {
+        name: "unnesting",
+        summary: "Turns the lateral joins that rules left into ordinary ones, from the top down.",
+        required: true,
+        run: |memo, root, _| unnest::run(memo, root),
+    },
+    CTE_INLINING,
+    Pass {
+        name: "filter_pullup",
+        summary: "Adds the predicates that others imply: across equalities, out of ORs, and ahead of those that can fail.",
+        required: false,
+        run: |memo, root, _| inference::run(memo, root),
+    },
+    Pass {
+        name: "cte_filter_pusher",
+        summary: "Gives a stored CTE the OR of its readers' filters.",
+        required: false,
+        run: |memo, root, _| cte_filters::run(memo, root),
+    },
+    Pass {
+        name: "statistics_propagation",
+        summary: "Decides the comparisons that proved ranges and NULL counts settle.",
+        required: false,
+        run: |memo, root, _| ranges::run(memo, root),
+    },
+    UNUSED_COLUMNS,
+];

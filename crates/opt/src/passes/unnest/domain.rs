@@ -1,0 +1,90 @@
+//! The distinct outer values that the right side of a lateral join runs for.
+
+use super::Unnested;
+use crate::prelude::*;
+
+pub struct Domain {
+    left: RelId,
+    /// Pairs of an outer column and the column of `left` that holds its values.
+    sources: Vec<(ColumnId, ColumnId)>,
+    /// Whether the right side must see no value that the left side lacks.
+    is_exact: bool,
+    /// The left side as a CTE, once the domain has been needed. Both the join and the domain then
+    /// scan it, so they see the same rows even if it is volatile.
+    shared: Option<CteId>,
+}
+
+impl Domain {
+    pub fn new(left: &Unnested, is_exact: bool) -> Domain {
+        Domain { left: left.rel, sources: left.bound.clone(), is_exact, shared: None }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
+    }
+
+    /// The left input for the join. Call it once the right side is done.
+    pub fn left(&self, memo: &mut Memo) -> RelId {
+        let Some(cte) = self.shared else { return self.left };
+        memo.scan_cte(cte, &memo.output(self.left).iter().collect_vec())
+    }
+
+    /// `joined` under the CTE that it scans, if there is one.
+    pub fn close(&self, memo: &mut Memo, joined: RelId) -> RelId {
+        self.shared.map_or(joined, |cte| memo.with(cte, None, joined))
+    }
+
+    /// The distinct values of the `outer` columns.
+    pub fn values(&mut self, memo: &mut Memo, outer: &ColumnSet) -> Unnested {
+        let columns = memo.output(self.left).iter().collect_vec();
+        let cte = *self.shared.get_or_insert_with(|| {
+            let mut names = Map::default();
+            let definition = memo.copy(self.left, &mut names);
+            memo.share(definition, &columns.iter().map(|column| names[column]).collect_vec())
+        });
+        let copies = memo.copy_columns(&columns);
+        let copy_of = |source| Some(copies[columns.binary_search(&source).ok()?]);
+        let wanted = self.sources.iter().filter(|(column, _)| outer.contains(*column));
+        let bound = wanted.filter_map(|&(outer, source)| Some((outer, copy_of(source)?))).collect();
+        let values = Unnested { rel: memo.scan_cte(cte, &copies), bound };
+        Unnested { rel: memo.deduplicate(values.rel, &values.stand_ins()), ..values }
+    }
+
+    /// `input` with a column for each outer column among `read`. If the caller goes on to filter by
+    /// `predicates`, their equalities can supply such columns.
+    pub fn bind(
+        &mut self,
+        memo: &mut Memo,
+        mut input: Unnested,
+        read: &ColumnSet,
+        predicates: &[ScalarId],
+    ) -> Unnested {
+        let all = columns_of(&self.sources);
+        let mut missing = read.intersection(&all).minus(&input.outer());
+        for &predicate in predicates.iter().filter(|_| !self.is_exact) {
+            let Scalar::Compare(Comparison::Eq | Comparison::Same, a, b) = memo[predicate] else {
+                continue;
+            };
+            for (outer, inner) in [(a, b), (b, a)] {
+                if let Some(outer) = memo.scalars.as_column(outer)
+                    && missing.contains(outer)
+                    && memo.is_bound(inner, input.rel)
+                    && memo.is_safe(inner)
+                    && memo.scalars.ty(inner).equal_means_identical()
+                {
+                    let (rel, column) = memo.with_column(input.rel, inner);
+                    input.rel = rel;
+                    input.bound.push((outer, column));
+                    missing.remove(outer);
+                }
+            }
+        }
+        if missing.is_empty() {
+            return input;
+        }
+        let values =
+            self.values(memo, &if self.is_exact { all } else { missing.union(&input.outer()) });
+        let on = input.agreement(memo, &values);
+        Unnested { rel: memo.join(JoinKind::Inner, input.rel, values.rel, on), ..values }
+    }
+}

@@ -1,0 +1,150 @@
+//! The least and greatest value that a column or an expression can have.
+
+use std::cmp::Ordering;
+
+use crate::prelude::*;
+
+/// Bounds on the values other than NULL. They need not occur.
+#[derive(Clone, Default)]
+pub struct Range {
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+}
+
+impl Range {
+    fn point(value: &Value) -> Range {
+        Range { min: Some(value.clone()), max: Some(value.clone()) }
+    }
+
+    pub fn ints(&self) -> Option<(i128, i128)> {
+        Some((self.min.as_ref()?.as_int()?, self.max.as_ref()?.as_int()?))
+    }
+
+    fn union(self, other: Range) -> Range {
+        let min = self.min.zip(other.min).map(|(a, b)| std::cmp::min_by(a, b, Value::compare));
+        let max = self.max.zip(other.max).map(|(a, b)| std::cmp::max_by(a, b, Value::compare));
+        Range { min, max }
+    }
+
+    /// Leaves out what fails `comparison` with `value`, as far as closed bounds can.
+    pub fn narrow(&mut self, comparison: Comparison, value: &Value) {
+        use Comparison::*;
+        let stepped = |step: i128| match value {
+            Value::Int(int) if matches!(comparison, Lt | Gt) => {
+                Value::Int(int.saturating_add(step))
+            }
+            _ => value.clone(),
+        };
+        if matches!(comparison, Eq | Gt | GtEq) {
+            self.min = self.min.take().into_iter().chain([stepped(1)]).max_by(Value::compare);
+        }
+        if matches!(comparison, Eq | Lt | LtEq) {
+            self.max = self.max.take().into_iter().chain([stepped(-1)]).min_by(Value::compare);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!((&self.min, &self.max), (Some(min), Some(max)) if min.compare(max).is_gt())
+    }
+
+    /// What `comparison` gives for any value of this range and any of `other`, if all give the same.
+    pub fn decide(&self, comparison: Comparison, other: &Range) -> Option<bool> {
+        let order = |a: &Option<Value>, b: &Option<Value>| Some(a.as_ref()?.compare(b.as_ref()?));
+        let lowest = order(&self.min, &other.max).unwrap_or(Ordering::Less);
+        let highest = order(&self.max, &other.min).unwrap_or(Ordering::Greater);
+        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter();
+        let possible = orders.filter(|order| (lowest..=highest).contains(order));
+        possible.map(|order| comparison.holds(order)).all_equal_value().ok()
+    }
+}
+
+impl Memo<'_> {
+    /// The range of `scalar` over the rows of `inputs`.
+    pub fn range_of(&self, scalar: ScalarId, inputs: &[RelId]) -> Range {
+        match &self[self.without_widening(scalar)] {
+            Scalar::Literal(value) if !value.is_null() => Range::point(value),
+            Scalar::Column(column) => {
+                let input = inputs.iter().find(|&&input| self.output(input).contains(*column));
+                input.map(|&input| self.range(input, *column)).unwrap_or_default()
+            }
+            _ => Range::default(),
+        }
+    }
+
+    pub fn range(&self, rel: RelId, column: ColumnId) -> Range {
+        with_stack(|| self.derive_range(rel, column)).unwrap_or_default()
+    }
+
+    fn derive_range(&self, rel: RelId, column: ColumnId) -> Option<Range> {
+        let node = &self[rel];
+        Some(match node {
+            Rel::Scan { source, columns } => {
+                let position = columns.iter().find(|scanned| scanned.id == column)?.position;
+                match *source {
+                    _ if position == ScanColumn::ROW_ORDINAL => return None,
+                    ScanSource::Table(table) => {
+                        let Bounds { min, max, .. } = self.table(table).bounds(position);
+                        Range { min, max }
+                    }
+                    ScanSource::Cte(cte) => {
+                        let cte = Some(self.cte(cte)).filter(|cte| !cte.is_recursive)?;
+                        self.range(cte.definition, cte.columns[position])
+                    }
+                }
+            }
+            Rel::Filter { input, predicates } => {
+                let mut range = self.range(*input, column);
+                for (tested, comparison, value) in
+                    predicates.iter().filter_map(|&p| self.as_bound(p))
+                {
+                    if tested == column {
+                        range.narrow(comparison, value);
+                    }
+                }
+                range
+            }
+            Rel::Project { input, computed, .. } if let Some(value) = lookup(computed, column) => {
+                self.range_of(*value, &[*input])
+            }
+            Rel::Aggregate { input, aggregates, .. }
+                if let Some(call) = lookup(aggregates, column) =>
+            {
+                match (&*call.name, &call.arguments[..]) {
+                    ("count", _) => Range { min: Some(Value::Int(0)), max: None },
+                    ("min" | "max", [argument]) if call.parameters.is_empty() => {
+                        self.range(*input, *argument)
+                    }
+                    _ => return None,
+                }
+            }
+            Rel::SetOp { inputs, columns, .. } => {
+                let at = columns.iter().position(|&own| own == column)?;
+                inputs
+                    .iter()
+                    .map(|(input, sources)| self.range(*input, sources[at]))
+                    .reduce(Range::union)?
+            }
+            _ => self.range(self.input_with(node, column)?, column),
+        })
+    }
+
+    /// The input of `node` that returns `column`.
+    pub fn input_with(&self, node: &Rel, column: ColumnId) -> Option<RelId> {
+        node.inputs().into_iter().rfind(|&input| self.output(input).contains(column))
+    }
+
+    /// The parts of `column comparison value`, for a comparison that rejects NULLs.
+    pub fn as_bound(&self, predicate: ScalarId) -> Option<(ColumnId, Comparison, &Value)> {
+        let Scalar::Compare(comparison, left, right) = self[predicate] else { return None };
+        let value = self.scalars.as_literal(right).filter(|value| !value.is_null())?;
+        comparison.is_strict().then_some((self.scalars.as_column(left)?, comparison, value))
+    }
+
+    /// `scalar` without the casts around it that change its type but not the integer that holds it.
+    pub fn without_widening(&self, scalar: ScalarId) -> ScalarId {
+        let Scalar::Cast(input) = self[scalar] else { return scalar };
+        let (from, to) = (self.scalars.ty(input), self.scalars.ty(scalar));
+        let is_exact = from.is_numeric() && !to.is_float() && from.scale() == to.scale();
+        if is_exact && from.widens_to(to) { self.without_widening(input) } else { scalar }
+    }
+}

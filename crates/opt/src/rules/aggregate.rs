@@ -1,0 +1,143 @@
+//! Helpers for aggregates.
+
+use crate::prelude::*;
+
+impl Memo<'_> {
+    /// The signature of `call`, unless it has parameters, whose types the plan does not keep.
+    pub fn signature_of(&self, call: &AggregateCall) -> Option<Signature<AggregateFunction>> {
+        if !call.parameters.is_empty() {
+            return None;
+        }
+        let types =
+            call.arguments.iter().map(|&column| Argument::of_type(self.scalars[column].ty.clone()));
+        self.context.functions.resolve_aggregate(&call.name, &types.collect_vec()).ok()
+    }
+
+    pub fn is_key_of(&self, columns: &ColumnSet, rel: RelId) -> bool {
+        self.dependencies(rel).is_key(columns)
+    }
+
+    /// The value of each aggregate for a group of one row, if all are known.
+    pub fn aggregates_of_one_row(&mut self, aggregates: &[Aggregation]) -> Option<Vec<Computed>> {
+        let computed = aggregates.iter().filter(|aggregation| !is_carried_key(aggregation));
+        computed
+            .map(|(column, call)| Some((*column, self.aggregate_of_one_row(*column, call)?)))
+            .collect()
+    }
+
+    fn aggregate_of_one_row(&mut self, result: ColumnId, call: &AggregateCall) -> Option<ScalarId> {
+        if call.filter.is_some() || !call.parameters.is_empty() {
+            return None;
+        }
+        let ty = self.scalars[result].ty.clone();
+        let argument = call.arguments.first().map(|&column| self.scalars.column(column));
+        let value = match (&*call.name, argument) {
+            ("count", None) => self.scalars.literal(Value::Int(1), ty.clone()),
+            ("count", Some(argument)) => {
+                let [zero, one] =
+                    [0, 1].map(|count| self.scalars.literal(Value::Int(count), ty.clone()));
+                let is_null = self.is_null(argument);
+                self.scalar(Scalar::Case(vec![(is_null, zero)], one), ty.clone())
+            }
+            ("min" | "max" | "first" | "last" | "any_value", Some(argument)) => argument,
+            // The sum of -0.0 alone is 0.0.
+            ("sum", Some(argument)) if !ty.is_float() && ty.is_numeric() => argument,
+            _ => return None,
+        };
+        Some(self.convert(value, &ty))
+    }
+
+    /// `keys` without those that the others fix, if there are any. Text goes first, as it is the
+    /// slowest to hash.
+    pub fn reduced_keys(&self, keys: &ColumnSet, input: RelId) -> Option<ColumnSet> {
+        let is_int = |column: &ColumnId| self.scalars[*column].ty.storage() == Storage::Int;
+        let candidates =
+            keys.iter().sorted_by_key(|column| (is_int(column), std::cmp::Reverse(*column)));
+        Some(self.dependencies(input).reduce(keys, candidates)).filter(|fewer| fewer != keys)
+    }
+
+    /// `aggregates`, and one for each dropped key that passes it on under its own id.
+    pub fn carry_dropped_keys(
+        &self,
+        aggregates: &[Aggregation],
+        keys: &ColumnSet,
+        kept: &ColumnSet,
+    ) -> Vec<Aggregation> {
+        let carry = |column| (column, AggregateCall::new("any_value", vec![column]));
+        keys.minus(kept).iter().map(carry).chain(aggregates.iter().cloned()).collect()
+    }
+
+    /// The input columns that an aggregation returns: its keys, and the dropped keys that it carries.
+    pub fn group_columns(&self, grouping: &Grouping, aggregates: &[Aggregation]) -> ColumnSet {
+        let carried = aggregates.iter().filter(|aggregation| is_carried_key(aggregation));
+        grouping.keys().iter().chain(carried.map(|(column, _)| *column)).collect()
+    }
+
+    pub fn simpler_aggregates(
+        &self,
+        aggregates: &[Aggregation],
+        input: RelId,
+    ) -> Option<Vec<Aggregation>> {
+        let counts_rows = |call: &AggregateCall| {
+            &*call.name == "count"
+                && !call.distinct
+                && matches!(call.arguments[..], [column] if self.not_null(input).contains(column))
+        };
+        let has_idle_options = |call: &AggregateCall| {
+            matches!(&*call.name, "min" | "max")
+                && call.parameters.is_empty()
+                && (call.distinct || !call.ordering.is_empty())
+        };
+        let simplify = |(column, call): &Aggregation| {
+            let mut call = call.clone();
+            if counts_rows(&call) {
+                call.arguments.clear();
+            } else if has_idle_options(&call) {
+                call = AggregateCall { distinct: false, ordering: Vec::new(), ..call };
+            }
+            (*column, call)
+        };
+        let has_simpler =
+            aggregates.iter().any(|(_, call)| counts_rows(call) || has_idle_options(call));
+        has_simpler.then(|| aggregates.iter().map(simplify).collect())
+    }
+
+    pub fn has_repeated_aggregate(&self, aggregates: &[Aggregation]) -> bool {
+        aggregates.iter().tuple_combinations().any(|(a, b)| a.1 == b.1)
+    }
+
+    pub fn first_of_each_aggregate(&self, aggregates: &[Aggregation]) -> Vec<Aggregation> {
+        aggregates.iter().unique_by(|(_, call)| call).cloned().collect()
+    }
+
+    pub fn alias_repeated_aggregates(&mut self, aggregates: &[Aggregation]) -> Vec<Computed> {
+        let alias = |(column, call): &Aggregation| {
+            let (first, _) = aggregates.iter().find(|(_, earlier)| earlier == call)?;
+            (first != column).then(|| (*column, self.scalars.column(*first)))
+        };
+        aggregates.iter().filter_map(alias).collect()
+    }
+
+    /// The keys and the arguments, if every aggregate is over the same distinct arguments.
+    pub fn shared_distinct_columns(
+        &self,
+        aggregates: &[Aggregation],
+        grouping: &Grouping,
+    ) -> Option<ColumnSet> {
+        let arguments = &aggregates.first()?.1.arguments;
+        let fits = |call: &AggregateCall| {
+            call.distinct
+                && call.arguments == *arguments
+                && call.filter.is_none()
+                && matches!(&*call.name, "count" | "sum" | "avg")
+                && call.ordering.is_empty()
+        };
+        let all_fit = aggregates.iter().all(|(_, call)| fits(call));
+        all_fit.then(|| grouping.keys().iter().chain(arguments.iter().copied()).collect())
+    }
+
+    pub fn without_distinct(&self, aggregates: &[Aggregation]) -> Vec<Aggregation> {
+        let plain = |call: &AggregateCall| AggregateCall { distinct: false, ..call.clone() };
+        aggregates.iter().map(|(column, call)| (*column, plain(call))).collect()
+    }
+}

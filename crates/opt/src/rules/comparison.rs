@@ -1,0 +1,153 @@
+//! Helpers for comparisons.
+
+use std::cmp::Ordering;
+
+use crate::prelude::*;
+
+const MICROS_PER_DAY: i128 = 86_400_000_000;
+
+impl Memo<'_> {
+    pub fn flipped(&self, comparison: Comparison) -> Comparison {
+        comparison.flipped()
+    }
+
+    pub fn negated(&self, comparison: Comparison) -> Comparison {
+        comparison.negated()
+    }
+
+    pub fn holds_for_equal(&self, comparison: Comparison) -> bool {
+        comparison.holds(Ordering::Equal)
+    }
+
+    pub fn is_same_value(&self, left: ScalarId, right: ScalarId) -> bool {
+        left == right && self.is_safe(left)
+    }
+
+    /// A comparison that gives `answer` for every value of `input` other than NULL.
+    pub fn decided_comparison(
+        &mut self,
+        comparison: Comparison,
+        input: ScalarId,
+        answer: bool,
+    ) -> ScalarId {
+        if !comparison.is_strict() {
+            return self.scalars.boolean(answer);
+        }
+        let null = self.null_of_type(&DataType::Boolean);
+        if answer {
+            let has_value = self.is_not_null(input);
+            self.or(vec![has_value, null])
+        } else {
+            let is_null = self.is_null(input);
+            self.and(vec![is_null, null])
+        }
+    }
+
+    /// The number by which a cast multiplies the integer that holds its input, if that is all it does.
+    pub fn scaling_of(&self, cast: ScalarId) -> Option<i128> {
+        let Scalar::Cast(input) = self[cast] else { return None };
+        let is_exact = |ty: &DataType| ty.is_numeric() && !ty.is_float();
+        match (self.scalars.ty(input), self.scalars.ty(cast)) {
+            (DataType::Date, DataType::Timestamp) => Some(MICROS_PER_DAY),
+            (from, to) if is_exact(from) && is_exact(to) && from.widens_to(to) => {
+                Some(10_i128.pow(u32::from(to.scale() - from.scale())))
+            }
+            _ => None,
+        }
+    }
+
+    /// `input * factor comparison value`, without the multiplication.
+    pub fn compare_unscaled(
+        &mut self,
+        comparison: Comparison,
+        input: ScalarId,
+        value: &Value,
+        factor: i128,
+    ) -> Option<ScalarId> {
+        use Comparison::*;
+        let scaled = value.as_int().filter(|&scaled| is_finite(scaled, factor))?;
+        let (floor, is_exact) = (scaled.div_euclid(factor), scaled % factor == 0);
+        let comparison = match comparison {
+            _ if is_exact => comparison,
+            Lt | LtEq => LtEq,
+            Gt | GtEq => Gt,
+            _ => {
+                return Some(self.decided_comparison(
+                    comparison,
+                    input,
+                    matches!(comparison, NotEq | Distinct),
+                ));
+            }
+        };
+        self.compare_with_int(comparison, input, floor)
+    }
+
+    /// A comparison with an integer that the type of `input` may be unable to hold.
+    fn compare_with_int(
+        &mut self,
+        comparison: Comparison,
+        input: ScalarId,
+        int: i128,
+    ) -> Option<ScalarId> {
+        let range = self.scalars.ty(input).int_range()?;
+        Some(if range.contains(&int) {
+            self.compare_with(comparison, input, Value::Int(int))
+        } else {
+            self.decided_comparison(comparison, input, comparison.holds(range.start().cmp(&int)))
+        })
+    }
+
+    /// The literals of `list` in the type of `input`, if each of them is a value of it.
+    pub fn unscale_each(
+        &mut self,
+        list: &[ScalarId],
+        input: ScalarId,
+        factor: i128,
+    ) -> Option<Vec<ScalarId>> {
+        let ty = self.scalars.ty(input).clone();
+        let range = ty.int_range()?;
+        let unscale = |&item: &ScalarId| {
+            let scaled =
+                self.scalars.as_literal(item)?.as_int().filter(|scaled| scaled % factor == 0)?;
+            let int = Some(scaled / factor).filter(|int| range.contains(int))?;
+            Some(self.scalars.literal(Value::Int(int), ty.clone()))
+        };
+        list.iter().map(unscale).collect()
+    }
+
+    /// The parts of `input + literal` or `input - literal`, for an integer input.
+    pub fn literal_addend(&self, sum: ScalarId) -> Option<(ScalarId, i128)> {
+        let Scalar::Call(function, operands) = &self[sum] else { return None };
+        let [input, addend] = operands[..] else { return None };
+        let addend = self.scalars.as_literal(addend)?.as_int()?;
+        let ty = self.scalars.ty(sum);
+        // An addition that cannot fail wraps around instead.
+        if !ty.is_integer() || self.scalars.ty(input) != ty || !function.can_fail {
+            return None;
+        }
+        match &*function.name {
+            "+" => Some((input, addend)),
+            "-" => Some((input, addend.checked_neg()?)),
+            _ => None,
+        }
+    }
+
+    pub fn compare_without_addend(
+        &mut self,
+        comparison: Comparison,
+        (input, addend): (ScalarId, i128),
+        value: &Value,
+    ) -> Option<ScalarId> {
+        self.compare_with_int(comparison, input, value.as_int()?.checked_sub(addend)?)
+    }
+
+    pub fn is_exact_like(&self, function: &Function, pattern: ScalarId) -> bool {
+        let text = || self.scalars.as_literal(pattern)?.as_str();
+        &*function.name == "~~" && text().is_some_and(|text| !text.contains(['%', '_']))
+    }
+}
+
+/// Infinite timestamps are the ends of their range, and no multiple of infinite dates.
+fn is_finite(scaled: i128, factor: i128) -> bool {
+    factor != MICROS_PER_DAY || scaled.abs() < i128::from(i64::MAX)
+}

@@ -1,0 +1,121 @@
+//! Helpers for joins.
+
+use super::non_empty;
+use crate::prelude::*;
+
+impl Memo<'_> {
+    pub fn is_correlated(&self, rel: RelId) -> bool {
+        !self.properties(rel).outer.is_empty()
+    }
+
+    pub fn has_one_row(&self, rel: RelId) -> bool {
+        self.properties(rel).min_rows == 1 && self.has_at_most_one_row(rel)
+    }
+
+    pub fn has_at_most_one_row(&self, rel: RelId) -> bool {
+        self.properties(rel).max_rows <= 1
+    }
+
+    /// Whether `predicate` equates two expressions of different columns. A join computes such keys
+    /// for all the rows of each side, even if that can fail: it could not hash them otherwise.
+    pub fn may_be_join_key(&self, predicate: ScalarId) -> bool {
+        let Scalar::Compare(Comparison::Eq | Comparison::Same, a, b) = self[predicate] else {
+            return false;
+        };
+        let (a, b) = (self.scalars.columns(a), self.scalars.columns(b));
+        !a.is_empty() && !b.is_empty() && !a.intersects(b) && !self.scalars.is_volatile(predicate)
+    }
+
+    pub fn has_test(&self, kind: JoinKind) -> bool {
+        matches!(kind, JoinKind::Mark { test: Some(_), .. })
+    }
+
+    /// `on`, and the test if this is a mark join.
+    pub fn with_test(&self, kind: JoinKind, on: &[ScalarId]) -> Vec<ScalarId> {
+        let test = if let JoinKind::Mark { test, .. } = kind { test } else { None };
+        on.iter().copied().chain(test).collect()
+    }
+
+    pub fn inline_in_test(&mut self, kind: JoinKind, computed: &[Computed]) -> JoinKind {
+        let JoinKind::Mark { marker, test: Some(test) } = kind else { return kind };
+        JoinKind::Mark { marker, test: Some(self.substitute(test, computed)) }
+    }
+
+    pub fn never_null_conjuncts(&self, test: ScalarId, inputs: &[RelId]) -> Option<Vec<ScalarId>> {
+        let conjuncts = self.conjuncts(&test).iter().copied();
+        non_empty(conjuncts.filter(|&conjunct| self.is_never_null_over(conjunct, inputs)))
+    }
+
+    /// A mark join whose test lacks the `removed` conjuncts.
+    pub fn mark_without(
+        &mut self,
+        marker: ColumnId,
+        test: ScalarId,
+        removed: &[ScalarId],
+    ) -> JoinKind {
+        let rest = self.without(self.conjuncts(&test), removed);
+        JoinKind::Mark { marker, test: (!rest.is_empty()).then(|| self.and(rest)) }
+    }
+
+    pub fn is_set_in_every_match(&self, column: ColumnId, right: RelId, on: &[ScalarId]) -> bool {
+        self.output(right).contains(column)
+            && (self.not_null(right).contains(column) || self.rejected(on).contains(column))
+    }
+
+    pub fn has_outer_join(&self, rel: RelId) -> bool {
+        self.contains(rel, Contains::OUTER_JOIN)
+    }
+
+    /// `rel` without the padded rows that `predicates` would reject, if it has any.
+    pub fn without_rejected_padding(
+        &mut self,
+        rel: RelId,
+        predicates: &[ScalarId],
+    ) -> Option<RelId> {
+        Some(self.reject_padding(rel, predicates)).filter(|&new| new != rel)
+    }
+
+    fn reject_padding(&mut self, rel: RelId, predicates: &[ScalarId]) -> RelId {
+        if !self.has_outer_join(rel) || !self.any_reads(predicates, rel) {
+            return rel;
+        }
+        let is_rejected = |memo: &Self, side| {
+            predicates.iter().any(|&p| memo.rejects_nulls(p, memo.output(side)))
+        };
+        match *self.node(rel) {
+            Rel::Join { kind: kind @ (JoinKind::Left | JoinKind::Full), left, right, ref on } => {
+                let keeps_left = !is_rejected(self, right);
+                let keeps_right = kind == JoinKind::Full && !is_rejected(self, left);
+                match (keeps_left, keeps_right) {
+                    (true, true) => rel,
+                    (false, false) => self.join(JoinKind::Inner, left, right, on.clone()),
+                    (false, true) => self.join(JoinKind::Left, right, left, on.clone()),
+                    (true, false) if kind == JoinKind::Full => {
+                        self.join(JoinKind::Left, left, right, on.clone())
+                    }
+                    (true, false) => self.reject_padding_on_left(rel, [left, right], predicates),
+                }
+            }
+            Rel::Join { kind: JoinKind::Inner, .. } | Rel::Filter { .. } | Rel::Sort { .. } => {
+                self.map_inputs(rel, |memo, input| memo.reject_padding(input, predicates))
+            }
+            Rel::Project { ref computed, .. } if !self.computes_volatile(computed) => {
+                self.map_inputs(rel, |memo, input| memo.reject_padding(input, predicates))
+            }
+            Rel::Join { left, right, .. } => {
+                self.reject_padding_on_left(rel, [left, right], predicates)
+            }
+            _ => rel,
+        }
+    }
+
+    fn reject_padding_on_left(
+        &mut self,
+        join: RelId,
+        [left, right]: [RelId; 2],
+        predicates: &[ScalarId],
+    ) -> RelId {
+        let left = with_stack(|| self.reject_padding(left, predicates));
+        self.with_inputs(join, &[left, right])
+    }
+}

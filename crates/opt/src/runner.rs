@@ -1,0 +1,125 @@
+//! Runs the passes: it skips those that are disabled, and times, traces and verifies the others.
+
+use std::time::{Duration, Instant};
+
+use thalweg_plan::physical::{NodeId, Plan};
+
+use crate::finish::{column_lifetimes, runtime_filters};
+use crate::passes::{PASSES, normalize};
+use crate::prelude::*;
+use crate::{Context, Dependency, Optimized, Trace, search};
+
+pub fn optimize(mut query: Query, context: &Context) -> Result<Optimized> {
+    let mut runner = Runner::new(&mut query, context);
+    let root = runner.rewrite(&query)?;
+    let mut chosen = runner.timed("search", |memo, wanted| search::run(memo, root, wanted));
+    if runner.memo.allows("join_filter_pushdown") {
+        runner.timed("join_filter_pushdown", |memo, _| {
+            runtime_filters::run(memo, &mut chosen.nodes, &chosen.groups)
+        });
+    }
+    runner.timed("column_lifetime", |memo, wanted| {
+        column_lifetimes::run(memo, &mut chosen.nodes, wanted)
+    });
+
+    let Runner { memo, times, mut trace, .. } = runner;
+    if let Some(trace) = &mut trace {
+        let describe = |(node, group): (&physical::Node, &RelId)| {
+            memo.describe_properties(*group, &node.output.iter().copied().collect())
+        };
+        trace.properties = chosen.nodes.iter().zip(&chosen.groups).map(describe).collect();
+        trace.rules = memo.fired_rules();
+        trace.memo = chosen.memo_text;
+    }
+    let root = NodeId(chosen.nodes.len() as u32 - 1);
+    let plan = Plan {
+        scalars: memo.scalars,
+        tables: memo.tables,
+        nodes: chosen.nodes,
+        root,
+        output: query.output,
+    };
+    Ok(Optimized { plan, times, trace })
+}
+
+/// The functional dependencies among the columns of the query's result.
+pub fn dependencies(mut query: Query, context: &Context) -> Result<Vec<Dependency>> {
+    let mut runner = Runner::new(&mut query, context);
+    let root = runner.normalize(&query)?;
+    let names = |columns: ColumnSet| {
+        let shown = query.output.iter().filter(|(_, column)| columns.contains(*column));
+        shown.unique_by(|(_, column)| column).map(|(name, _)| name.clone()).collect()
+    };
+    let facts = runner.memo.dependencies(root).facts(&runner.wanted).into_iter();
+    Ok(facts
+        .map(|(kind, from, to)| Dependency {
+            kind,
+            determinant: names(from),
+            dependents: names(to),
+        })
+        .collect())
+}
+
+struct Runner<'a> {
+    memo: Memo<'a>,
+    /// The columns of the result.
+    wanted: ColumnSet,
+    times: Vec<(&'static str, Duration)>,
+    trace: Option<Trace>,
+}
+
+impl<'a> Runner<'a> {
+    fn new(query: &mut Query, context: &Context<'a>) -> Runner<'a> {
+        Runner {
+            memo: Memo::new(&mut query.ir, *context),
+            wanted: query.output.iter().map(|(_, column)| *column).collect(),
+            times: Vec::new(),
+            trace: context.options.trace.then(Trace::default),
+        }
+    }
+
+    fn normalize(&mut self, query: &Query) -> Result<RelId> {
+        let root = self.timed("normalization", |memo, wanted| {
+            normalize::run(memo, &query.ir, query.root, wanted)
+        })?;
+        self.check("normalization", root)
+    }
+
+    /// The logical plan after all passes.
+    fn rewrite(&mut self, query: &Query) -> Result<RelId> {
+        let mut root = self.normalize(query)?;
+        for pass in PASSES {
+            if self.memo.allows(pass.name) {
+                let new = self.timed(pass.name, |memo, wanted| (pass.run)(memo, root, wanted));
+                if new != root {
+                    root = self.check(pass.name, new)?;
+                }
+            }
+        }
+        Ok(root)
+    }
+
+    fn timed<T>(
+        &mut self,
+        name: &'static str,
+        step: impl FnOnce(&mut Memo<'a>, &ColumnSet) -> T,
+    ) -> T {
+        let start = Instant::now();
+        let result = step(&mut self.memo, &self.wanted);
+        self.times.push((name, start.elapsed()));
+        result
+    }
+
+    /// Traces and verifies the plan that a pass has changed.
+    fn check(&mut self, name: &'static str, root: RelId) -> Result<RelId> {
+        if let Some(trace) = &mut self.trace {
+            trace.passes.push((name, self.memo.tree(root)));
+        }
+        if cfg!(debug_assertions) {
+            self.memo
+                .verify(root, &self.wanted)
+                .map_err(|error| error.within(format!("after {name}")))?;
+        }
+        Ok(root)
+    }
+}

@@ -1,0 +1,85 @@
+//! The cost model. Every figure is TUNING, in nanoseconds on one core.
+
+use std::hash::{BuildHasher, Hash};
+
+use crate::prelude::*;
+
+/// A hash table of more rows than this does not stay in the processor's cache.
+const CACHED_ROWS: f64 = 100_000.0;
+
+/// Testing one row against a run-time filter.
+pub const FILTER_TEST: f64 = 0.7;
+/// A run-time filter that keeps more than this share turns itself off.
+pub const USELESS_FILTER: f64 = 0.8;
+/// Trying one pair of rows in a nested-loop join.
+pub const PAIR: f64 = 1.5;
+const SCAN: f64 = 0.3;
+const OPERATION: f64 = 0.3;
+
+/// The work of copying one value of each column, where an integer is 1.
+pub fn width(scalars: &Scalars, columns: &ColumnSet) -> f64 {
+    let of = |column: ColumnId| match scalars[column].ty.storage() {
+        Storage::Int | Storage::Float => 1.0,
+        Storage::Bytes | Storage::Interval => 2.5,
+        Storage::List | Storage::Struct => 10.0,
+    };
+    columns.iter().map(of).sum()
+}
+
+/// Passing over rows, whether they survive or not.
+pub fn scan(rows: f64) -> f64 {
+    rows * SCAN
+}
+
+/// Fetching or storing the values of rows.
+pub fn copy(rows: f64, width: f64) -> f64 {
+    rows * width
+}
+
+pub fn evaluate(scalars: &Scalars, rows: f64, expressions: &[ScalarId]) -> f64 {
+    rows * OPERATION
+        * expressions.iter().map(|&scalar| f64::from(scalars.size(scalar) / 2)).sum::<f64>()
+}
+
+/// The share of lookups in a table of `rows` that miss the cache.
+fn misses(rows: f64, clustering: f64) -> f64 {
+    rows / (rows + 4.0 * CACHED_ROWS) * (1.0 - clustering)
+}
+
+pub fn build(rows: f64, width: f64) -> f64 {
+    rows * (5.0 + 2.0 * width)
+}
+
+pub fn probe(rows: f64, build_rows: f64, clustering: f64) -> f64 {
+    rows * (1.5 + 7.0 * misses(build_rows, clustering))
+}
+
+/// Making a join's result from its matches.
+pub fn emit(
+    rows: f64,
+    probe_width: f64,
+    build_width: f64,
+    build_rows: f64,
+    clustering: f64,
+) -> f64 {
+    rows * (0.5 + 0.2 * probe_width + build_width * (0.7 + 2.5 * misses(build_rows, clustering)))
+}
+
+pub fn aggregate(rows: f64, groups: f64, key_width: f64, calls: usize, clustering: f64) -> f64 {
+    let calls = calls as f64;
+    let per_row =
+        1.0 + 0.7 * calls + key_width + misses(groups, clustering) * (12.0 + 2.0 * key_width);
+    rows * per_row + groups * (3.0 + 2.0 * (key_width + calls))
+}
+
+pub fn sort(rows: f64, width: f64) -> f64 {
+    rows * (2.0 * rows.max(2.0).log2() + 3.0 * width)
+}
+
+/// A repeatable factor between 1/30 and 30 for the choice `what`, or 1 without a seed.
+pub fn noise(seed: Option<u64>, what: impl Hash) -> f64 {
+    seed.map_or(1.0, |seed| {
+        let mut random = fastrand::Rng::with_seed(FixedState::with_seed(seed).hash_one(what));
+        30_f64.powf(random.f64() * 2.0 - 1.0)
+    })
+}

@@ -1,0 +1,328 @@
+//! The hypergraph of a tree of joins, with the estimates that ordering it needs.
+
+use super::flatten::Flattened;
+use super::{Set, is_subset, members, single};
+use crate::estimate::Distinct;
+use crate::prelude::*;
+use crate::search::{CandidateId, Search};
+
+/// TUNING: below this many rows, a leaf's clustering is not worth a look at its sample.
+const LEAST_CLUSTERED_ROWS: f64 = 100_000.0;
+
+pub struct Graph {
+    pub leaves: Vec<Leaf>,
+    pub classes: Vec<Class>,
+    pub conditions: Vec<Condition>,
+    pub composites: Vec<Composite>,
+    /// Edges with several leaves on one side. Each is here in both directions.
+    pub hyperedges: Vec<(Set, Set)>,
+    /// The leaves that have an [`Attachment`].
+    pub attached: Set,
+    pub may_swap_sides: bool,
+    pub has_runtime_filters: bool,
+}
+
+pub struct Leaf {
+    pub plan: CandidateId,
+    rel: RelId,
+    /// The columns that predicates can read of it: for the right side of a mark join, the marker.
+    columns: ColumnSet,
+    pub rows: f64,
+    /// The cost that run-time filters can save.
+    pub reducible: f64,
+    pub width: f64,
+    pub neighbours: Set,
+    pub attachment: Option<Attachment>,
+}
+
+/// The join that is not inner, and has a leaf as its right side.
+pub struct Attachment {
+    pub kind: JoinKind,
+    pub on: Vec<ScalarId>,
+    /// The leaves that its left side must hold.
+    pub requires: Set,
+    /// The rows that it returns, and the matches that it finds, for each left row.
+    pub fanout: f64,
+    pub matches: f64,
+    pub is_hashed: bool,
+}
+
+/// Expressions, each of one leaf, that the predicates make equal. Any two of them can be joined.
+///
+/// The key of an attached leaf is listed too, since it sends and takes run-time filters like the
+/// others. But it joins only by its attachment.
+#[derive(Default)]
+pub struct Class {
+    pub members: Vec<Member>,
+    pub leaves: Set,
+    /// The leaves whose member a run-time filter can reach.
+    pub filterable: Set,
+}
+
+pub struct Member {
+    pub leaf: usize,
+    value: ScalarId,
+    pub distinct: Distinct,
+    pub clustering: f64,
+}
+
+/// Any other predicate. It applies as soon as its leaves are joined.
+pub struct Condition {
+    pub predicate: ScalarId,
+    pub requires: Set,
+    pub selectivity: f64,
+    pub is_key: bool,
+}
+
+/// Two leaves that share several classes. The parts of a composite key are not independent, so many
+/// more pairs match than each class alone suggests.
+pub struct Composite {
+    pub leaves: Set,
+    pub factor: f64,
+}
+
+impl Graph {
+    pub fn new(search: &mut Search, root: RelId) -> Graph {
+        let flattened = Flattened::new(search.memo, root);
+        let mut leaves = Vec::new();
+        for flat in &flattened.leaves {
+            let plan = search.best(flat.rel);
+            let columns = match flat.attached_by {
+                Some((join, _)) => search
+                    .memo
+                    .output(join)
+                    .minus(search.memo.output(search.memo[join].inputs()[0])),
+                None => search.memo.output(flat.rel).clone(),
+            };
+            let (rows, width) = (search.memo.rows(flat.rel), search.width(flat.rel));
+            let reducible = search[plan].cost - search[plan].floor;
+            leaves.push(Leaf {
+                plan,
+                rel: flat.rel,
+                columns,
+                rows,
+                reducible,
+                width,
+                neighbours: 0,
+                attachment: None,
+            });
+        }
+        let memo = &*search.memo;
+        let (classes, conditions, composites, hyperedges) = Default::default();
+        let attached =
+            flattened.leaves.iter().positions(|flat| flat.attached_by.is_some()).map(single).sum();
+        let may_swap_sides = memo.allows("build_side_probe_side");
+        let has_runtime_filters = memo.allows("join_filter_pushdown");
+        let mut graph = Graph {
+            leaves,
+            classes,
+            conditions,
+            composites,
+            hyperedges,
+            attached,
+            may_swap_sides,
+            has_runtime_filters,
+        };
+        for &(predicate, scope) in &flattened.predicates {
+            graph.add_predicate(memo, predicate, scope);
+        }
+        graph.connect_classes(memo);
+        for (leaf, flat) in flattened.leaves.iter().enumerate() {
+            if let Some((join, scope)) = flat.attached_by {
+                graph.attach(memo, leaf, join, scope);
+            }
+        }
+        graph
+    }
+
+    pub fn all(&self) -> Set {
+        Set::MAX >> (Set::BITS as usize - self.leaves.len())
+    }
+
+    /// The attachment of `set`, if that is an attached leaf alone.
+    #[inline]
+    pub fn attachment(&self, set: Set) -> Option<&Attachment> {
+        let is_attached_leaf = set & self.attached != 0 && set.is_power_of_two();
+        is_attached_leaf.then(|| self.leaves[set.trailing_zeros() as usize].attachment.as_ref())?
+    }
+
+    /// The conditions that apply when `a` and `b` are joined.
+    pub fn conditions_between(&self, a: Set, b: Set) -> impl Iterator<Item = &Condition> {
+        let has_applied =
+            move |requires: Set, side: Set| is_subset(requires, side) && !side.is_power_of_two();
+        self.conditions.iter().filter(move |Condition { requires, .. }| {
+            is_subset(*requires, a | b) && !has_applied(*requires, a) && !has_applied(*requires, b)
+        })
+    }
+
+    /// The equalities that make each class one across two sides. They prefer the side's `spine`,
+    /// whose columns need not be copied through a hash table.
+    pub fn equalities_between(
+        &self,
+        sides: [Set; 2],
+        spines: [usize; 2],
+    ) -> Vec<(ScalarId, ScalarId)> {
+        let mut equalities = Vec::new();
+        for class in &self.classes {
+            let [a, b] = [0, 1].map(|side| {
+                let leaves = sides[side] & !self.attached;
+                let within =
+                    class.members.iter().filter(|member| single(member.leaf) & leaves != 0);
+                let mut within =
+                    within.sorted_by_key(|member| member.leaf != spines[side]).collect_vec();
+                // Members in several leaves have been made equal already.
+                if !(leaves & class.leaves).is_power_of_two() {
+                    within.truncate(1);
+                }
+                within
+            });
+            if let ([first_a, rest_a @ ..], [first_b, ..]) = (&a[..], &b[..]) {
+                equalities.extend(b.iter().map(|member| (first_a.value, member.value)));
+                equalities.extend(rest_a.iter().map(|member| (member.value, first_b.value)));
+            }
+        }
+        equalities
+    }
+
+    fn leaves_read(&self, memo: &Memo, scalar: ScalarId) -> Set {
+        let columns = memo.scalars.columns(scalar);
+        self.leaves.iter().positions(|leaf| leaf.columns.intersects(columns)).map(single).sum()
+    }
+
+    fn add_predicate(&mut self, memo: &Memo, predicate: ScalarId, scope: Set) {
+        let read = self.leaves_read(memo, predicate);
+        let (mut a, mut b, mut is_key) = (0, 0, false);
+        if let Scalar::Compare(comparison, left, right) = memo[predicate] {
+            (a, b) = (self.leaves_read(memo, left), self.leaves_read(memo, right));
+            is_key = memo.may_be_join_key(predicate) && a & b == 0;
+            if is_key
+                && comparison == Comparison::Eq
+                && read.count_ones() == 2
+                && read & self.attached == 0
+            {
+                let class = self.class_of(memo, a, left);
+                let other = self.class_of(memo, b, right);
+                return self.merge_classes(class, other);
+            }
+        }
+        // A predicate that can fail waits for every join that it was written above.
+        let requires = if read != 0 && (is_key || memo.is_safe(predicate)) { read } else { scope };
+        let inputs = members(read).map(|leaf| self.leaves[leaf].rel).collect_vec();
+        let selectivity = memo.selectivity(predicate, &inputs);
+        self.conditions.push(Condition { predicate, requires, selectivity, is_key });
+        if a == 0 || b == 0 || a & b != 0 {
+            a = read & read.wrapping_neg();
+            b = read & !a;
+        }
+        if b != 0 && read == requires {
+            self.add_edge(a, b);
+        }
+    }
+
+    fn add_edge(&mut self, a: Set, b: Set) {
+        if a.is_power_of_two() && b.is_power_of_two() {
+            self.leaves[a.trailing_zeros() as usize].neighbours |= b;
+            self.leaves[b.trailing_zeros() as usize].neighbours |= a;
+        } else {
+            self.hyperedges.extend([(a, b), (b, a)]);
+        }
+    }
+
+    /// The class that has `value`, which reads only `leaf`. It is new if need be.
+    fn class_of(&mut self, memo: &Memo, leaf: Set, value: ScalarId) -> usize {
+        let has_value = |class: &Class| class.members.iter().any(|member| member.value == value);
+        self.classes.iter().position(has_value).unwrap_or_else(|| {
+            self.classes.push(Class::default());
+            self.add_member(memo, self.classes.len() - 1, leaf.trailing_zeros() as usize, value);
+            self.classes.len() - 1
+        })
+    }
+
+    fn add_member(&mut self, memo: &Memo, class: usize, leaf: usize, value: ScalarId) {
+        let (Leaf { rel, rows, .. }, class) = (&self.leaves[leaf], &mut self.classes[class]);
+        let column = memo.scalars.as_column(memo.without_widening(value));
+        if column.is_some_and(|column| memo.origin(*rel, column).is_some()) {
+            class.filterable |= single(leaf);
+        }
+        let clustering = column
+            .filter(|_| *rows > LEAST_CLUSTERED_ROWS)
+            .map_or(0.0, |column| memo.clustering(*rel, column));
+        class.leaves |= single(leaf);
+        class.members.push(Member {
+            leaf,
+            value,
+            distinct: memo.distinct_of(*rel, &[value]),
+            clustering,
+        });
+    }
+
+    fn merge_classes(&mut self, a: usize, b: usize) {
+        if a != b {
+            let (merged, kept) = (self.classes.remove(a.max(b)), &mut self.classes[a.min(b)]);
+            kept.members.extend(merged.members);
+            kept.leaves |= merged.leaves;
+            kept.filterable |= merged.filterable;
+        }
+    }
+
+    fn connect_classes(&mut self, memo: &Memo) {
+        let mut shared_twice = vec![0; self.leaves.len()];
+        let mut shared = shared_twice.clone();
+        for class in &self.classes {
+            for leaf in members(class.leaves) {
+                let others = class.leaves & !single(leaf);
+                shared_twice[leaf] |= shared[leaf] & others;
+                shared[leaf] |= others;
+                self.leaves[leaf].neighbours |= others;
+            }
+        }
+        for (a, others) in shared_twice.into_iter().enumerate() {
+            for b in members(others).filter(|&b| b > a) {
+                let member = |class: &'_ Class, leaf| {
+                    class.members.iter().position(|member| member.leaf == leaf)
+                };
+                let pairs = self.classes.iter().filter_map(|class| {
+                    Some((&class.members[member(class, a)?], &class.members[member(class, b)?]))
+                });
+                let apart: f64 =
+                    pairs.clone().map(|(a, b)| a.distinct.shared_domain(b.distinct)).product();
+                let (of_a, of_b): (Vec<_>, Vec<_>) = pairs.map(|(a, b)| (a.value, b.value)).unzip();
+                let jointly = memo
+                    .distinct_of(self.leaves[a].rel, &of_a)
+                    .shared_domain(memo.distinct_of(self.leaves[b].rel, &of_b));
+                self.composites.push(Composite {
+                    leaves: single(a) | single(b),
+                    factor: (apart / jointly).max(1.0),
+                });
+            }
+        }
+    }
+
+    fn attach(&mut self, memo: &Memo, leaf: usize, join: RelId, scope: Set) {
+        let Rel::Join { kind, left, right, ref on } = memo[join] else { return };
+        let (mut requires, mut is_hashed, mut can_fail) = (0, false, kind == JoinKind::Single);
+        for predicate in memo.with_test(kind, on) {
+            requires |= self.leaves_read(memo, predicate) & scope;
+            let Some((outer, comparison @ (Comparison::Eq | Comparison::Same), inner)) =
+                memo.as_join_comparison(predicate, left, right)
+            else {
+                can_fail |= !memo.is_safe(predicate);
+                continue;
+            };
+            is_hashed = true;
+            let source = self.leaves_read(memo, outer);
+            if comparison == Comparison::Eq && source.is_power_of_two() && on.contains(&predicate) {
+                let class = self.class_of(memo, source, outer);
+                self.add_member(memo, class, leaf, inner);
+            }
+        }
+        if requires == 0 || can_fail {
+            requires = scope;
+        }
+        let matches = memo.matches(left, right, on);
+        let (on, fanout) = (on.clone(), matches.fanout(kind));
+        self.leaves[leaf].attachment =
+            Some(Attachment { kind, on, requires, fanout, matches: matches.per_row, is_hashed });
+        self.add_edge(requires, single(leaf));
+    }
+}

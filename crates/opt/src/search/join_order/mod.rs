@@ -1,0 +1,86 @@
+//! Orders a tree of joins, and chooses the build side of each.
+//!
+//! The tree becomes a [`Graph`]. DPhyp then tries every order without needless cross products, if
+//! that fits a budget of work. If not, a greedy order is improved by dynamic programming over its
+//! sequence of leaves. The plans in between live in a [`Table`] of their own, and only the winner
+//! enters the memo.
+
+mod enumerate;
+mod flatten;
+mod graph;
+mod table;
+
+pub use flatten::is_reorderable;
+use graph::Graph;
+use table::Table;
+
+use super::{CandidateId, Search};
+use crate::prelude::*;
+
+/// A set of leaves, a bit each.
+type Set = u128;
+
+fn single(leaf: usize) -> Set {
+    1 << leaf
+}
+
+fn is_subset(part: Set, whole: Set) -> bool {
+    part & !whole == 0
+}
+
+/// The leaves of `set`, lowest first.
+fn members(mut set: Set) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then_some(set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}
+
+impl Search<'_, '_> {
+    /// The best plan for `group`, which is a join or a filter over one.
+    pub(super) fn order_joins(&mut self, group: RelId) -> CandidateId {
+        let graph = Graph::new(self, group);
+        let mut table = Table::new(&graph, self.memo.context.options.cost_seed);
+        let best = enumerate::run(&graph, &mut table);
+        let winner = self.adopt(&graph, &table, best);
+        self.memo.set_rows(group, self.rows(winner));
+        winner
+    }
+
+    /// Puts the plan at `entry` of the table into the memo.
+    fn adopt(&mut self, graph: &Graph, table: &Table, entry: usize) -> CandidateId {
+        let entry = &table[entry];
+        let Some([probe, build]) = entry.inputs else {
+            return graph.leaves[entry.set.trailing_zeros() as usize].plan;
+        };
+        let builds_left = graph.attachment(table[probe].set).is_some();
+        let sides = if builds_left { [build, probe] } else { [probe, build] };
+        let inputs = sides.map(|side| self.adopt(graph, table, side));
+        let [left, right] = sides.map(|side| &table[side]);
+        let newly_covered =
+            graph.conditions_between(left.set, right.set).map(|condition| condition.predicate);
+        let (kind, on, after) = match graph.attachment(right.set) {
+            Some(attachment) => (attachment.kind, attachment.on.clone(), newly_covered.collect()),
+            None => {
+                let equalities =
+                    graph.equalities_between([left.set, right.set], [left.spine, right.spine]);
+                let equalities = equalities
+                    .into_iter()
+                    .map(|(a, b)| self.memo.scalars.compare(Comparison::Eq, a, b));
+                (JoinKind::Inner, equalities.chain(newly_covered).collect(), Vec::new())
+            }
+        };
+        let [left, right] = inputs.map(|input| self[input].group);
+        let group = self.memo.intern(Rel::Join { kind, left, right, on: on.clone() });
+        self.memo.set_rows(group, entry.rows);
+        let mut plan = self.join(group, kind, inputs, &on, builds_left);
+        if !after.is_empty() {
+            let group = self.memo.intern(Rel::Filter { input: group, predicates: after.clone() });
+            self.memo.set_rows(group, entry.rows);
+            plan = self.filter(group, plan, after);
+        }
+        self[plan].cost = self[plan].floor + entry.cost;
+        plan
+    }
+}

@@ -1,0 +1,100 @@
+//! Required orders, and the sort that enforces them.
+
+use thalweg_plan::physical::Operator;
+
+use super::{CandidateId, Search, Winner, cost};
+use crate::prelude::*;
+
+/// An order that starts with the `grouped` columns, in any sequence and direction, and goes on with
+/// `keys`. Rows that tie stay in the order that they had.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Required {
+    pub grouped: ColumnSet,
+    pub keys: Vec<SortKey>,
+}
+
+impl Required {
+    pub fn is_any(&self) -> bool {
+        self.grouped.is_empty() && self.keys.is_empty()
+    }
+
+    fn is_met_by(&self, order: &[SortKey]) -> bool {
+        order.split_at_checked(self.grouped.len()).is_some_and(|(first, rest)| {
+            first.iter().map(|key| key.column).collect::<ColumnSet>() == self.grouped
+                && rest.starts_with(&self.keys)
+        })
+    }
+
+    /// One order that meets it.
+    fn ordering(&self) -> Vec<SortKey> {
+        let grouped =
+            self.grouped.iter().map(|column| SortKey { column, order: SortOrder::default() });
+        grouped.chain(self.keys.iter().copied()).collect()
+    }
+
+    /// What a window needs of its input. If that can be had along with `above`, it asks for both.
+    pub fn by_window(partition: &ColumnSet, ordering: &[SortKey], above: &Required) -> Required {
+        let keys = ordering.iter().copied().filter(|key| !partition.contains(key.column));
+        let own = Required { grouped: partition.clone(), keys: keys.collect() };
+        let start = above
+            .ordering()
+            .into_iter()
+            .take_while(|key| partition.contains(key.column))
+            .collect_vec();
+        if start.is_empty() {
+            return own;
+        }
+        let grouped = partition.minus(&start.iter().map(|key| key.column).collect());
+        let keys = start.into_iter().chain(Required { grouped, ..own }.ordering()).collect();
+        Required { grouped: ColumnSet::new(), keys }
+    }
+
+    pub fn describe(&self, memo: &Memo) -> String {
+        if self.is_any() {
+            String::new()
+        } else {
+            format!(" by {}", memo.ordering_text(&self.ordering()))
+        }
+    }
+}
+
+impl Search<'_, '_> {
+    /// The best plan for `group` that has the `required` order, by itself or by a sort.
+    pub(super) fn enforce(&mut self, group: RelId, required: &Required) -> Winner {
+        let unordered = self.best(group);
+        let mut best = unordered;
+        if !required.is_met_by(&self[best].order) && self.can_choose_order(group) {
+            best = self.implement(group, required);
+        }
+        if !required.is_met_by(&self[best].order) {
+            best = self.sort(unordered, required.ordering(), None);
+        }
+        Winner { best, alternatives: Vec::new(), original: best }
+    }
+
+    /// Whether `group` sorts anyway, with some freedom in how.
+    fn can_choose_order(&self, mut group: RelId) -> bool {
+        while let Rel::Filter { input, .. } | Rel::Project { input, .. } = self.memo[group] {
+            group = input;
+        }
+        matches!(self.memo[group], Rel::Window { .. })
+    }
+
+    pub(super) fn sort(
+        &mut self,
+        input: CandidateId,
+        ordering: Vec<SortKey>,
+        limit: Option<u64>,
+    ) -> CandidateId {
+        let (rows, mut group) = (self.rows(input), self[input].group);
+        let kept = limit.map_or(rows, |limit| rows.min(limit as f64));
+        let own = cost::sort(kept, self.width(group)) + cost::copy(rows, 1.0);
+        if limit.is_some() {
+            group = self.memo.intern(Rel::Limit { input: group, limit, offset: 0 });
+        }
+        let sort =
+            self.add(group, Operator::Sort { ordering: ordering.clone(), limit }, &[input], own);
+        self[sort].order = ordering;
+        sort
+    }
+}
