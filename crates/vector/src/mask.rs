@@ -166,6 +166,15 @@ impl Mask {
         self.retain(|_| positions.next().is_some_and(|position| inner.get(position)));
     }
 
+    /// Takes each set bit to start a run of rows, numbers the runs from `first`, and gives the
+    /// number of each row. Rows before the first set bit get `first - 1`.
+    pub fn run_numbers(&self, first: u32) -> Vec<u32> {
+        let mut numbers = vec![0; self.words.len() * 64];
+        count_up(&self.words, first.wrapping_sub(1), &mut numbers);
+        numbers.truncate(self.len);
+        numbers
+    }
+
     /// Each bit as a byte, 0 or 1.
     pub fn to_bytes(&self) -> Vec<i8> {
         let mut bytes = vec![0; self.words.len() * 64];
@@ -194,6 +203,16 @@ fn deposit(words: &mut [u64], bits: &[u64]) {
 }
 
 vectorized! {
+    fn count_up(words: &[u64], mut before: u32, numbers: &mut [u32]) {
+        let halves = bytemuck::cast_slice::<u64, u32>(words);
+        for (block, half) in numbers.as_chunks_mut::<32>().0.iter_mut().zip(halves) {
+            for (bit, number) in block.iter_mut().enumerate() {
+                *number = before.wrapping_add((half << (31 - bit)).count_ones());
+            }
+            before = before.wrapping_add(half.count_ones());
+        }
+    }
+
     fn spread(words: &[u64], bytes: &mut [i8]) {
         for (block, word) in bytes.as_chunks_mut::<64>().0.iter_mut().zip(words) {
             for (bit, byte) in block.iter_mut().enumerate() {

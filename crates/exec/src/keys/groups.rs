@@ -248,12 +248,7 @@ fn assign_runs(key: &Vector, last: &mut Option<i128>, next: u32) -> (Vec<u32>, M
     let (ints, rows) = (key.ints(), key.len());
     let mut firsts = Mask::filled(1, last.replace(ints.get(rows - 1)) != Some(ints.get(0)));
     firsts.append(&ops::compare(Comparison::Lt, &key.slice(0..rows - 1), &key.slice(1..rows)));
-    let mut group = next.wrapping_sub(1);
-    let groups = simd::map(&firsts.to_bytes(), move |is_first| {
-        group = group.wrapping_add(is_first as u32);
-        group
-    });
-    (groups, firsts)
+    (firsts.run_numbers(next), firsts)
 }
 
 fn assign_direct(slots: &mut [u32], words: &[u64], mut next: u32) -> (Vec<u32>, Mask) {

@@ -19,6 +19,9 @@ const LEAST_SHARED_ROWS: usize = 16 * 1024;
 /// The positions of `rows` rows in sorted order. Rows that tie keep their order.
 pub fn sorted_rows(keys: &[(Vector, SortOrder)], rows: usize) -> Vec<u32> {
     let levels = levels(keys, rows);
+    if levels.is_empty() {
+        return (0..rows as u32).collect();
+    }
     let mut items: Vec<Item> = (0..rows as u32).map(Item::from).collect();
     refine(&mut items, &levels, 0);
     items.iter().map(|&item| item as u32).collect()

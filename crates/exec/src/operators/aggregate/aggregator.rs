@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use thalweg_functions::{Accumulator, Groups};
+use thalweg_functions::Accumulator;
 use thalweg_plan::Result;
-use thalweg_vector::{Batch, Mask, Selection, Vector, simd};
+use thalweg_vector::{Batch, Vector};
 
-use super::{Aggregation, Call};
+use super::{Aggregation, GroupIds};
 use crate::Reservation;
 use crate::keys::GroupTable;
 
@@ -33,52 +33,6 @@ pub struct States {
     /// The keys, and then the states.
     pub batch: Batch,
     pub widths: Arc<[usize]>,
-}
-
-/// The group of each row of a batch.
-pub struct GroupIds {
-    count: usize,
-    pub ids: Vec<u32>,
-    masks: Option<Vec<Mask>>,
-}
-
-impl GroupIds {
-    pub fn new(ids: Vec<u32>, count: usize) -> GroupIds {
-        let masks = match count {
-            1 => Some(vec![Mask::filled(ids.len(), true)]),
-            ..=Groups::FEW => {
-                let narrow = simd::map(&ids, |id| id as u8);
-                Some((0..count as u8).map(|group| simd::test(&narrow, |id| id == group)).collect())
-            }
-            _ => None,
-        };
-        GroupIds { count, ids, masks }
-    }
-
-    pub fn filter(&self, rows: &Selection) -> GroupIds {
-        GroupIds::new(rows.apply(&self.ids), self.count)
-    }
-
-    pub fn as_groups(&self) -> Groups<'_> {
-        Groups { count: self.count, ids: &self.ids, masks: self.masks.as_deref() }
-    }
-}
-
-impl Call {
-    /// Adds the rows of `input` that pass the call's FILTER.
-    pub fn update(
-        &self,
-        state: &mut dyn Accumulator,
-        groups: &GroupIds,
-        input: &Batch,
-    ) -> Result<()> {
-        let arguments = input.project(&self.arguments);
-        let Some(filter) = self.filter else {
-            return state.update(groups.as_groups(), &arguments.columns);
-        };
-        let passed = Selection::new(input.columns[filter].true_rows());
-        state.update(groups.filter(&passed).as_groups(), &arguments.filter(&passed).columns)
-    }
 }
 
 impl Aggregator {

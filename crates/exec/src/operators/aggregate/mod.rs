@@ -5,19 +5,19 @@
 //! partitioned, and each group's rows go to one accumulator in order (`holistic`).
 
 mod aggregator;
+mod call;
 mod holistic;
 mod merge;
 mod partial;
 
 use std::sync::Arc;
 
-use thalweg_functions::{AggregateKernel, aggregate_kernel};
+pub use call::{Call, Feeder, GroupIds};
 use thalweg_plan::physical::NodeId;
 use thalweg_plan::{AggregateCall, ColumnId, DataType, Grouping, Result};
 
 use self::partial::PartialAggregation;
 use super::Stages;
-use super::sort::Ordering;
 use crate::MemoryBudget;
 use crate::layout::Layout;
 use crate::pipeline::{Feed, Pipeline};
@@ -30,15 +30,6 @@ struct Aggregation {
     /// Positions among the keys and then the calls.
     output: Vec<usize>,
     memory: Arc<MemoryBudget>,
-}
-
-pub struct Call {
-    pub kernel: AggregateKernel,
-    pub arguments: Vec<usize>,
-    pub argument_types: Vec<DataType>,
-    pub filter: Option<usize>,
-    pub distinct: bool,
-    pub ordering: Ordering,
 }
 
 impl Aggregation {
@@ -65,9 +56,7 @@ impl Stages {
             memory: self.query.memory.clone(),
         });
         let rows = self.pipeline_of(self.input(id), input.columns())?;
-        let is_mergeable =
-            |call: &Call| call.kernel.mergeable && !call.distinct && call.ordering.0.is_empty();
-        let feed: Arc<dyn Feed> = if aggregation.calls.iter().all(is_mergeable) {
+        let feed: Arc<dyn Feed> = if aggregation.calls.iter().all(Call::is_mergeable) {
             let partials = self.run(id, rows, Arc::new(PartialAggregation(aggregation.clone())))?;
             let groups = partials.iter().map(|partial| partial.group_count()).sum();
             self.finish(id, groups, move || merge::merge(aggregation, partials))?
@@ -77,22 +66,5 @@ impl Stages {
             self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows, interrupt))?
         };
         Ok(Pipeline::new(self.meter(id), || Ok(feed)))
-    }
-
-    pub(super) fn call(
-        &self,
-        input: &Layout,
-        result: ColumnId,
-        call: &AggregateCall,
-    ) -> Result<Call> {
-        let (argument_types, result) = (self.types(&call.arguments), &self.plan.scalars[result].ty);
-        Ok(Call {
-            kernel: aggregate_kernel(&call.name, &argument_types, &call.parameters, result)?,
-            arguments: input.positions(call.arguments.iter().copied())?,
-            argument_types,
-            filter: call.filter.map(|filter| input.position(filter)).transpose()?,
-            distinct: call.distinct,
-            ordering: Ordering::new(input, &call.ordering)?,
-        })
     }
 }

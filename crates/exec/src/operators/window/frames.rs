@@ -1,0 +1,163 @@
+//! The rows of each row's frame.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use thalweg_plan::{Frame, FrameBound, FrameExclusion, FrameUnit, Result, bail};
+use thalweg_vector::Vector;
+
+use super::partitions::{Partitions, Runs};
+use crate::keys::ordinals;
+use crate::layout::Layout;
+
+/// A [`Frame`] with its columns as positions.
+pub struct FrameSpec {
+    unit: FrameUnit,
+    start: Bound,
+    end: Bound,
+    exclusion: FrameExclusion,
+}
+
+#[derive(Clone, Copy)]
+enum Bound {
+    Unbounded,
+    CurrentRow,
+    Offset { column: usize, is_preceding: bool },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Edge {
+    Start,
+    /// One past the last row.
+    End,
+}
+
+pub struct Frames<'a> {
+    starts: Vec<u32>,
+    ends: Vec<u32>,
+    exclusion: FrameExclusion,
+    peers: &'a Runs,
+}
+
+impl Frames<'_> {
+    /// A row's frame, in order. EXCLUDE can cut it in three; pieces may be empty.
+    #[inline]
+    pub fn of(&self, row: u32) -> [Range<u32>; 3] {
+        let start = self.starts[row as usize];
+        let end = self.ends[row as usize].max(start);
+        let clip = |piece: Range<u32>| piece.start.clamp(start, end)..piece.end.clamp(start, end);
+        let around = |gap: Range<u32>, kept| [clip(start..gap.start), kept, clip(gap.end..end)];
+        match self.exclusion {
+            FrameExclusion::NoOthers => [start..end, 0..0, 0..0],
+            FrameExclusion::CurrentRow => around(row..row + 1, 0..0),
+            FrameExclusion::Group => around(self.peers.of(row), 0..0),
+            FrameExclusion::Ties => around(self.peers.of(row), clip(row..row + 1)),
+        }
+    }
+}
+
+impl FrameSpec {
+    pub fn new(input: &Layout, frame: &Frame) -> Result<FrameSpec> {
+        let bound = |bound| {
+            let offset = |column, is_preceding| {
+                input.position(column).map(|column| Bound::Offset { column, is_preceding })
+            };
+            match bound {
+                FrameBound::Unbounded => Ok(Bound::Unbounded),
+                FrameBound::CurrentRow => Ok(Bound::CurrentRow),
+                FrameBound::Preceding(column) => offset(column, true),
+                FrameBound::Following(column) => offset(column, false),
+            }
+        };
+        let (start, end) = (bound(frame.start)?, bound(frame.end)?);
+        Ok(FrameSpec { unit: frame.unit, start, end, exclusion: frame.exclusion })
+    }
+
+    pub fn frames<'a>(&self, all: &'a Partitions) -> Result<Frames<'a>> {
+        let starts = self.edges(all, self.start, Edge::Start)?;
+        let ends = self.edges(all, self.end, Edge::End)?;
+        Ok(Frames { starts, ends, exclusion: self.exclusion, peers: &all.peers })
+    }
+
+    fn edges(&self, all: &Partitions, bound: Bound, edge: Edge) -> Result<Vec<u32>> {
+        Ok(match (bound, self.unit) {
+            (Bound::Unbounded, _) => all.map(|row| edge.of(all.partitions.of(row))),
+            (Bound::CurrentRow, FrameUnit::Rows) => all.map(|row| edge.of(row..row + 1)),
+            (Bound::CurrentRow, _) => all.map(|row| edge.of(all.peers.of(row))),
+            (Bound::Offset { column, is_preceding }, FrameUnit::Range) => {
+                range_edges(all, &all.rows.columns[column], is_preceding, edge)?
+            }
+            (Bound::Offset { column, is_preceding }, unit) => {
+                let distances = &all.rows.columns[column];
+                if distances.validity().is_some() {
+                    bail!(InvalidInput, "the offset of a window frame cannot be NULL");
+                }
+                let distances = distances.ints();
+                all.map(|row| {
+                    let distance = distances.get(row as usize) * if is_preceding { -1 } else { 1 };
+                    let moved =
+                        |from: u32| i128::from(from) + distance + i128::from(edge == Edge::End);
+                    let Range { start, end } = all.partitions.of(row);
+                    if unit == FrameUnit::Rows {
+                        return moved(row).clamp(start.into(), end.into()) as u32;
+                    }
+                    let Runs { starts, numbers } = &all.peers;
+                    let group = moved(numbers[row as usize]).clamp(0, starts.len() as i128 - 1);
+                    starts[group as usize].clamp(start, end)
+                })
+            }
+        })
+    }
+}
+
+impl Edge {
+    fn of(self, rows: Range<u32>) -> u32 {
+        if self == Edge::Start { rows.start } else { rows.end }
+    }
+}
+
+/// Where each row's boundary falls among the ordering values of its partition.
+fn range_edges(
+    all: &Partitions,
+    boundaries: &Vector,
+    is_preceding: bool,
+    edge: Edge,
+) -> Result<Vec<u32>> {
+    let &[(column, order)] = &all.ordering.0[..] else {
+        bail!(Binder, "a RANGE frame with an offset needs exactly one ORDER BY expression");
+    };
+    let (Some(keys), Some(boundaries)) =
+        (ordinals(&all.rows.columns[column]), ordinals(boundaries))
+    else {
+        bail!(Binder, "a RANGE frame with an offset needs an ORDER BY on numbers or times");
+    };
+    let (key_ints, boundary_ints) = (keys.ints(), boundaries.ints());
+    let place = |row: u32, boundary: i128| match keys.is_valid(row as usize) {
+        true if order.descending => boundary.cmp(&key_ints.get(row as usize)),
+        true => key_ints.get(row as usize).cmp(&boundary),
+        false if order.nulls_first => Ordering::Less,
+        false => Ordering::Greater,
+    };
+    let edge_of = |row: u32| {
+        if !keys.is_valid(row as usize) {
+            return Ok(edge.of(all.peers.of(row)));
+        }
+        if !boundaries.is_valid(row as usize) {
+            bail!(InvalidInput, "the offset of a window frame cannot be NULL");
+        }
+        let boundary = boundary_ints.get(row as usize);
+        if place(row, boundary) == if is_preceding { Ordering::Less } else { Ordering::Greater } {
+            bail!(OutOfRange, "the offset of a RANGE frame cannot be negative");
+        }
+        let Range { mut start, mut end } = all.partitions.of(row);
+        while start < end {
+            let middle = start.midpoint(end);
+            match (place(middle, boundary), edge) {
+                (Ordering::Less, _) | (Ordering::Equal, Edge::End) => start = middle + 1,
+                _ => end = middle,
+            }
+        }
+        Ok(start)
+    };
+    (0..keys.len() as u32).map(edge_of).collect()
+}

@@ -1,0 +1,133 @@
+//! Window functions, over input that is sorted by partition and then by the window's ordering.
+//!
+//! The rows are collected and cut into morsels of whole partitions, which threads then evaluate
+//! independently.
+
+mod aggregates;
+mod frames;
+mod navigation;
+mod partitions;
+mod ranking;
+
+use thalweg_plan::physical::NodeId;
+use thalweg_plan::{ColumnId, DataType, Result, SortKey, WindowCall, bail};
+use thalweg_vector::{BATCH_ROWS, Vector};
+
+use self::frames::FrameSpec;
+use self::navigation::Navigation;
+use self::partitions::{Partitions, run_starts};
+use self::ranking::Ranking;
+use super::Stages;
+use super::aggregate::Call;
+use super::sort::Ordering;
+use crate::QueryContext;
+use crate::layout::Layout;
+use crate::pipeline::{Pipeline, computed_feed};
+
+impl Stages {
+    pub(super) fn window(
+        &mut self,
+        id: NodeId,
+        partition: &[ColumnId],
+        ordering: &[SortKey],
+        calls: &[(ColumnId, WindowCall)],
+    ) -> Result<Pipeline> {
+        /// For the bounds of each row's partition, peers and frame, and for one result.
+        const WORKING_BYTES_PER_ROW: usize = 48;
+        let input = self.layout(self.input(id));
+        let functions =
+            calls.iter().map(|(result, call)| self.window_function(&input, *result, call));
+        let functions: Vec<Function> = functions.collect::<Result<_>>()?;
+        let both = Layout::new(input.columns().iter().chain(calls.iter().map(|it| &it.0)).copied());
+        let output = self.output_positions(id, &both)?;
+        let partition = input.positions(partition.iter().copied())?;
+        let (ordering, types) = (Ordering::new(&input, ordering)?, self.types(input.columns()));
+
+        let rows = self.pipeline(self.input(id))?;
+        let (rows, query) = (self.collect(id, rows, Function::OWNER)?, self.query.clone());
+        let feed = self.finish(id, rows.rows(), move || {
+            let (batch, reservation) = rows.into_batch(&types)?;
+            let starts = run_starts(&batch, partition);
+            let mut morsels = vec![0];
+            starts.for_each(|start| {
+                if start >= morsels[morsels.len() - 1] + 4 * BATCH_ROWS {
+                    morsels.push(start);
+                }
+            });
+            morsels.extend((batch.rows > 0).then_some(batch.rows));
+            Ok(computed_feed(morsels.windows(2).map(|ends| ends[0]..ends[1]), move |rows| {
+                let _held_until_the_last_morsel = &reservation;
+                let mut working = query.memory.reservation(Function::OWNER);
+                working.grow(rows.len() * WORKING_BYTES_PER_ROW)?;
+                let partitions =
+                    Partitions::new(batch.slice(rows.clone()), starts.slice(rows), &ordering);
+                let mut result = partitions.rows.clone();
+                for function in &functions {
+                    query.interrupt.check()?;
+                    let column = function.evaluate(&partitions, &query)?;
+                    working.grow(column.used_bytes())?;
+                    result.columns.push(column);
+                }
+                Ok(result.project(&output))
+            }))
+        })?;
+        Ok(Pipeline::new(self.meter(id), || Ok(feed)))
+    }
+
+    fn window_function(
+        &self,
+        input: &Layout,
+        result: ColumnId,
+        call: &WindowCall,
+    ) -> Result<Function> {
+        let WindowCall { call: inner, frame, ignore_nulls } = call;
+        let kind = match (Ranking::named(&inner.name), Navigation::named(&inner.name)) {
+            (None, None) => Kind::Aggregate(self.call(input, result, inner)?),
+            _ if inner.distinct || inner.filter.is_some() || !inner.ordering.is_empty() => {
+                bail!(
+                    NotImplemented,
+                    "{} takes no DISTINCT, FILTER or ORDER BY of its own",
+                    inner.name
+                )
+            }
+            (Some(ranking), _) => Kind::Ranking(ranking),
+            (_, Some(navigation)) => Kind::Navigation { navigation, ignore_nulls: *ignore_nulls },
+        };
+        Ok(Function {
+            kind,
+            arguments: input.positions(inner.arguments.iter().copied())?,
+            frame: FrameSpec::new(input, frame)?,
+            ty: self.plan.scalars[result].ty.clone(),
+        })
+    }
+}
+
+struct Function {
+    kind: Kind,
+    arguments: Vec<usize>,
+    frame: FrameSpec,
+    ty: DataType,
+}
+
+enum Kind {
+    Ranking(Ranking),
+    Navigation { navigation: Navigation, ignore_nulls: bool },
+    Aggregate(Call),
+}
+
+impl Function {
+    const OWNER: &str = "a window function";
+
+    fn evaluate(&self, partitions: &Partitions, query: &QueryContext) -> Result<Vector> {
+        let arguments = partitions.rows.project(&self.arguments).columns;
+        match &self.kind {
+            Kind::Ranking(ranking) => ranking.evaluate(partitions, &arguments),
+            Kind::Navigation { navigation, ignore_nulls } => {
+                navigation.evaluate(partitions, &self.frame, &arguments, *ignore_nulls, &self.ty)
+            }
+            Kind::Aggregate(call) => {
+                aggregates::evaluate(call, &partitions.rows, &self.frame.frames(partitions)?, query)
+            }
+        }
+    }
+}
