@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{DataType, Query, Result, Table, Value};
+use crate::{DataType, Field, Query, Result, Table, Value};
 
 /// The database as one statement sees it.
 pub trait Catalog {
@@ -111,4 +111,13 @@ pub struct TableCall {
 pub struct Constant {
     pub value: Value,
     pub ty: DataType,
+}
+
+impl Constant {
+    /// An option that gives columns their types, such as `columns` or `types`, is a struct of NULLs
+    /// whose type says it all. Fields have empty names if the types were listed by position.
+    pub fn of_types(fields: Vec<Field>) -> Constant {
+        let value = Value::Struct(vec![Value::Null; fields.len()].into());
+        Constant { value, ty: DataType::Struct(fields.into()) }
+    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use thalweg_plan::{Constant, DataType, Macro, Query, TableCall, TableDefinition, View};
 
-use crate::Statement;
+use crate::{FollowUp, Statement};
 
 /// A name of one to three parts, as it was written.
 pub type Name = Vec<String>;
@@ -120,11 +120,6 @@ pub struct Change {
     pub returning: Range<usize>,
     pub follow_ups: Vec<FollowUp>,
 }
-
-/// A foreign key's check or cascade, which runs after a change that touched any row. A check is a
-/// change whose every row is a violation.
-#[derive(Clone, Debug)]
-pub struct FollowUp {}
 
 #[derive(Debug)]
 pub struct Create {

@@ -21,9 +21,10 @@ mod script;
 
 use std::sync::Arc;
 
+pub use binder::FollowUp;
 pub use bound::*;
 pub use script::{is_complete, split};
-use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result, bail};
+use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result};
 
 /// A parsed statement. It is cheap to clone, and may be bound many times.
 #[derive(Clone, Debug)]
@@ -63,16 +64,4 @@ pub fn parse(text: &str) -> Result<Statement> {
 
 pub fn bind(statement: &Statement, context: &Context) -> Result<Bound> {
     binder::Binder::new(context, Some(statement)).statement(&statement.syntax)
-}
-
-impl FollowUp {
-    /// Binds the step against the tables as the change left them. `changed` holds all the columns
-    /// and rows that the change's query returned.
-    pub fn bind(
-        &self,
-        _changed: std::sync::Arc<dyn thalweg_plan::Table>,
-        _context: &Context,
-    ) -> Result<Change> {
-        bail!(NotImplemented, "foreign keys cannot be bound yet")
-    }
 }

@@ -280,6 +280,25 @@ impl Expr {
         if let ExprKind::Name(path) = &self.kind { path.as_single() } else { None }
     }
 
+    /// The names with which the expression itself, and not an operand, may refer to a column.
+    pub fn names(&self) -> &[Ident] {
+        match &self.kind {
+            ExprKind::Name(path) => &path.0,
+            ExprKind::Call(call) => call.name.qualifier(),
+            _ => &[],
+        }
+    }
+
+    /// The expression and all its parts, outside its subqueries.
+    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
+        let (mut next, mut waiting) = (Some(self), Vec::new());
+        std::iter::from_fn(move || {
+            let part = next.take().or_else(|| waiting.pop())?;
+            part.for_each_operand(|operand| waiting.push(operand));
+            Some(part)
+        })
+    }
+
     pub fn as_call(&self) -> Option<&Call> {
         if let ExprKind::Call(call) = &self.kind { Some(call) } else { None }
     }

@@ -7,6 +7,7 @@ mod query;
 mod statement;
 
 pub use expr::*;
+pub use print_expr::quoted;
 pub use query::*;
 pub use statement::*;
 use thalweg_plan::Span;

@@ -12,7 +12,8 @@ pub enum Statement {
     Change(Box<Change>),
     CopyTo { query: Query, path: Expr, options: Vec<Argument> },
     Create(Box<Create>),
-    Alter { kind: ObjectKind, name: Path, if_exists: bool, action: Box<Alteration> },
+    AlterTable { name: Path, if_exists: bool, action: Box<Alteration> },
+    Rename { kind: ObjectKind, name: Path, if_exists: bool, new_name: Ident },
     Drop { kind: ObjectKind, name: Path, if_exists: bool, cascade: bool },
     Set(Ident, Expr),
     Reset(Ident),
@@ -166,7 +167,6 @@ pub enum Constraint {
 
 #[derive(Debug)]
 pub enum Alteration {
-    Rename(Ident),
     RenameColumn(Ident, Ident),
     AddColumn { column: ColumnDefinition, constraints: Vec<Constraint>, if_missing: bool },
     DropColumn { column: Ident, if_exists: bool },

@@ -14,13 +14,14 @@ mod types;
 use std::sync::Arc;
 
 use thalweg_plan::{
-    ColumnId, Constant, DataType, Error, Ir, Query, RelId, Result, Scalar, ScalarId, Span, Value,
-    View, bail, error, with_stack,
+    ColumnId, Constant, DataType, Error, Ir, Query, RelId, Result, Scalar, ScalarId, Span,
+    TableDefinition, Value, View, bail, error, with_stack,
 };
 
 use self::expr::Local;
 use self::level::{Clause, Level};
 use self::query::Cte;
+pub use self::statement::FollowUp;
 use crate::ast::Expr;
 use crate::limits::{MAX_COLUMNS, MAX_DEPTH, MAX_EXPANSION, too_deep};
 use crate::{Context, Statement};
@@ -32,6 +33,8 @@ pub struct Binder<'a> {
     names: Names,
     /// The views being bound, outermost first.
     views: Vec<Arc<View>>,
+    /// The first column of each scan of a stored table. Its others follow in order.
+    stored_scans: Vec<(ColumnId, Arc<TableDefinition>)>,
     depth: usize,
     /// How many more expressions and queries may be bound.
     budget: usize,
@@ -66,6 +69,7 @@ impl<'a> Binder<'a> {
             ir: Ir::default(),
             names: Names::default(),
             views: Vec::new(),
+            stored_scans: Vec::new(),
             depth: 0,
             budget: MAX_EXPANSION + statement.map_or(0, |statement| statement.text().len()),
         }

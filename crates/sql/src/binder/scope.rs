@@ -9,6 +9,7 @@ use super::Output;
 use crate::ast::{Ident, Path};
 
 /// A bound FROM clause, or a part of one.
+#[derive(Clone)]
 pub(super) struct Input {
     pub rel: RelId,
     pub scope: Scope,
@@ -84,6 +85,17 @@ impl Scope {
             }
             (only, _) => Ok(only.map(|(position, _)| position)),
         }
+    }
+
+    /// The column that the first of `parts` name, and how many of them that takes.
+    pub fn resolve(&self, parts: &[Ident]) -> Result<Option<(ColumnId, usize)>> {
+        // A qualifier is at most a database, a schema and a table.
+        for length in (0..parts.len().min(4)).rev() {
+            if let Some(position) = self.position(&parts[..length], &parts[length])? {
+                return Ok(Some((self.columns[position].id, length + 1)));
+            }
+        }
+        Ok(None)
     }
 
     /// The columns of `*`.

@@ -206,14 +206,13 @@ impl Parser<'_> {
         let kind = self.object_kind("ALTER")?;
         let if_exists = self.eat_all(&["IF", "EXISTS"]);
         let name = self.path()?;
-        let action = if self.eat_all(&["RENAME", "TO"]) {
-            Alteration::Rename(self.ident()?)
+        if self.eat_all(&["RENAME", "TO"]) {
+            Ok(Statement::Rename { kind, name, if_exists, new_name: self.ident()? })
         } else if kind == ObjectKind::Table {
-            self.alteration()?
+            Ok(Statement::AlterTable { name, if_exists, action: Box::new(self.alteration()?) })
         } else {
-            return Err(self.unexpected("RENAME TO"));
-        };
-        Ok(Statement::Alter { kind, name, if_exists, action: Box::new(action) })
+            Err(self.unexpected("RENAME TO"))
+        }
     }
 
     fn alteration(&mut self) -> Result<Alteration> {

@@ -39,6 +39,10 @@ pub fn expr(text: &str) -> Result<ast::Expr> {
     parse(text, |parser| parser.expr())
 }
 
+pub fn type_name(text: &str) -> Result<ast::TypeName> {
+    parse(text, |parser| parser.type_name())
+}
+
 pub fn macro_definitions(text: &str) -> Result<Vec<ast::MacroDefinition>> {
     parse(text, |parser| parser.macro_definitions())
 }

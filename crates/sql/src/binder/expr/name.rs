@@ -36,9 +36,6 @@ const FUNCTIONS_WITHOUT_PARENTHESES: &[&str] = &[
     "current_timestamp", "current_user", "localtime", "localtimestamp", "session_user", "user",
 ];
 
-/// A column's qualifier is at most a database, a schema and a table.
-const LONGEST_QUALIFIER: usize = 3;
-
 impl Binder<'_> {
     pub(super) fn name(&mut self, path: &Path) -> Result<Operand> {
         if let Some(found) = self.try_name(&path.0)? {
@@ -112,14 +109,8 @@ impl Binder<'_> {
         depth: usize,
         parts: &[Ident],
     ) -> Result<Option<(ColumnId, usize)>> {
-        for scope in self.names.levels[depth].scopes.iter().rev() {
-            for length in (0..parts.len().min(LONGEST_QUALIFIER + 1)).rev() {
-                if let Some(position) = scope.position(&parts[..length], &parts[length])? {
-                    return Ok(Some((scope.columns[position].id, length + 1)));
-                }
-            }
-        }
-        Ok(None)
+        let mut scopes = self.names.levels[depth].scopes.iter().rev();
+        scopes.find_map(|scope| scope.resolve(parts).transpose()).transpose()
     }
 
     fn reference(&mut self, depth: usize, column: ColumnId, span: Span) -> ScalarId {

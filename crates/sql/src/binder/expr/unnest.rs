@@ -29,7 +29,7 @@ impl Binder<'_> {
 
     pub(in crate::binder) fn unnest(&mut self, call: &Call) -> Result<Vec<Part>> {
         let level = self.level();
-        if !matches!(level.clause, Clause::Select | Clause::OrderBy) {
+        if !matches!(level.clause, Clause::Select | Clause::OrderBy | Clause::Other("GROUP BY")) {
             bail!(Binder, "{} cannot contain UNNEST", level.clause.name());
         }
         let Some((input, options)) = call.arguments.split_first() else {

@@ -4,15 +4,17 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use thalweg_plan::{
-    ColumnId, DataType, Error, JoinKind, Rel, Relation, Result, ScanColumn, ScanSource, Table,
-    View, error,
+    ColumnId, DataType, Error, JoinKind, Rel, Relation, Result, ScanColumn, ScanSource,
+    StoredTable, Table, View, error,
 };
 
 use crate::ast::{Alias, Body, Path, Source, TableRef};
 use crate::binder::level::{Clause, Level};
-use crate::binder::scope::{Input, Reach, Scope};
+use crate::binder::scope::{Column, Input, Reach, Scope};
 use crate::binder::{Binder, Output};
 use crate::parser;
+
+const ROW_ID: &str = "rowid";
 
 impl Binder<'_> {
     pub(in crate::binder) fn from(&mut self, tables: &[TableRef]) -> Result<Input> {
@@ -83,10 +85,7 @@ impl Binder<'_> {
         }
         let mut name = path.to_name();
         let rows = match self.context.catalog.relation(&name)? {
-            Some(Relation::Stored(stored)) => {
-                name = stored.name;
-                self.scan(stored.rows, None)
-            }
+            Some(Relation::Stored(stored)) => return Ok(self.scan_stored(&stored, &stored.name).0),
             Some(Relation::Table(table)) => {
                 // A file goes by its name without folder and extensions.
                 if let [file] = &mut name[..] {
@@ -120,8 +119,26 @@ impl Binder<'_> {
         Output { rel: self.ir.add(Rel::Scan { source, columns: scanned }), columns }
     }
 
-    pub(in crate::binder) fn new_ordinal(&mut self) -> ColumnId {
-        self.ir.scalars.new_column("ordinal", DataType::BigInt)
+    /// Also returns the rows' ordinal, which a query may read as `rowid`.
+    pub(in crate::binder) fn scan_stored(
+        &mut self,
+        table: &StoredTable,
+        qualifier: &[String],
+    ) -> (Input, ColumnId) {
+        let ordinal = self.ir.scalars.new_column(ROW_ID, DataType::BigInt);
+        let Output { rel, columns } = self.scan(table.rows.clone(), Some(ordinal));
+        self.stored_scans.push((columns[0].1, table.definition.clone()));
+        let mut scope = Scope::new(qualifier, columns);
+        if !scope.columns.iter().any(|column| column.name.eq_ignore_ascii_case(ROW_ID)) {
+            let table = scope.columns[0].table.clone();
+            scope.columns.push(Column {
+                name: ROW_ID.into(),
+                id: ordinal,
+                table,
+                reach: Reach::Unlisted,
+            });
+        }
+        (Input { rel, scope }, ordinal)
     }
 
     fn view(&mut self, view: &Arc<View>, name: &Path) -> Result<Output> {

@@ -67,7 +67,6 @@ impl Binder<'_> {
             let number = self.ir.scalars.new_column("grouping_set", DataType::Integer);
             self.level().groups.sets = Some((sets, number));
         }
-        self.level().groups.is_requested = true;
         self.publish_keys();
         Ok(list.values)
     }
@@ -139,10 +138,11 @@ impl Binder<'_> {
                 (value?, Some(position))
             }
             None => {
-                // Two bindings of a subquery or a volatile call differ, so match those by text.
+                // Two bindings of a subquery, an UNNEST or a volatile call differ, so match by text.
                 let value = self.expr(expr)?;
+                let unnests = !self.level().unnests.columns.is_empty();
                 let scalars = &self.ir.scalars;
-                let text = (scalars.has_subquery(value) || scalars.is_volatile(value))
+                let text = (unnests || scalars.has_subquery(value) || scalars.is_volatile(value))
                     .then(|| expr.to_string());
                 let twin = |text| list.items.iter().position(|item| item.expr.to_string() == text);
                 (value, text.and_then(twin))

@@ -15,6 +15,7 @@ mod table_function;
 
 pub(super) use cte::Cte;
 pub(super) use grouping::Groups;
+pub(super) use join::Matching;
 use thalweg_plan::{Meeting, Result, ScalarId, error};
 
 use super::level::{Clause, Level};

@@ -70,7 +70,9 @@ impl Binder<'_> {
 
         self.level().clause = Clause::Other("GROUP BY");
         let known = self.group_by(&select.group_by, &written)?;
-        self.level().groups.is_requested |= select.having.is_some();
+        rel = self.plan_key_unnests(rel)?;
+        let has_keys = matches!(select.group_by, GroupBy::Terms(_));
+        self.level().groups.is_requested = has_keys || select.having.is_some();
         self.level().clause = Clause::Select;
         let mut items = self.items(&written, known)?;
         if matches!(select.group_by, GroupBy::All) {
@@ -100,6 +102,14 @@ impl Binder<'_> {
         self.result(rel, items, ordering, duplicates)
     }
 
+    /// An UNNEST in GROUP BY runs first, and its result counts as a column of FROM.
+    fn plan_key_unnests(&mut self, input: RelId) -> Result<RelId> {
+        let rel = self.plan_unnests(input)?;
+        let level = self.level();
+        level.input.union_with(&std::mem::take(&mut level.unnests).columns);
+        Ok(rel)
+    }
+
     /// Binds the select list. `known` has the value of each item that GROUP BY has bound.
     fn items(&mut self, written: &[SelectItem], known: Vec<Option<ScalarId>>) -> Result<Vec<Item>> {
         let mut items = Vec::with_capacity(written.len());
@@ -108,7 +118,7 @@ impl Binder<'_> {
             let is_aliased = item.alias.is_some();
             let unnest =
                 item.expr.as_call().filter(|call| call.is("unnest") && !call.has_modifiers());
-            if let Some(call) = unnest {
+            if let (Some(call), None) = (unnest, known) {
                 let parts = self.nested(item.expr.span, |binder| binder.unnest(call))?;
                 let name = |field: Option<String>| field.unwrap_or_else(|| item.name());
                 items.extend(parts.into_iter().map(|(field, value)| Item {

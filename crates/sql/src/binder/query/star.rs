@@ -34,11 +34,9 @@ impl Selected {
     }
 }
 
-/// The first part of an expression that passes `test`, outside its subqueries.
-fn find(expr: &Expr, test: impl Fn(&ExprKind) -> bool + Copy) -> Option<&Expr> {
-    let mut found = test(&expr.kind).then_some(expr);
-    expr.for_each_operand(|operand| found = found.or_else(|| with_stack(|| find(operand, test))));
-    found
+/// A part of an expression that passes `test`, outside its subqueries.
+fn find(expr: &Expr, test: impl Fn(&ExprKind) -> bool) -> Option<&Expr> {
+    expr.parts().find(|part| test(&part.kind))
 }
 
 /// Replaces each outermost part that passes `test`.

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::{Comparison, Constant, DataType, Result, TableCall, Value, error};
+use thalweg_plan::{Comparison, Constant, DataType, Field, Result, TableCall, Value, bail, error};
 
 use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Path, Query, Select, SelectItem};
 use crate::binder::scope::{Column, Input, Reach};
-use crate::binder::{Binder, Output};
+use crate::binder::{Binder, Output, moved};
+use crate::parser;
+
+/// The options of table functions whose values name types.
+const TYPE_OPTIONS: &[&str] = &["columns", "types", "dtypes", "column_types", "hive_types"];
 
 impl Binder<'_> {
     pub(super) fn table_function(
@@ -83,11 +87,33 @@ impl Binder<'_> {
                 Some(name) if call.options.iter().any(|(given, _)| name.is(given)) => {
                     return Err(error!(Binder, "duplicate option \"{}\"", name.text).at(name.span));
                 }
+                Some(name) if TYPE_OPTIONS.iter().any(|option| name.is(option)) => {
+                    let types = self
+                        .types_named(&value)
+                        .map_err(|error| moved(&error, argument.value.span))?;
+                    call.options.push((name.text.to_ascii_lowercase(), types));
+                }
                 Some(name) => call.options.push((name.text.to_ascii_lowercase(), value)),
                 None => call.arguments.push(value),
             }
         }
         Ok(call)
+    }
+
+    /// From a struct or a list of types' names to the types, as [`Constant::of_types`] holds them.
+    fn types_named(&self, names: &Constant) -> Result<Constant> {
+        let named: Vec<(&str, &Value)> = match (&names.ty, &names.value) {
+            (DataType::Struct(fields), Value::Struct(types)) => {
+                fields.iter().map(|field| &*field.name).zip(&**types).collect()
+            }
+            (_, Value::List(types)) => types.iter().map(|ty| ("", ty)).collect(),
+            _ => bail!(Binder, "expected types, as in {{'id': 'INTEGER'}} or ['INTEGER']"),
+        };
+        let field = |(name, ty): (&str, &Value)| {
+            let ty = ty.as_str().ok_or_else(|| error!(Binder, "a type's name must be text"))?;
+            Ok(Field::new(name, self.data_type(&parser::type_name(ty)?)?))
+        };
+        named.into_iter().map(field).collect::<Result<_>>().map(Constant::of_types)
     }
 
     /// The value of an option, in which a word that names nothing stands for itself.

@@ -55,7 +55,7 @@ impl Binder<'_> {
 
     fn table_of(&mut self, query: &Query, names: &[Ident]) -> Result<(TableDefinition, Output)> {
         let rows = self.named_query(query, names)?;
-        let types: Vec<_> = self.types_of(&rows).iter().map(storable).collect();
+        let types = self.types_of(&rows);
         let column = |((name, _), ty): (&(String, _), &DataType)| ColumnDefinition {
             name: name.clone(),
             ty: ty.clone(),
@@ -63,7 +63,7 @@ impl Binder<'_> {
             default: None,
         };
         let columns = rows.columns.iter().zip(&types).map(column).collect();
-        Ok((TableDefinition { columns, ..TableDefinition::default() }, self.conform(rows, &types)))
+        Ok((TableDefinition { columns, ..TableDefinition::default() }, rows))
     }
 
     fn enum_from(&mut self, query: &Query) -> Result<DataType> {
@@ -85,21 +85,5 @@ impl Binder<'_> {
             bail!(Binder, "the overloads of a macro must differ in their number of parameters");
         }
         Ok(())
-    }
-}
-
-/// A column of bare NULLs is stored as INTEGER.
-fn storable(ty: &DataType) -> DataType {
-    match ty {
-        DataType::Null => DataType::Integer,
-        DataType::List(element) => DataType::list(storable(element)),
-        DataType::Map(key, value) => DataType::Map(storable(key).into(), storable(value).into()),
-        DataType::Struct(fields) => {
-            let field = |field: &thalweg_plan::Field| {
-                thalweg_plan::Field::new(&field.name, storable(&field.ty))
-            };
-            DataType::Struct(fields.iter().map(field).collect())
-        }
-        other => other.clone(),
     }
 }

@@ -2,6 +2,7 @@
 
 use thalweg_plan::{ColumnDefinition, Result, ScalarId, Span, TableDefinition, error};
 
+use super::change::{Deletes, Edit, Target};
 use super::table::column_positions;
 use crate::ast::{Body, Expr, ExprKind, Ident, Insert};
 use crate::binder::level::{Clause, Level};
@@ -9,15 +10,18 @@ use crate::binder::query::check_widths;
 use crate::binder::{Binder, Output};
 
 impl Binder<'_> {
-    /// Whole rows of the table.
-    pub(super) fn inserted_rows(
-        &mut self,
-        table: &TableDefinition,
-        insert: &Insert,
-        span: Span,
-    ) -> Result<Output> {
-        let (given, positions) = self.given_values(table, insert)?;
-        self.complete_rows(table, given, &positions, span)
+    pub(super) fn insert(&mut self, target: &Target, insert: &Insert) -> Result<Edit> {
+        let (given, positions) = self.given_values(&target.table.definition, insert)?;
+        let rows = self.complete_rows(&target.table.definition, given, &positions, target.span)?;
+        match &insert.on_conflict {
+            Some(clause) => self.upsert(target, rows, &positions, clause),
+            None => Ok(self.addition(rows)),
+        }
+    }
+
+    pub(super) fn addition(&mut self, rows: Output) -> Edit {
+        let row = self.read_all(&rows.ids());
+        Edit { rel: rows.rel, existing: None, row, deletes: Deletes::None, error: None }
     }
 
     /// What the statement supplies, and the position in the table of each of its columns.

@@ -1,14 +1,21 @@
 //! Binds statements.
 
+mod alter;
 mod change;
+mod copy;
 mod create;
+mod foreign_key;
 mod insert;
+mod merge;
 mod table;
+mod update;
+mod upsert;
 
-use thalweg_plan::{Constant, DataType, Result, bail, error};
+pub use foreign_key::FollowUp;
+use thalweg_plan::Result;
 
-use super::{Binder, unsupported};
-use crate::ast::{Argument, Expr, Statement};
+use super::Binder;
+use crate::ast::{Argument, Statement};
 use crate::{Bound, Explain};
 
 impl Binder<'_> {
@@ -29,7 +36,15 @@ impl Binder<'_> {
                 Bound::CopyTo { query: self.finish(output), path, options }
             }
             Statement::Create(create) => self.create(create)?,
-            Statement::Alter { .. } => return Err(unsupported("ALTER")),
+            Statement::AlterTable { name, if_exists, action } => {
+                self.alter_table(name, *if_exists, action)?
+            }
+            &Statement::Rename { kind, ref name, if_exists, ref new_name } => Bound::Rename {
+                kind,
+                name: name.to_name(),
+                if_exists,
+                new_name: new_name.text.clone(),
+            },
             &Statement::Drop { kind, ref name, if_exists, cascade } => {
                 Bound::Drop { kind, name: name.to_name(), if_exists, cascade }
             }
@@ -56,25 +71,5 @@ impl Binder<'_> {
             }
             Statement::Deallocate(name) => Bound::Deallocate { name: name.text.clone() },
         })
-    }
-
-    fn path(&mut self, expr: &Expr) -> Result<String> {
-        let Constant { value, ty } = self.option(expr)?;
-        let path = value.as_str().filter(|_| ty == DataType::Varchar);
-        path.map(String::from)
-            .ok_or_else(|| error!(Binder, "a file's path must be text").at(expr.span))
-    }
-
-    /// The options of COPY, each of which has a name.
-    fn options(&mut self, options: &[Argument]) -> Result<Vec<(String, Constant)>> {
-        let mut bound: Vec<(String, Constant)> = Vec::new();
-        for Argument { name, value } in options {
-            let name = name.as_ref().map_or(String::new(), |name| name.text.to_ascii_lowercase());
-            if bound.iter().any(|(given, _)| *given == name) {
-                bail!(Binder, "duplicate option \"{name}\"");
-            }
-            bound.push((name, self.option(value)?));
-        }
-        Ok(bound)
     }
 }

@@ -82,21 +82,15 @@ impl Binder<'_> {
         Ok(self.cast(value, &column.ty))
     }
 
-    /// Binds a CHECK over new columns for those of the table, and returns them with it.
-    pub(super) fn trial_check(
-        &mut self,
-        name: &Path,
-        table: &TableDefinition,
-        check: &Expr,
-    ) -> Result<(ScalarId, Scope)> {
+    /// Binds a CHECK only to find its errors.
+    fn try_check(&mut self, name: &Path, table: &TableDefinition, check: &Expr) -> Result<()> {
         let column = |column: &ColumnDefinition| {
             (column.name.clone(), self.ir.scalars.new_column(&column.name, column.ty.clone()))
         };
         let scope = Scope::new(&name.to_name(), table.columns.iter().map(column).collect());
-        let level = Level::over(scope.clone(), Clause::Other("CHECK"));
+        let level = Level::over(scope, Clause::Other("CHECK"));
         let condition = self.within(level, |binder| binder.condition(check))?;
-        self.refuse_subquery(condition, check)?;
-        Ok((condition, scope))
+        self.refuse_subquery(condition, check)
     }
 
     pub(super) fn add_constraint(
@@ -117,7 +111,7 @@ impl Binder<'_> {
                 table.keys.push(Key { columns, primary: *primary });
             }
             Constraint::Check(check) => {
-                self.trial_check(name, table, &check.syntax)?;
+                self.try_check(name, table, &check.syntax)?;
                 table.checks.push(check.sql.clone());
             }
             Constraint::ForeignKey { columns, table: parent, referenced, cascades } => {
