@@ -24,6 +24,11 @@ pub trait Catalog {
     /// A type that CREATE TYPE has named.
     fn find_type(&self, name: &[String]) -> Option<DataType>;
 
+    /// What `now()` gives, in microseconds since 1970. It becomes a constant of the plan.
+    fn now(&self) -> i64 {
+        std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64)
+    }
+
     /// Calls a table function, such as `read_parquet`.
     fn call_table_function(&self, call: &TableCall) -> Result<Arc<dyn Table>>;
 
@@ -45,6 +50,8 @@ pub struct View {
     pub sql: String,
     /// Names for the first columns.
     pub aliases: Vec<String>,
+    /// The full name of its schema, where its query looks first for an unqualified table.
+    pub schema: Vec<String>,
 }
 
 /// A table that statements may change, with the version of its rows that this statement sees.

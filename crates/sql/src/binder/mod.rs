@@ -35,6 +35,8 @@ pub struct Binder<'a> {
     views: Vec<Arc<View>>,
     /// The first column of each scan of a stored table. Its others follow in order.
     stored_scans: Vec<(ColumnId, Arc<TableDefinition>)>,
+    /// The time of the statement, once it is asked for.
+    now: Option<i64>,
     depth: usize,
     /// How many more expressions and queries may be bound.
     budget: usize,
@@ -70,6 +72,7 @@ impl<'a> Binder<'a> {
             names: Names::default(),
             views: Vec::new(),
             stored_scans: Vec::new(),
+            now: None,
             depth: 0,
             budget: MAX_EXPANSION + statement.map_or(0, |statement| statement.text().len()),
         }

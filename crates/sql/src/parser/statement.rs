@@ -122,8 +122,8 @@ impl Parser<'_> {
     }
 
     fn explain(&mut self) -> Result<Statement> {
-        let mut options = ExplainOptions::default();
-        options.analyze = self.eat("ANALYZE") || self.eat("ANALYSE");
+        let analyze = self.eat("ANALYZE") || self.eat("ANALYSE");
+        let mut options = ExplainOptions { analyze, ..ExplainOptions::default() };
         if self.peek() == "(" && !self.at_query() {
             self.parenthesized_list(|parser| parser.explain_option(&mut options))?;
         }

@@ -165,10 +165,8 @@ impl Binder<'_> {
         mut operands: Vec<Operand>,
         names: Vec<Option<String>>,
     ) -> Result<ScalarId> {
-        let arguments = self.arguments(&mut operands);
-        if names.iter().any(Option::is_some) {
-            return Err(crate::binder::unsupported("a named argument"));
-        }
+        let mut arguments = self.arguments(&mut operands);
+        arguments.iter_mut().zip(names).for_each(|(argument, name)| argument.name = name);
         let signature = self.context.functions.resolve_scalar(name, &arguments)?;
         let typed = operands.iter().zip(&signature.arguments);
         let operands = typed.map(|(operand, ty)| self.cast(operand.id, ty)).collect();

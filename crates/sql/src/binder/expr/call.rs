@@ -1,6 +1,8 @@
 //! Tells apart the kinds of call, and binds operators and scalar functions.
 
-use thalweg_plan::{Error, FunctionKind, Result, Scalar, ScalarId, Span, bail, error};
+use thalweg_plan::{
+    DataType, Error, FunctionKind, Result, Scalar, ScalarId, Span, Value, bail, error,
+};
 
 use super::Operand;
 use crate::ast::{Call, Expr, ExprKind, Ident, Path};
@@ -152,9 +154,26 @@ impl Binder<'_> {
                 self.list_filter(list, Some(result), test)?
             }
             "list_reduce" | "array_reduce" | "reduce" => return Err(unsupported(name)),
+            _ if call.arguments.is_empty() => return Ok(self.clock(name)),
             _ => return Ok(None),
         };
         Ok(Some(value))
+    }
+
+    /// The value of a function that tells the time, which is the same all through a statement.
+    fn clock(&mut self, name: &str) -> Option<ScalarId> {
+        let types: &[DataType] = match name {
+            "now" | "current_timestamp" | "get_current_timestamp" | "transaction_timestamp" => &[],
+            "localtimestamp" | "current_localtimestamp" => &[DataType::Timestamp],
+            "today" | "current_date" => &[DataType::Date],
+            "localtime" | "current_localtime" | "current_time" => {
+                &[DataType::Timestamp, DataType::Time]
+            }
+            _ => return None,
+        };
+        let now = *self.now.get_or_insert_with(|| self.context.catalog.now());
+        let now = self.ir.scalars.literal(Value::Int(now.into()), DataType::TimestampTz);
+        Some(types.iter().fold(now, |time, ty| self.cast(time, ty)))
     }
 
     fn unknown_function(&self, name: &Ident) -> Error {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use thalweg_plan::{ColumnId, DataType, Error, Result, ScalarId, Span, bail, error};
 
 use super::Operand;
-use crate::ast::{Expr, Ident, Path};
+use crate::ast::{Call, Expr, Ident, Path};
 use crate::binder::scope::Column;
 use crate::binder::{Binder, unsupported};
 
@@ -41,11 +41,12 @@ impl Binder<'_> {
         if let Some(found) = self.try_name(&path.0)? {
             return Ok(found);
         }
-        let is_named = |function: &&&str| path.as_single().is_some_and(|name| name.is(function));
-        match FUNCTIONS_WITHOUT_PARENTHESES.iter().find(is_named) {
-            Some(function) => self.call(function, Vec::<Operand>::new()).map(Operand::from),
-            None => Err(self.unknown_name(path)),
+        let is_named =
+            |name: &Ident| FUNCTIONS_WITHOUT_PARENTHESES.iter().any(|known| name.is(known));
+        if !path.as_single().is_some_and(is_named) {
+            return Err(self.unknown_name(path));
         }
+        self.call_expr(&Call::new(path.clone(), Vec::new()), path.span()).map(Operand::from)
     }
 
     pub(in crate::binder) fn try_name(&mut self, parts: &[Ident]) -> Result<Option<Operand>> {

@@ -84,7 +84,7 @@ impl Binder<'_> {
             return Ok(Input { rel: rows.rel, scope: Scope::new(&path.to_name(), rows.columns) });
         }
         let mut name = path.to_name();
-        let rows = match self.context.catalog.relation(&name)? {
+        let rows = match self.relation(&name)? {
             Some(Relation::Stored(stored)) => return Ok(self.scan_stored(&stored, &stored.name).0),
             Some(Relation::Table(table)) => {
                 // A file goes by its name without folder and extensions.
@@ -99,6 +99,16 @@ impl Binder<'_> {
             None => return Err(self.unknown_relation(path)),
         };
         Ok(Input { rel: rows.rel, scope: Scope::new(&name, rows.columns) })
+    }
+
+    fn relation(&self, name: &[String]) -> Result<Option<Relation>> {
+        let catalog = self.context.catalog;
+        if let (Some(view), [_]) = (self.views.last(), name)
+            && let Some(sibling) = catalog.relation(&[&view.schema, name].concat())?
+        {
+            return Ok(Some(sibling));
+        }
+        catalog.relation(name)
     }
 
     /// Reads every column, and the row's ordinal into `ordinal`.

@@ -25,7 +25,7 @@ impl Binder<'_> {
             ast::Object::View { columns, query } => {
                 self.named_query(&query.syntax, columns)?;
                 let aliases = columns.iter().map(|column| column.text.clone()).collect();
-                Object::View(View { sql: query.sql.clone(), aliases })
+                Object::View(View { sql: query.sql.clone(), aliases, schema: Vec::new() })
             }
             ast::Object::Macro(definitions) => {
                 self.check_overloads(&definitions.syntax)?;
