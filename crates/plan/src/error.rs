@@ -72,6 +72,12 @@ impl Error {
         self
     }
 
+    /// For an error in other text than the statement's, such as a view's.
+    pub fn without_span(mut self) -> Error {
+        self.0.span = None;
+        self
+    }
+
     pub fn with_hint(mut self, hint: impl Into<String>) -> Error {
         self.0.hint = Some(hint.into());
         self
