@@ -12,6 +12,8 @@
 //!   slot, those under NULLs too, so a kernel may compute on all of them without checks.
 //! - Vectors are immutable, and cheap to clone and to slice.
 
+#[cfg(any(test, feature = "arbitrary"))]
+pub mod arbitrary;
 pub mod arrow;
 mod batch;
 mod compact;
@@ -22,6 +24,8 @@ pub mod ops;
 mod selection;
 pub mod simd;
 mod strings;
+#[cfg(test)]
+mod tests;
 mod vector;
 
 pub use ::arrow::buffer::{Buffer, ScalarBuffer};

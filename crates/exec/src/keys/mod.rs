@@ -11,6 +11,8 @@ mod index;
 mod packing;
 mod partition;
 mod sorting;
+#[cfg(test)]
+mod tests;
 mod word_table;
 
 pub use coding::ordinals;

@@ -1,0 +1,131 @@
+//! Each table and ordering, whichever layout the data makes it take, against a plain search.
+
+use std::cmp::Ordering;
+
+use fastrand::Rng;
+use thalweg_plan::{SortOrder, Value};
+use thalweg_vector::arbitrary::Column;
+use thalweg_vector::{Ints, Mask, Vector};
+
+use super::*;
+use crate::Executor;
+
+type Row = Vec<Value>;
+
+fn for_random_keys(check: impl Fn(&mut Rng, &[Column])) {
+    for seed in 0..500 {
+        let rng = &mut Rng::with_seed(seed);
+        let columns: Vec<_> = (0..[1, 1, 2, 3][rng.usize(..4)]).map(|_| Column::new(rng)).collect();
+        check(rng, &columns);
+    }
+}
+
+fn random_batch(rng: &mut Rng, columns: &[Column]) -> (Vec<Row>, Vec<Vector>) {
+    let len = rng.usize(1..100);
+    let values: Vec<_> = columns.iter().map(|column| column.values(rng, len)).collect();
+    let vectors =
+        columns.iter().zip(&values).map(|(column, values)| column.encode(rng, values)).collect();
+    (
+        (0..len).map(|row| values.iter().map(|column| column[row].clone()).collect()).collect(),
+        vectors,
+    )
+}
+
+fn is_same(a: &Row, b: &Row) -> bool {
+    a.iter().zip(b).all(|(a, b)| a.compare(b).is_eq())
+}
+
+#[test]
+fn groups_are_numbered_in_order_of_appearance() {
+    for_random_keys(|rng, columns| {
+        let mut table =
+            GroupTable::new(&columns.iter().map(|it| it.ty.clone()).collect::<Vec<_>>());
+        let mut known: Vec<Row> = Vec::new();
+        for _ in 0..4 {
+            let (rows, keys) = random_batch(rng, columns);
+            let (groups, firsts) = table.assign(&keys, rows.len());
+            for (at, row) in rows.into_iter().enumerate() {
+                let group = known.iter().position(|key| is_same(key, &row));
+                let expected = (group.unwrap_or(known.len()) as u32, group.is_none());
+                assert_eq!((groups[at], firsts.mask().get(at)), expected);
+                known.extend(group.is_none().then_some(row));
+            }
+        }
+        let keys = table.into_keys();
+        let rows = (0..known.len()).map(|row| keys.iter().map(|key| key.value(row)).collect());
+        assert_eq!(rows.collect::<Vec<Row>>(), known);
+    });
+}
+
+#[test]
+fn an_index_finds_exactly_the_equal_rows() {
+    for_random_keys(|rng, columns| {
+        let ((build, indexed), (probe, keys)) =
+            (random_batch(rng, columns), random_batch(rng, columns));
+        let (nulls_match, skips_some) = (rng.bool(), rng.bool());
+        let included = Mask::from_fn(build.len(), |_| !skips_some || rng.bool());
+        let indexed: Vec<_> = indexed.into_iter().map(|key| (key, nulls_match)).collect();
+        let index = KeyIndex::new(&indexed, included.clone(), true);
+        let contained =
+            KeyIndex::new(&indexed, included.clone(), false).contains(&keys, probe.len());
+        let passed = KeyFilter::new(&indexed[0].0).test(&keys[0]);
+        let (found, numbers) = index.find(&keys, probe.len());
+        for (at, row) in probe.iter().enumerate() {
+            let mut expected = included.rows();
+            expected.retain(|&other| is_same(row, &build[other as usize]));
+            expected.retain(|_| nulls_match || !row.contains(&Value::Null));
+            let number = found.rows().binary_search(&(at as u32)).map(|nth| numbers[nth]);
+            let positions = number.map_or(0..0, |number| index.rows().positions(number));
+            let candidates = index.rows().rows_at(positions.collect());
+            let equal = index.verify(&keys, &vec![at as u32; candidates.len()], &candidates);
+            assert_eq!(thalweg_vector::simd::gather(&candidates, &equal.rows()), expected);
+            assert_eq!(contained.get(at), !expected.is_empty());
+            assert!(passed.get(at) || expected.is_empty() || row[0].is_null());
+        }
+    });
+}
+
+#[test]
+fn sorting_is_stable_in_every_direction() {
+    for_random_keys(|rng, columns| {
+        let (rows, keys) = random_batch(rng, columns);
+        let order = |key| (key, SortOrder { descending: rng.bool(), nulls_first: rng.bool() });
+        let keys: Vec<_> = keys.into_iter().map(order).collect();
+        let compare = |((a, b), (_, order)): ((&Value, &Value), &(Vector, SortOrder))| {
+            let is_reversed =
+                if a.is_null() || b.is_null() { order.nulls_first } else { order.descending };
+            if is_reversed { b.compare(a) } else { a.compare(b) }
+        };
+        let mut expected: Vec<u32> = (0..rows.len() as u32).collect();
+        expected.sort_by(|&a, &b| {
+            let keys = rows[a as usize].iter().zip(&rows[b as usize]).zip(&keys);
+            keys.map(compare).fold(Ordering::Equal, Ordering::then)
+        });
+        assert_eq!(sorted_rows(&keys, rows.len()), expected);
+    });
+}
+
+#[test]
+fn threads_share_a_large_sort_and_a_large_index() {
+    const ROWS: usize = 70_000;
+    let mut rng = Rng::with_seed(1);
+    let sparse: Vec<i64> = (0..ROWS).map(|_| rng.i64(0..20_000) << 40).collect();
+    let wide: Vec<i64> = (0..ROWS).map(|_| rng.i64(..)).collect();
+    let [first, second] = [&sparse, &wide].map(|ints| Vector::from(Ints::measured(ints.clone())));
+    let (order, index) = Executor::new(3).install(|| {
+        let keys = [(first.clone(), SortOrder::default()), (second, SortOrder::default())];
+        let all = Mask::filled(ROWS, true);
+        (sorted_rows(&keys, ROWS), KeyIndex::new(&[(first.clone(), false)], all, true))
+    });
+    let mut expected: Vec<u32> = (0..ROWS as u32).collect();
+    expected.sort_by_key(|&row| (sparse[row as usize], wide[row as usize]));
+    assert_eq!(order, expected);
+
+    let (found, numbers) = index.find(&[first], ROWS);
+    assert!(found.keeps_all());
+    for same_key in expected.chunk_by_mut(|&a, &b| sparse[a as usize] == sparse[b as usize]) {
+        same_key.sort_unstable();
+        let positions = index.rows().positions(numbers[same_key[0] as usize]);
+        assert_eq!(index.rows().rows_at(positions.collect()), same_key);
+    }
+}
