@@ -32,7 +32,7 @@ mod tables;
 
 pub use context::*;
 pub use execution::Execution;
-pub use executor::Executor;
+pub use executor::{Executor, without_panic};
 pub use expr::ConstantEvaluator;
 pub use memory::*;
 pub use profile::NodeProfile;

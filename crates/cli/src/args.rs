@@ -1,0 +1,97 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+
+/// Runs SQL on Parquet, CSV and JSON files, and on tables in memory.
+///
+/// With no -c or -f, it reads statements from standard input, or opens a shell on a terminal.
+#[derive(Debug, Parser)]
+#[command(name = "thalweg", version)]
+pub struct Args {
+    #[arg(hide = true)]
+    lake: Option<PathBuf>,
+    /// Run these statements; -c and -f run in the order given
+    #[arg(short = 'c', value_name = "TEXT", allow_hyphen_values = true)]
+    texts: Vec<String>,
+    /// Run the statements in this file
+    #[arg(short = 'f', value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[arg(long, hide = true)]
+    flux: bool,
+    /// Go on to the next statement after an error
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Print each statement's time on standard error
+    #[arg(long)]
+    pub timer: bool,
+    /// How to print results
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    pub format: Format,
+    /// Leave out the column names
+    #[arg(long)]
+    pub no_header: bool,
+    /// What to print for NULL [default: nothing in CSV, NULL in tables]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub null: Option<String>,
+    /// How many threads a query may use [default: one for each processor]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<String>,
+    /// How much memory queries and caches may use, such as 4GB [default: 80% of all]
+    #[arg(long, value_name = "SIZE")]
+    pub memory_limit: Option<String>,
+    #[arg(skip)]
+    pub inputs: Vec<Input>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+    Jsonl,
+    Markdown,
+    Arrow,
+    #[value(hide = true)]
+    AnnotatedCsv,
+}
+
+#[derive(Debug)]
+pub enum Input {
+    Text(String),
+    File(PathBuf),
+}
+
+impl Args {
+    pub fn from_command_line() -> Result<Args, clap::Error> {
+        let matches = Args::command().try_get_matches()?;
+        let mut args = Args::from_arg_matches(&matches)?;
+        if let Some(feature) = args.missing_feature() {
+            let message = format!("{feature} is not supported\n");
+            return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
+        }
+
+        let positions = |id| matches.indices_of(id).into_iter().flatten();
+        let texts = positions("texts").zip(args.texts.drain(..).map(Input::Text));
+        let files = positions("files").zip(args.files.drain(..).map(Input::File));
+        let mut inputs: Vec<_> = texts.chain(files).collect();
+        inputs.sort_by_key(|(position, _)| *position);
+        args.inputs = inputs.into_iter().map(|(_, input)| input).collect();
+        Ok(args)
+    }
+
+    /// What the arguments ask for that has a name reserved for it, but does not exist.
+    fn missing_feature(&self) -> Option<String> {
+        let is_flux = |file: &PathBuf| file.extension().is_some_and(|end| end == "flux");
+        match self.lake.as_ref().map(|lake| lake.to_string_lossy()).as_deref() {
+            Some(command @ ("serve" | "worker" | "bundle" | "flux")) => {
+                Some(format!("`thalweg {command}`"))
+            }
+            Some(lake) => Some(format!("opening a lake ('{lake}')")),
+            None if self.flux || self.files.iter().any(is_flux) => Some("Flux".into()),
+            None => (self.format == Format::AnnotatedCsv).then(|| "--format annotated-csv".into()),
+        }
+    }
+}

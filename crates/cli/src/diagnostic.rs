@@ -1,0 +1,46 @@
+//! Prints an error under the text that caused it.
+
+use std::io::{self, IsTerminal, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use thalweg::Error;
+
+/// Text that holds statements, and where it came from.
+#[derive(Clone, Copy)]
+pub struct Script<'a> {
+    pub text: &'a str,
+    pub path: Option<&'a str>,
+    pub first_line: usize,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(text: &'a str) -> Script<'a> {
+        Script { text, path: None, first_line: 1 }
+    }
+}
+
+/// `place` is the script, and the byte in it at which the failed statement starts.
+pub fn print_error(error: &Error, place: Option<(Script, usize)>) {
+    let title = format!("{} Error", error.kind());
+    let level = Level::ERROR.with_name(title.as_str());
+    let mut report = Group::with_title(level.primary_title(error.message()));
+
+    if let (Some(span), Some((script, start))) = (error.span(), place) {
+        let within = |offset: usize| script.text.floor_char_boundary(start + offset);
+        let mark = AnnotationKind::Primary.span(within(span.start)..within(span.end));
+        let snippet = Snippet::source(script.text).path(script.path).line_start(script.first_line);
+        report = report.element(snippet.annotation(mark));
+    }
+    if let Some(hint) = error.hint() {
+        report = report.element(Level::HELP.message(hint));
+    }
+
+    let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let renderer = if has_color { Renderer::styled() } else { Renderer::plain() };
+    print_line(&renderer.render(&[report]));
+}
+
+/// Unlike `eprintln!`, this does not panic when standard error is closed.
+pub fn print_line(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}

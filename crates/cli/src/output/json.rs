@@ -1,0 +1,82 @@
+//! JSON, with an object for each row.
+
+use std::io::{self, Write};
+
+use thalweg::{DataType, Field};
+
+use super::{Batches, Printed};
+
+pub fn write_array(out: &mut impl Write, columns: &[Field], batches: Batches) -> Printed {
+    out.write_all(b"[")?;
+    write_objects(out, columns, batches, ",\n")?;
+    Ok(out.write_all(b"]\n")?)
+}
+
+pub fn write_lines(out: &mut impl Write, columns: &[Field], batches: Batches) -> Printed {
+    let has_rows = write_objects(out, columns, batches, "\n")?;
+    Ok(out.write_all(if has_rows { b"\n" } else { b"" })?)
+}
+
+/// Returns whether there was any row.
+fn write_objects(
+    out: &mut impl Write,
+    columns: &[Field],
+    batches: Batches,
+    between: &str,
+) -> Result<bool, super::PrintError> {
+    let keys = distinct_keys(columns);
+    let (mut text, mut has_rows) = (Vec::new(), false);
+    for batch in batches {
+        let batch = batch?;
+        text.clear();
+        for row in 0..batch.len() {
+            if std::mem::replace(&mut has_rows, true) {
+                text.extend_from_slice(between.as_bytes());
+            }
+            text.push(b'{');
+            for ((key, column), cell) in keys.iter().zip(columns).zip(batch.row(row)) {
+                text.extend_from_slice(key.as_bytes());
+                push_value(&mut text, cell, &column.ty)?;
+                text.push(b',');
+            }
+            text.pop();
+            text.push(b'}');
+        }
+        out.write_all(&text)?;
+    }
+    Ok(has_rows)
+}
+
+/// Each column's `"name":`. A repeated name is numbered, as most readers would drop one value.
+fn distinct_keys(columns: &[Field]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for column in columns {
+        let mut name = column.name.clone();
+        for number in 1.. {
+            let is_anothers = number > 1 && columns.iter().any(|other| other.name == name);
+            if !names.contains(&name) && !is_anothers {
+                break;
+            }
+            name = format!("{}_{number}", column.name);
+        }
+        names.push(name);
+    }
+    names.into_iter().map(|name| format!("{}:", serde_json::Value::String(name))).collect()
+}
+
+fn push_value(text: &mut Vec<u8>, cell: Option<&str>, ty: &DataType) -> io::Result<()> {
+    let Some(cell) = cell else { return text.write_all(b"null") };
+    match ty {
+        // Outside strings, where JSON escapes them, line breaks are only layout.
+        DataType::Json | DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => {
+            text.extend(cell.bytes().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+            Ok(())
+        }
+        DataType::Boolean => text.write_all(cell.as_bytes()),
+        // JSON has no number for inf or nan.
+        _ if ty.is_numeric() && cell.ends_with(|last: char| last.is_ascii_digit()) => {
+            text.write_all(cell.as_bytes())
+        }
+        _ => Ok(serde_json::to_writer(text, cell)?),
+    }
+}

@@ -1,0 +1,111 @@
+//! Writes results to standard output.
+
+mod csv;
+mod json;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+
+use thalweg::arrow::error::ArrowError;
+use thalweg::arrow::ipc::writer::StreamWriter;
+use thalweg::{Error, Nesting, ResultKind, Rows, TextBatch};
+
+use crate::args::{Args, Format};
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// How many rows of a long result the shell shows.
+const SHELL_ROWS: usize = 40;
+
+pub struct Printer {
+    format: Format,
+    header: bool,
+    null: String,
+    /// How many rows a table shows, half from each end.
+    most_rows: usize,
+}
+
+pub enum PrintError {
+    Query(Error),
+    Output(io::Error),
+}
+
+type Printed = Result<(), PrintError>;
+type Batches<'a> = &'a mut dyn Iterator<Item = thalweg::Result<TextBatch>>;
+
+impl Printer {
+    pub fn new(args: &Args, is_interactive: bool) -> Printer {
+        let default_null = if args.format == Format::Csv { "" } else { "NULL" };
+        Printer {
+            format: args.format,
+            header: !args.no_header,
+            null: args.null.as_deref().unwrap_or(default_null).into(),
+            most_rows: if is_interactive { SHELL_ROWS } else { usize::MAX },
+        }
+    }
+
+    pub fn print(&self, rows: Rows) -> Printed {
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+        match rows.kind() {
+            ResultKind::Nothing | ResultKind::Changed(_) => {}
+            _ if self.format == Format::Arrow => write_arrow(&mut out, rows)?,
+            _ => self.write_text(&mut out, rows)?,
+        }
+        Ok(out.flush()?)
+    }
+
+    fn write_text(&self, out: &mut impl Write, rows: Rows) -> Printed {
+        let (kind, columns) = (rows.kind(), rows.columns().to_vec());
+        let is_json = matches!(self.format, Format::Json | Format::Jsonl);
+        let text = rows.into_text(if is_json { Nesting::Json } else { Nesting::Sql });
+        let batches = &mut started(text)?;
+        match self.format {
+            Format::Csv => csv::write(out, self, &columns, batches),
+            Format::Json => json::write_array(out, &columns, batches),
+            Format::Jsonl => json::write_lines(out, &columns, batches),
+            Format::Markdown => table::write_markdown(out, self, &columns, batches),
+            _ if kind == ResultKind::Plan => table::write_bare(out, batches),
+            _ => table::write_boxed(out, self, &columns, batches),
+        }
+    }
+}
+
+/// Waits for the first batch, so that a query that fails at once prints not even a header.
+fn started<T>(
+    mut batches: impl Iterator<Item = thalweg::Result<T>>,
+) -> thalweg::Result<impl Iterator<Item = thalweg::Result<T>>> {
+    let first = batches.next().transpose()?;
+    Ok(first.map(Ok).into_iter().chain(batches))
+}
+
+/// Writes one Arrow IPC stream.
+fn write_arrow(out: &mut impl Write, rows: Rows) -> Printed {
+    let schema = rows.schema();
+    let batches = started(rows)?;
+    let mut writer = StreamWriter::try_new(out, &schema)?;
+    for batch in batches {
+        writer.write(&batch?)?;
+    }
+    Ok(writer.finish()?)
+}
+
+impl From<Error> for PrintError {
+    fn from(error: Error) -> PrintError {
+        PrintError::Query(error)
+    }
+}
+
+impl From<io::Error> for PrintError {
+    fn from(error: io::Error) -> PrintError {
+        PrintError::Output(error)
+    }
+}
+
+impl From<ArrowError> for PrintError {
+    fn from(error: ArrowError) -> PrintError {
+        match error {
+            ArrowError::IoError(_, cause) => PrintError::Output(cause),
+            other => PrintError::Output(io::Error::other(other)),
+        }
+    }
+}

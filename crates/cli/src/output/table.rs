@@ -1,0 +1,193 @@
+//! Aligned tables, for people to read.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::io::{self, Write};
+
+use thalweg::{Field, TextBatch};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Batches, PrintError, Printed, Printer};
+
+pub fn write_boxed(
+    out: &mut impl Write,
+    style: &Printer,
+    columns: &[Field],
+    batches: Batches,
+) -> Printed {
+    let shown = Shown::gather(batches, style.most_rows)?;
+    let types: Vec<_> = columns.iter().map(|column| column.ty.to_string().to_lowercase()).collect();
+    let names = || columns.iter().map(|column| Some(&*column.name));
+    let types = || types.iter().map(|ty| Some(&**ty));
+
+    let mut grid = Grid::new(columns, &style.null, "│", escape_controls);
+    shown.rows().for_each(|row| grid.fit(row));
+    if style.header {
+        grid.fit(names());
+        grid.fit(types());
+    }
+
+    grid.write_rule(out, ["┌", "┬", "┐"])?;
+    if style.header {
+        grid.write_row(out, names())?;
+        grid.write_row(out, types())?;
+        grid.write_rule(out, ["├", "┼", "┤"])?;
+    }
+    let is_cut = shown.total > style.most_rows;
+    for (number, row) in shown.rows().enumerate() {
+        if is_cut && number == style.most_rows / 2 {
+            grid.write_row(out, columns.iter().map(|_| Some("…")))?;
+        }
+        grid.write_row(out, row)?;
+    }
+    grid.write_rule(out, ["└", "┴", "┘"])?;
+    if is_cut {
+        writeln!(out, "{} rows, of which {} are shown", shown.total, style.most_rows)?;
+    }
+    Ok(())
+}
+
+pub fn write_markdown(
+    out: &mut impl Write,
+    style: &Printer,
+    columns: &[Field],
+    batches: Batches,
+) -> Printed {
+    let shown = Shown::gather(batches, usize::MAX)?;
+    let names = || columns.iter().map(|column| Some(&*column.name));
+    let mut grid = Grid::new(columns, &style.null, "|", escape_markdown);
+    shown.rows().for_each(|row| grid.fit(row));
+    if style.header {
+        grid.fit(names());
+        grid.write_row(out, names())?;
+        for &(width, to_right) in &grid.columns {
+            write!(out, "|{}{}", "-".repeat(width + 1), if to_right { ':' } else { '-' })?;
+        }
+        writeln!(out, "|")?;
+    }
+    Ok(shown.rows().try_for_each(|row| grid.write_row(out, row))?)
+}
+
+/// Writes lines that are laid out already, as those of a plan are.
+pub fn write_bare(out: &mut impl Write, batches: Batches) -> Printed {
+    for line in Shown::gather(batches, usize::MAX)?.rows().flatten().flatten() {
+        writeln!(out, "{}", escape_controls(line))?;
+    }
+    Ok(())
+}
+
+/// The first and last rows of a result.
+struct Shown {
+    /// Each batch with the number of its first row.
+    batches: Vec<(usize, TextBatch)>,
+    total: usize,
+    from_each_end: usize,
+}
+
+impl Shown {
+    fn gather(batches: Batches, most_rows: usize) -> Result<Shown, PrintError> {
+        let from_each_end = most_rows / 2;
+        let (mut head, mut tail, mut total) = (Vec::new(), VecDeque::new(), 0);
+        for batch in batches {
+            let (first, batch) = (total, batch?);
+            total += batch.len();
+            if first < from_each_end {
+                head.push((first, batch));
+            } else {
+                tail.push_back((first, batch));
+            }
+            while tail.get(1).is_some_and(|(next, _)| total - next >= from_each_end) {
+                tail.pop_front();
+            }
+        }
+        head.extend(tail);
+        Ok(Shown { batches: head, total, from_each_end })
+    }
+
+    fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = Option<&str>>> {
+        let is_shown = |row: usize| row.min(self.total - 1 - row) < self.from_each_end;
+        self.batches.iter().flat_map(move |(first, batch)| {
+            (0..batch.len()).filter(move |row| is_shown(first + row)).map(|row| batch.row(row))
+        })
+    }
+}
+
+type Escape = fn(&str) -> Cow<'_, str>;
+
+struct Grid<'a> {
+    /// Each column's width, and whether it is aligned to the right.
+    columns: Vec<(usize, bool)>,
+    null: &'a str,
+    border: &'static str,
+    escape: Escape,
+}
+
+impl<'a> Grid<'a> {
+    fn new(columns: &[Field], null: &'a str, border: &'static str, escape: Escape) -> Grid<'a> {
+        let columns = columns.iter().map(|column| (1, column.ty.is_numeric())).collect();
+        Grid { columns, null, border, escape }
+    }
+
+    fn fit<'c>(&mut self, row: impl Iterator<Item = Option<&'c str>>) {
+        for ((width, _), cell) in self.columns.iter_mut().zip(row) {
+            *width = display_width(&(self.escape)(cell.unwrap_or(self.null))).max(*width);
+        }
+    }
+
+    fn write_row<'c>(
+        &self,
+        out: &mut impl Write,
+        row: impl Iterator<Item = Option<&'c str>>,
+    ) -> io::Result<()> {
+        for (&(width, to_right), cell) in self.columns.iter().zip(row) {
+            let text = (self.escape)(cell.unwrap_or(self.null));
+            let spare = width - display_width(&text);
+            out.write_all(self.border.as_bytes())?;
+            write_spaces(out, 1 + if to_right { spare } else { 0 })?;
+            out.write_all(text.as_bytes())?;
+            write_spaces(out, 1 + if to_right { 0 } else { spare })?;
+        }
+        out.write_all(self.border.as_bytes())?;
+        out.write_all(b"\n")
+    }
+
+    fn write_rule(&self, out: &mut impl Write, [left, cross, right]: [&str; 3]) -> io::Result<()> {
+        let spans: Vec<_> = self.columns.iter().map(|(width, _)| "─".repeat(width + 2)).collect();
+        writeln!(out, "{left}{}{right}", spans.join(cross))
+    }
+}
+
+fn write_spaces(out: &mut impl Write, count: usize) -> io::Result<()> {
+    const SPACES: [u8; 64] = [b' '; 64];
+    (0..count / SPACES.len()).try_for_each(|_| out.write_all(&SPACES))?;
+    out.write_all(&SPACES[..count % SPACES.len()])
+}
+
+fn display_width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
+}
+
+/// Keeps data from breaking a line or steering the terminal.
+fn escape_controls(text: &str) -> Cow<'_, str> {
+    escape(text, char::is_control)
+}
+
+/// Also keeps it from ending a cell or turning into markup.
+fn escape_markdown(text: &str) -> Cow<'_, str> {
+    escape(text, |c| c.is_control() || matches!(c, '\\' | '|' | '<' | '[' | '*' | '`' | '&'))
+}
+
+fn escape(text: &str, is_special: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&is_special) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for c in text.chars() {
+        match c {
+            _ if c.is_control() => escaped.extend(c.escape_debug()),
+            _ if is_special(c) => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped.into()
+}

@@ -1,0 +1,217 @@
+//! Databases, and the connections that run statements in them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use thalweg_exec::{Interrupt, without_panic};
+use thalweg_plan::{Constant, Result, bail, error};
+use thalweg_sql::{Bound, Statement};
+
+use crate::catalog::{MAIN_SCHEMA, Objects, Transaction};
+use crate::engine::{Engine, Workspace};
+use crate::rows::Rows;
+use crate::scope::{Scope, without_span};
+use crate::settings::Settings;
+use crate::statements;
+
+/// Tables in memory, with the threads, memory budget and caches that all its connections share.
+/// A clone is the same database.
+#[derive(Clone)]
+pub struct Database(Arc<Engine>);
+
+/// Runs one statement at a time. It has its own transaction, temporary tables, prepared statements
+/// and optimizer settings.
+pub struct Connection {
+    engine: Arc<Engine>,
+    interrupt: Interrupt,
+    settings: Settings,
+    temporary: Objects,
+    current_schema: Arc<str>,
+    prepared: HashMap<String, Statement>,
+    /// What BEGIN started. Without it, each statement is a transaction.
+    open: Option<OpenTransaction>,
+}
+
+struct OpenTransaction {
+    transaction: Transaction,
+    /// Shared with results, as a query may fail while its rows are read.
+    is_aborted: Arc<AtomicBool>,
+}
+
+/// Stops a connection's current statement from another thread.
+#[derive(Clone, Debug)]
+pub struct Interrupter(Interrupt);
+
+impl Database {
+    pub fn new() -> Database {
+        Database(Arc::new(Engine::new()))
+    }
+
+    pub fn connect(&self) -> Connection {
+        Connection {
+            engine: self.0.clone(),
+            interrupt: Interrupt::default(),
+            settings: Settings::default(),
+            temporary: Objects::default(),
+            current_schema: MAIN_SCHEMA.into(),
+            prepared: HashMap::new(),
+            open: None,
+        }
+    }
+}
+
+impl Default for Database {
+    fn default() -> Database {
+        Database::new()
+    }
+}
+
+impl Interrupter {
+    pub fn interrupt(&self) {
+        self.0.raise();
+    }
+}
+
+impl Connection {
+    /// Runs one statement. A change is complete when this returns; a query runs as it is read.
+    pub fn query(&mut self, sql: &str) -> Result<Rows> {
+        self.guarded(|connection, start| connection.run(&thalweg_sql::parse(sql)?, &[], start))
+    }
+
+    /// Runs a statement from [`parse`](crate::parse), with a value for each of its parameters.
+    pub fn query_with(&mut self, statement: &Statement, parameters: &[Constant]) -> Result<Rows> {
+        self.guarded(|connection, start| connection.run(statement, parameters, start))
+    }
+
+    /// Runs the statements of a script up to the first that fails, and discards their rows.
+    pub fn execute(&mut self, script: &str) -> Result<()> {
+        thalweg_sql::split(script)
+            .try_for_each(|span| self.query(&script[span.start..span.end])?.discard())
+    }
+
+    /// Does what `SET name = 'value'` does.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        self.settings.set(&self.engine, name, Some(value))
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        Interrupter(self.interrupt.clone())
+    }
+
+    /// Any failure aborts the open transaction, so that a script cannot commit half of its work.
+    fn guarded(&mut self, run: impl FnOnce(&mut Self, Instant) -> Result<Rows>) -> Result<Rows> {
+        self.interrupt.clear();
+        let outcome = without_panic(|| run(self, Instant::now()));
+        match &self.open {
+            None => outcome,
+            Some(OpenTransaction { is_aborted, .. }) => outcome
+                .map(|rows| rows.flagging_failure(is_aborted.clone()))
+                .inspect_err(|_| is_aborted.store(true, Relaxed)),
+        }
+    }
+
+    fn run(&mut self, statement: &Statement, values: &[Constant], start: Instant) -> Result<Rows> {
+        let (wanted, given) = (statement.parameters().len(), values.len());
+        let workspace = self.engine.workspace(self.interrupt.clone());
+        let implicit = self.open.is_none().then(|| self.begin());
+        let transaction = implicit.as_ref().or(self.open.as_ref().map(|open| &open.transaction));
+        let snapshot = transaction.expect("one of the two exists").snapshot.clone();
+        let (engine, settings) = (self.engine.clone(), self.settings.clone());
+        let mut scope = Scope::new(&engine, &workspace, &settings, snapshot, values, start);
+
+        let bound = scope.bind(statement);
+        let is_aborted = self.open.as_ref().is_some_and(|open| open.is_aborted.load(Relaxed));
+        if is_aborted && !matches!(bound, Ok(Bound::Commit | Bound::Rollback)) {
+            let error = error!(Transaction, "the current transaction is aborted");
+            return Err(error.with_hint("end it with ROLLBACK"));
+        }
+        if given > wanted {
+            bail!(InvalidInput, "{given} values were given for {wanted} parameters");
+        }
+
+        match bound? {
+            Bound::Begin if self.open.is_some() => {
+                bail!(Transaction, "cannot start a transaction within a transaction")
+            }
+            Bound::Begin => {
+                let is_aborted = Arc::default();
+                self.open = Some(OpenTransaction { transaction: self.begin(), is_aborted });
+            }
+            Bound::Commit if !is_aborted => {
+                let transaction = self.end("commit")?;
+                self.commit(transaction, &workspace)?;
+            }
+            Bound::Commit | Bound::Rollback => drop(self.end("roll back")?),
+            Bound::Set { name, value } => {
+                let text = value.value.display(&value.ty).to_string();
+                self.settings.set(&engine, &name, Some(&text))?;
+            }
+            Bound::Reset { name } => self.settings.set(&engine, &name, None)?,
+            Bound::Prepare { name, statement } => {
+                self.prepared.insert(name.to_ascii_lowercase(), statement);
+            }
+            Bound::Deallocate { name } => drop(self.prepared.remove(&name.to_ascii_lowercase())),
+            Bound::Execute { name, arguments } => {
+                return self.run_prepared(&name, arguments, start);
+            }
+            bound => {
+                let rows = statements::run(&mut scope, bound)?;
+                self.keep_changes(scope, implicit)?;
+                return Ok(rows);
+            }
+        }
+        Ok(Rows::nothing())
+    }
+
+    fn run_prepared(
+        &mut self,
+        name: &str,
+        mut arguments: Vec<(String, Constant)>,
+        start: Instant,
+    ) -> Result<Rows> {
+        let Some(statement) = self.prepared.get(&name.to_ascii_lowercase()).cloned() else {
+            let error = error!(Binder, "prepared statement \"{name}\" does not exist");
+            return Err(error.suggest(name, self.prepared.keys()));
+        };
+        let take = |parameter: &String| {
+            let at = arguments.iter().position(|(name, _)| name.eq_ignore_ascii_case(parameter));
+            let missing = || error!(InvalidInput, "no value was given for parameter ${parameter}");
+            Ok(arguments.swap_remove(at.ok_or_else(missing)?).1)
+        };
+        let values = statement.parameters().iter().map(take).collect::<Result<Vec<_>>>()?;
+        if let Some((extra, _)) = arguments.first() {
+            bail!(InvalidInput, "prepared statement \"{name}\" has no parameter ${extra}");
+        }
+        // A span would point into the text of PREPARE, which the caller no longer has.
+        self.run(&statement, &values, start).map_err(without_span)
+    }
+
+    fn begin(&self) -> Transaction {
+        let shared = self.engine.committed.lock().clone();
+        Transaction::begin(shared, self.temporary.clone(), self.current_schema.clone())
+    }
+
+    fn end(&mut self, action: &str) -> Result<Transaction> {
+        let open = self.open.take().map(|open| open.transaction);
+        open.ok_or_else(|| error!(Transaction, "cannot {action}: no transaction is active"))
+    }
+
+    fn commit(&mut self, transaction: Transaction, workspace: &Workspace) -> Result<()> {
+        let schema = transaction.snapshot.current_schema.clone();
+        self.temporary = transaction.commit(&self.engine.committed, workspace)?;
+        self.current_schema = schema;
+        Ok(())
+    }
+
+    fn keep_changes(&mut self, scope: Scope, mut implicit: Option<Transaction>) -> Result<()> {
+        let open = self.open.as_mut().map(|open| &mut open.transaction);
+        let transaction = implicit.as_mut().or(open).expect("one of the two exists");
+        transaction.snapshot = scope.snapshot;
+        for (table, ordinals) in scope.touched {
+            transaction.note_touched(&table, ordinals);
+        }
+        implicit.map_or(Ok(()), |transaction| self.commit(transaction, scope.workspace))
+    }
+}

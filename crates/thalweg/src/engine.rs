@@ -1,0 +1,100 @@
+//! What the connections to one database share.
+
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+use rayon::prelude::*;
+use thalweg_exec::{
+    Executor, Interrupt, MemoryBudget, QueryContext, Reservation, Source, SourceTable,
+};
+use thalweg_functions::Registry;
+use thalweg_plan::{Result, Table};
+
+use crate::catalog::{Objects, Snapshot};
+use crate::settings;
+
+pub struct Engine {
+    pub committed: Mutex<Objects>,
+    pub memory: Arc<MemoryBudget>,
+    pub functions: Registry,
+    /// A running statement keeps the pool that it started on.
+    executor: RwLock<Executor>,
+}
+
+/// The threads and memory that one statement works with.
+#[derive(Clone)]
+pub struct Workspace {
+    executor: Executor,
+    memory: Arc<MemoryBudget>,
+    interrupt: Interrupt,
+}
+
+impl Engine {
+    pub fn new() -> Engine {
+        let memory = MemoryBudget::new(settings::default_memory_limit());
+        Engine {
+            committed: Mutex::new(Snapshot::initial_objects()),
+            functions: Registry,
+            executor: RwLock::new(Executor::new(settings::default_threads())),
+            memory,
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.executor.read().threads()
+    }
+
+    pub fn set_threads(&self, threads: usize) {
+        *self.executor.write() = Executor::new(threads);
+    }
+
+    pub fn workspace(&self, interrupt: Interrupt) -> Workspace {
+        Workspace { executor: self.executor.read().clone(), memory: self.memory.clone(), interrupt }
+    }
+}
+
+impl Workspace {
+    pub fn executor(&self) -> &Executor {
+        &self.executor
+    }
+
+    pub fn threads(&self) -> usize {
+        self.executor.threads()
+    }
+
+    pub fn query_context(&self, profile: bool) -> Arc<QueryContext> {
+        let interrupt = self.interrupt.clone();
+        Arc::new(QueryContext { interrupt, profile, ..QueryContext::new(self.memory.clone()) })
+    }
+
+    pub fn table(&self, source: Arc<dyn Source>) -> Arc<dyn Table> {
+        SourceTable::new(source)
+    }
+
+    pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        let mut reservation = self.memory.reservation("a table");
+        reservation.grow(bytes)?;
+        Ok(reservation)
+    }
+
+    /// Works on the items in parallel, and returns the results in their order.
+    pub fn map<T: Send, U: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> Result<U> + Sync,
+    ) -> Result<Vec<U>> {
+        let step = |item| self.interrupt.check().and_then(|()| work(item));
+        match items.len() {
+            0 | 1 => items.into_iter().map(step).collect(),
+            _ => self.executor().install(|| items.into_par_iter().map(step).collect()),
+        }
+    }
+
+    pub fn sort<T: Ord + Send>(&self, items: &mut [T]) {
+        const LEAST_TO_SHARE: usize = 64 * 1024;
+        match items.len() {
+            ..LEAST_TO_SHARE => items.sort_unstable(),
+            _ => self.executor().install(|| items.par_sort_unstable()),
+        }
+    }
+}

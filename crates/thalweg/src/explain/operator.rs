@@ -1,0 +1,252 @@
+//! Says in words what an operator does.
+
+use std::fmt::Display;
+
+use thalweg_plan::physical::{Join, JoinMode, MarkTest, Node, Operator, Plan, Scan};
+use thalweg_plan::{
+    AggregateCall, ColumnId, Frame, FrameBound, FrameExclusion, Grouping, Scalar, ScalarId,
+    ScanSource, SortKey, WindowCall,
+};
+
+pub struct Description {
+    /// The kind of operator, such as `scan` or `hash_join`.
+    pub op: &'static str,
+    /// What follows it on its line.
+    pub subject: String,
+    /// Further lines, each with a label.
+    pub details: Vec<(&'static str, String)>,
+}
+
+pub fn describe(plan: &Plan, node: &Node) -> Description {
+    let names = Names(plan);
+    let (op, subject) = match &node.operator {
+        Operator::Scan(scan) => return names.scan(scan, node),
+        Operator::Join(join) => return names.join(join),
+        Operator::Aggregate { grouping, aggregates } => {
+            return names.aggregate(grouping, aggregates);
+        }
+        Operator::Window { partition, ordering, calls } => {
+            return names.window(partition, ordering, calls);
+        }
+        Operator::Values { columns, rows } => {
+            let unit = if rows.len() == 1 { "row" } else { "rows" };
+            ("values", format!("({}), {} {unit}", names.columns(columns), rows.len()))
+        }
+        Operator::Filter { predicates } => ("filter", names.conjunction(predicates)),
+        Operator::Project { computed } => {
+            let item = |&(column, value)| names.defined(column, plan.scalars.display(value));
+            ("project", list(computed.iter().map(item)))
+        }
+        Operator::Sort { ordering, limit: None } => ("sort", names.ordering(ordering)),
+        Operator::Sort { ordering, limit: Some(limit) } => {
+            ("top_n", format!("{limit} by {}", names.ordering(ordering)))
+        }
+        Operator::Limit { limit, offset } => {
+            let limit = limit.map_or("all".into(), |limit| limit.to_string());
+            ("limit", if *offset == 0 { limit } else { format!("{limit} offset {offset}") })
+        }
+        Operator::UnionAll { columns, .. } => {
+            ("union_all", format!("({})", names.columns(columns)))
+        }
+        Operator::Unnest { lists } => {
+            let item = |&(element, list)| names.defined(element, names.column(list));
+            ("unnest", list(lists.iter().map(item)))
+        }
+        Operator::With { cte, columns } => {
+            ("with", format!("cte{} ({})", cte.0, names.columns(columns)))
+        }
+        Operator::Recursive { cte, all, columns, .. } => {
+            let union = if *all { "union all" } else { "union" };
+            ("recursive", format!("cte{} ({}), {union}", cte.0, names.columns(columns)))
+        }
+    };
+    Description { op, subject, details: Vec::new() }
+}
+
+impl Description {
+    /// Adds a line unless it would be empty.
+    fn with(mut self, label: &'static str, text: String) -> Description {
+        if !text.is_empty() {
+            self.details.push((label, text));
+        }
+        self
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Names<'a>(&'a Plan);
+
+impl<'a> Names<'a> {
+    fn scan(self, scan: &Scan, node: &Node) -> Description {
+        let (op, source) = match scan.source {
+            ScanSource::Table(table) => {
+                ("scan", self.0.tables[table.index()].schema().name.clone())
+            }
+            ScanSource::Cte(cte) => ("cte_scan", format!("cte{}", cte.0)),
+        };
+        let subject = format!("{source} ({})", self.columns(&node.output));
+        let filters = scan.runtime_filters.iter();
+        let filters =
+            filters.map(|&(filter, column)| format!("{} in f{}", self.column(column), filter.0));
+        Description { op, subject, details: Vec::new() }
+            .with("filter", self.conjunction(&scan.predicates))
+            .with("runtime filter", list(filters))
+    }
+
+    fn join(self, join: &Join) -> Description {
+        let op = match (join.keys.is_empty(), join.ranges.is_empty()) {
+            _ if join.nearest => "asof_join",
+            (false, _) => "hash_join",
+            (true, false) => "range_join",
+            (true, true) => "nested_loop_join",
+        };
+        let compared = |a, symbol, b| format!("{} {symbol} {}", self.column(a), self.column(b));
+        let keys = join.keys.iter().map(|key| {
+            compared(
+                key.probe,
+                if key.nulls_match { "IS NOT DISTINCT FROM" } else { "=" },
+                key.build,
+            )
+        });
+        let ranges =
+            join.ranges.iter().map(|it| compared(it.probe, it.comparison.symbol(), it.build));
+        let on = keys.chain(ranges).collect::<Vec<_>>().join(" AND ");
+        let mode = mode_name(join.mode);
+        let subject = if on.is_empty() { mode.into() } else { format!("{mode} on {on}") };
+
+        let mark = match join.mode {
+            JoinMode::Mark(mark, MarkTest::Exists) => self.defined(mark, "EXISTS"),
+            JoinMode::Mark(mark, MarkTest::Equal { probe, build }) => {
+                self.defined(mark, format!("ANY({})", compared(probe, "=", build)))
+            }
+            JoinMode::Mark(mark, MarkTest::Any(test)) => {
+                self.defined(mark, format!("ANY({})", self.0.scalars.display(test)))
+            }
+            _ => String::new(),
+        };
+        let filters = join.publishes.iter();
+        let filters = filters
+            .map(|&(it, key)| format!("f{} from {}", it.0, self.column(join.keys[key].build)));
+        Description { op, subject, details: Vec::new() }
+            .with("filter", self.conjunction(&join.residual))
+            .with("mark", mark)
+            .with("builds", list(filters))
+    }
+
+    fn aggregate(self, grouping: &Grouping, calls: &[(ColumnId, AggregateCall)]) -> Description {
+        let keys = self.columns(&grouping.keys().iter().collect::<Vec<_>>());
+        let (op, subject) = match grouping {
+            Grouping::Global => ("aggregate", String::new()),
+            Grouping::By(_) if calls.is_empty() => ("distinct", format!("({keys})")),
+            Grouping::By(_) => ("aggregate", format!("by ({keys})")),
+        };
+        let calls = calls.iter().map(|(column, call)| self.defined(*column, self.call(call)));
+        Description { op, subject, details: Vec::new() }.with("computes", list(calls))
+    }
+
+    fn window(
+        self,
+        partition: &[ColumnId],
+        ordering: &[SortKey],
+        calls: &[(ColumnId, WindowCall)],
+    ) -> Description {
+        let calls = calls.iter().map(|(column, window)| {
+            let nulls = if window.ignore_nulls { " IGNORE NULLS" } else { "" };
+            let text = format!("{}{nulls}{}", self.call(&window.call), self.frame(window.frame));
+            self.defined(*column, text)
+        });
+        Description { op: "window", subject: list(calls), details: Vec::new() }
+            .with("partition by", self.columns(partition))
+            .with("order by", self.ordering(ordering))
+    }
+
+    fn frame(self, frame: Frame) -> String {
+        if frame == Frame::DEFAULT {
+            return String::new();
+        }
+        let bound = |bound| match bound {
+            FrameBound::Unbounded => "UNBOUNDED".into(),
+            FrameBound::CurrentRow => "CURRENT ROW".into(),
+            FrameBound::Preceding(column) => format!("{} PRECEDING", self.column(column)),
+            FrameBound::Following(column) => format!("{} FOLLOWING", self.column(column)),
+        };
+        let exclusion = match frame.exclusion {
+            FrameExclusion::NoOthers => "",
+            FrameExclusion::CurrentRow => " EXCLUDE CURRENT ROW",
+            FrameExclusion::Group => " EXCLUDE GROUP",
+            FrameExclusion::Ties => " EXCLUDE TIES",
+        };
+        let unit = format!("{:?}", frame.unit).to_uppercase();
+        format!(" {unit} BETWEEN {} AND {}{exclusion}", bound(frame.start), bound(frame.end))
+    }
+
+    fn call(self, call: &AggregateCall) -> String {
+        let mut text = format!("{}(", call.name);
+        text += if call.distinct { "DISTINCT " } else { "" };
+        text += &if call.arguments.is_empty() && &*call.name == "count" {
+            "*".into()
+        } else {
+            self.columns(&call.arguments)
+        };
+        if !call.ordering.is_empty() {
+            text += &format!(" ORDER BY {}", self.ordering(&call.ordering));
+        }
+        text += ")";
+        if let Some(filter) = call.filter {
+            text += &format!(" FILTER ({})", self.column(filter));
+        }
+        text
+    }
+
+    /// `value AS name`, or just the value where it is the column's name.
+    fn defined(self, column: ColumnId, value: impl Display) -> String {
+        let (name, value) = (self.column(column), value.to_string());
+        let bare = |text: &str| text.replace(['(', ')', ' '], "");
+        if bare(name) == bare(&value) { value } else { format!("{value} AS {name}") }
+    }
+
+    fn ordering(self, ordering: &[SortKey]) -> String {
+        list(ordering.iter().map(|SortKey { column, order }| {
+            let direction = if order.descending { " DESC" } else { "" };
+            let nulls = if order.nulls_first { " NULLS FIRST" } else { "" };
+            format!("{}{direction}{nulls}", self.column(*column))
+        }))
+    }
+
+    fn conjunction(self, predicates: &[ScalarId]) -> String {
+        let scalars = &self.0.scalars;
+        let term = |&predicate: &ScalarId| match scalars[predicate] {
+            Scalar::Or(_) if predicates.len() > 1 => format!("({})", scalars.display(predicate)),
+            _ => scalars.display(predicate).to_string(),
+        };
+        predicates.iter().map(term).collect::<Vec<_>>().join(" AND ")
+    }
+
+    fn columns(self, columns: &[ColumnId]) -> String {
+        list(columns.iter().map(|&column| self.column(column).into()))
+    }
+
+    fn column(self, column: ColumnId) -> &'a str {
+        &self.0.scalars[column].name
+    }
+}
+
+/// The probe side is the first input, and so the left.
+fn mode_name(mode: JoinMode) -> &'static str {
+    match mode {
+        JoinMode::Inner => "inner",
+        JoinMode::ProbeOuter => "left",
+        JoinMode::BuildOuter => "right",
+        JoinMode::FullOuter => "full",
+        JoinMode::ProbeSemi => "semi",
+        JoinMode::ProbeAnti => "anti",
+        JoinMode::BuildSemi => "right semi",
+        JoinMode::BuildAnti => "right anti",
+        JoinMode::Single => "single",
+        JoinMode::Mark(..) => "mark",
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,191 @@
+//! The result of a statement.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use arrow::array::{Array, AsArray, RecordBatch, StringViewArray};
+use arrow::datatypes::{Schema, SchemaRef};
+use thalweg_exec::{Execution, without_panic};
+use thalweg_plan::physical::{Node, NodeId, Operator, Plan};
+use thalweg_plan::{ColumnId, DataType, Field, Result, Scalars, Storage};
+use thalweg_vector::arrow::{arrow_fields, to_arrow, to_record_batch};
+use thalweg_vector::{Batch, Vector};
+
+use crate::engine::Workspace;
+
+/// A stream of Arrow batches. A query starts when the first is asked for, stays only a little
+/// ahead of its reader, and stops when this is dropped.
+pub struct Rows {
+    kind: ResultKind,
+    columns: Vec<Field>,
+    schema: SchemaRef,
+    state: State,
+    has_failed: Option<Arc<AtomicBool>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultKind {
+    /// The rows of a query, or of RETURNING.
+    Rows,
+    /// What EXPLAIN shows: lines of text, or one JSON value.
+    Plan,
+    /// No rows, but a count of those that were added, replaced, deleted or written.
+    Changed(u64),
+    Nothing,
+}
+
+/// How lists, structs and maps are written as text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nesting {
+    Sql,
+    Json,
+}
+
+/// Some rows with every value cast to text.
+#[derive(Clone, Debug)]
+pub struct TextBatch {
+    columns: Vec<StringViewArray>,
+    rows: usize,
+}
+
+enum State {
+    Planned(Box<Plan>, Workspace),
+    Running(Execution),
+    Finished,
+}
+
+impl Rows {
+    pub(crate) fn planned(kind: ResultKind, plan: Plan, workspace: &Workspace) -> Rows {
+        let columns = output_fields(&plan.scalars, &plan.output);
+        Rows::new(kind, columns, State::Planned(Box::new(plan), workspace.clone()))
+    }
+
+    pub(crate) fn nothing() -> Rows {
+        Rows::new(ResultKind::Nothing, Vec::new(), State::Finished)
+    }
+
+    pub(crate) fn changed(count: u64) -> Rows {
+        Rows::new(ResultKind::Changed(count), Vec::new(), State::Finished)
+    }
+
+    pub(crate) fn flagging_failure(self, flag: Arc<AtomicBool>) -> Rows {
+        Rows { has_failed: Some(flag), ..self }
+    }
+
+    pub fn kind(&self) -> ResultKind {
+        self.kind
+    }
+
+    /// The names and SQL types of the columns.
+    pub fn columns(&self) -> &[Field] {
+        &self.columns
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// The remaining rows as `CAST(value AS VARCHAR)` gives them. The query's threads do the
+    /// casting, so this must be called before any batch is read.
+    ///
+    /// # Panics
+    ///
+    /// If reading has begun.
+    pub fn into_text(mut self, nesting: Nesting) -> impl Iterator<Item = Result<TextBatch>> {
+        match &mut self.state {
+            State::Planned(plan, _) => cast_output_to_text(plan, nesting),
+            State::Running(_) => panic!("the rows are already being read as Arrow batches"),
+            State::Finished => {}
+        }
+        let text =
+            |vector: &Vector| Ok(to_arrow(vector, &DataType::Varchar)?.as_string_view().clone());
+        std::iter::from_fn(move || {
+            self.advance(|_, batch| {
+                let columns = batch.columns.iter().map(text).collect::<Result<_>>()?;
+                Ok(TextBatch { columns, rows: batch.rows })
+            })
+        })
+    }
+
+    /// Runs the query to its end without converting its rows.
+    pub fn discard(mut self) -> Result<()> {
+        std::iter::from_fn(|| self.advance(|_, _| Ok(()))).collect()
+    }
+
+    fn new(kind: ResultKind, columns: Vec<Field>, state: State) -> Rows {
+        let schema = Arc::new(Schema::new(arrow_fields(&columns)));
+        Rows { kind, columns, schema, state, has_failed: None }
+    }
+
+    fn advance<T>(&mut self, convert: impl FnOnce(&Rows, Batch) -> Result<T>) -> Option<Result<T>> {
+        let next = without_panic(|| self.next_batch()?.map(|it| convert(self, it)).transpose());
+        if next.is_err() {
+            self.state = State::Finished;
+            self.has_failed.iter().for_each(|flag| flag.store(true, Relaxed));
+        }
+        next.transpose()
+    }
+
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let mut execution = match std::mem::replace(&mut self.state, State::Finished) {
+            State::Planned(plan, workspace) => {
+                workspace.executor().run(plan.into(), workspace.query_context(false))
+            }
+            State::Running(execution) => execution,
+            State::Finished => return Ok(None),
+        };
+        let batch = execution.next().transpose()?;
+        if batch.is_some() {
+            self.state = State::Running(execution);
+        }
+        Ok(batch)
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Result<RecordBatch>> {
+        self.advance(|rows, batch| to_record_batch(&batch, &rows.columns, &rows.schema))
+    }
+}
+
+impl TextBatch {
+    pub fn len(&self) -> usize {
+        self.rows
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
+    /// The values of a row, with `None` for NULL.
+    #[inline]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = Option<&str>> {
+        self.columns.iter().map(move |column| column.is_valid(row).then(|| column.value(row)))
+    }
+}
+
+pub(crate) fn output_fields(scalars: &Scalars, output: &[(String, ColumnId)]) -> Vec<Field> {
+    output.iter().map(|(name, column)| Field::new(name, scalars[*column].ty.clone())).collect()
+}
+
+fn cast_output_to_text(plan: &mut Plan, nesting: Nesting) {
+    let mut computed = Vec::new();
+    for (name, column) in &mut plan.output {
+        let value = plan.scalars.column(*column);
+        let is_nested = matches!(plan.scalars.ty(value).storage(), Storage::List | Storage::Struct);
+        let as_json = is_nested && nesting == Nesting::Json;
+        let ty = if as_json { DataType::Json } else { DataType::Varchar };
+        let text = plan.scalars.cast(value, &ty);
+        *column = plan.scalars.new_column(name.clone(), ty);
+        computed.push((*column, text));
+    }
+    plan.nodes.push(Node {
+        output: computed.iter().map(|(column, _)| *column).collect(),
+        operator: Operator::Project { computed },
+        inputs: vec![plan.root],
+        estimated_rows: plan[plan.root].estimated_rows,
+    });
+    plan.root = NodeId(plan.nodes.len() as u32 - 1);
+}

@@ -1,0 +1,159 @@
+//! The database as one statement sees it, and the way from its text to its rows.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Instant;
+
+use thalweg_exec::ConstantEvaluator;
+use thalweg_opt::{Optimized, Options};
+use thalweg_plan::{
+    Catalog, Constant, DataType, Error, Macro, Query, Relation, Result, StoredTable, Table,
+    TableCall, Value,
+};
+use thalweg_sql::{Bound, ObjectKind, Statement};
+use thalweg_vector::Batch;
+
+use crate::catalog::{FullName, Object, Snapshot};
+use crate::engine::{Engine, Workspace};
+use crate::explain::Observer;
+use crate::settings::Settings;
+use crate::{session_macros, table_functions};
+
+pub struct Scope<'a> {
+    pub engine: &'a Engine,
+    pub workspace: &'a Workspace,
+    pub settings: &'a Settings,
+    /// The statement's own copy, with its changes so far.
+    pub snapshot: Snapshot,
+    /// The ordinals of the rows that the statement has replaced or deleted.
+    pub touched: Vec<(FullName, Vec<i64>)>,
+    /// Set by EXPLAIN ANALYZE, to watch the next query that runs.
+    pub observer: RefCell<Option<Observer>>,
+    /// When the statement's text arrived.
+    pub start: Instant,
+    parameters: &'a [Constant],
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        workspace: &'a Workspace,
+        settings: &'a Settings,
+        snapshot: Snapshot,
+        parameters: &'a [Constant],
+        start: Instant,
+    ) -> Scope<'a> {
+        let (touched, observer) = Default::default();
+        Scope { engine, workspace, settings, snapshot, touched, observer, start, parameters }
+    }
+
+    pub fn binding(&self) -> thalweg_sql::Context<'_> {
+        let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
+        thalweg_sql::Context { catalog: self, functions, evaluator, parameters: self.parameters }
+    }
+
+    pub fn bind(&self, statement: &Statement) -> Result<Bound> {
+        thalweg_sql::bind(statement, &self.binding())
+    }
+
+    /// Binds text other than the statement's own, which must be a query.
+    pub fn bind_query(&self, sql: &str) -> Result<Query> {
+        match thalweg_sql::parse(sql).and_then(|statement| self.bind(&statement)) {
+            Ok(Bound::Query(query)) => Ok(query),
+            Ok(_) => Err(thalweg_plan::error!(Binder, "expected a query, but found: {sql}")),
+            Err(error) => Err(without_span(error)),
+        }
+    }
+
+    pub fn planning<'s>(&'s self, options: &'s Options) -> thalweg_opt::Context<'s> {
+        let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
+        thalweg_opt::Context { functions, evaluator, options }
+    }
+
+    pub fn optimize(&self, query: Query, trace: bool) -> Result<Optimized> {
+        let options = Options { trace, ..self.settings.optimizer.clone() };
+        thalweg_opt::optimize(query, &self.planning(&options))
+    }
+
+    /// Runs a query to its end, and hands over its batches in order.
+    pub fn for_each_batch(
+        &self,
+        query: Query,
+        mut consume: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(observer) = &mut *self.observer.borrow_mut()
+            && observer.is_waiting()
+        {
+            return observer.run(self, query, &mut consume);
+        }
+        let plan = Arc::new(self.optimize(query, false)?.plan);
+        let context = self.workspace.query_context(false);
+        self.workspace.executor().run(plan, context).try_for_each(|batch| consume(batch?))
+    }
+}
+
+impl Catalog for Scope<'_> {
+    fn relation(&self, name: &[String]) -> Result<Option<Relation>> {
+        if let Some(entry) = self.snapshot.find(ObjectKind::Table, name) {
+            return Ok(match &entry.object {
+                Object::View(view) => Some(Relation::View(view.clone())),
+                _ => {
+                    entry.table().map(|it| Relation::Stored(it.stored(&entry.name, self.workspace)))
+                }
+            });
+        }
+        Ok(table_functions::table_named(self, name)?.map(Relation::Table))
+    }
+
+    fn relation_names(&self) -> Vec<String> {
+        let relations = self.snapshot.entries().filter(|entry| entry.is_relation());
+        relations.map(|entry| entry.name.to_string()).collect()
+    }
+
+    fn stored_table(&self, name: &[String]) -> Result<StoredTable> {
+        let (name, table) = self.snapshot.require_table(name)?;
+        Ok(table.stored(name, self.workspace))
+    }
+
+    fn referencing_tables(&self, name: &[String]) -> Vec<StoredTable> {
+        let Some(name) = FullName::from_parts(name) else { return Vec::new() };
+        let tables = self.snapshot.referencing(&name);
+        tables.map(|(name, table)| table.stored(name, self.workspace)).collect()
+    }
+
+    fn find_macro(&self, name: &[String]) -> Option<Arc<Macro>> {
+        match self.snapshot.find(ObjectKind::Macro, name).map(|entry| &entry.object) {
+            Some(Object::Macro(definition)) => Some(definition.clone()),
+            _ => session_macros::find(self, name).map(Arc::new),
+        }
+    }
+
+    fn now(&self) -> i64 {
+        self.snapshot.taken_at
+    }
+
+    fn find_type(&self, name: &[String]) -> Option<DataType> {
+        match &self.snapshot.find(ObjectKind::Type, name)?.object {
+            Object::Type(ty) => Some(ty.clone()),
+            _ => None,
+        }
+    }
+
+    fn call_table_function(&self, call: &TableCall) -> Result<Arc<dyn Table>> {
+        table_functions::call(self, call)
+    }
+
+    fn run(&self, query: Query) -> Result<Vec<Vec<Value>>> {
+        let mut rows = Vec::new();
+        self.for_each_batch(query, |batch| {
+            rows.extend((0..batch.rows).map(|row| batch.row(row)));
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+}
+
+/// For an error in text that the caller does not have.
+pub fn without_span(error: Error) -> Error {
+    error.hint().into_iter().fold(Error::new(error.kind(), error.message()), Error::with_hint)
+}

@@ -1,0 +1,165 @@
+//! What SET and RESET change.
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use thalweg_exec::format_bytes;
+use thalweg_opt::{Disabled, Options};
+use thalweg_plan::{Result, bail, error};
+
+use crate::engine::Engine;
+
+const MOST_THREADS: usize = 1024;
+
+/// The settings of one connection. Those of the database live in the parts that they govern.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub optimizer: Options,
+    /// What `optimizer.disabled` was made from.
+    disabled_names: String,
+}
+
+pub struct Setting {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub get: fn(&Settings, &Engine) -> String,
+    /// With no value, restores the default.
+    set: fn(&mut Settings, &Engine, Option<&str>) -> Result<()>,
+}
+
+pub const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "threads",
+        description: "How many threads the database runs queries on",
+        get: |_, engine| engine.threads().to_string(),
+        set: |_, engine, value| {
+            engine.set_threads(value.map_or_else(|| Ok(default_threads()), parse_threads)?);
+            Ok(())
+        },
+    },
+    Setting {
+        name: "memory_limit",
+        description: "How much memory the database's tables, queries and caches may use",
+        get: |_, engine| format_bytes(engine.memory.limit()),
+        set: |_, engine, value| {
+            engine.memory.set_limit(value.map_or_else(|| Ok(default_memory_limit()), parse_size)?);
+            Ok(())
+        },
+    },
+    Setting {
+        name: "disabled_optimizers",
+        description: "The passes and rules that this connection does without, or 'all'",
+        get: |settings, _| settings.disabled_names.clone(),
+        set: |settings, _, value| {
+            // A list's text differs from that of names with commas only by its brackets.
+            let names = value.unwrap_or_default().trim_matches(['[', ']']);
+            settings.optimizer.disabled = Disabled::parse(names)?;
+            settings.disabled_names = names.into();
+            Ok(())
+        },
+    },
+    Setting {
+        name: "cost_seed",
+        description: "Unless 0, perturbs costs to draw other plans for the same query",
+        get: |settings, _| settings.optimizer.cost_seed.unwrap_or(0).to_string(),
+        set: |settings, _, value| {
+            let seed = value.unwrap_or("0").parse();
+            let seed = seed.map_err(|_| error!(InvalidInput, "expected a whole number"))?;
+            settings.optimizer.cost_seed = (seed != 0).then_some(seed);
+            Ok(())
+        },
+    },
+    Setting {
+        name: "plan_cache",
+        description: "Always false: every statement is planned afresh",
+        get: |_, _| "false".into(),
+        set: |_, _, value| require_one_of(value, &["false", "off", "0"]),
+    },
+    Setting {
+        name: "timezone",
+        description: "Always UTC",
+        get: |_, _| "UTC".into(),
+        set: |_, _, value| require_one_of(value, &["UTC", "Etc/UTC", "GMT"]),
+    },
+];
+
+/// Names that are reserved for features that do not exist.
+const UNSUPPORTED: &[&str] = &["temp_directory", "locality", "statement_timeout"];
+
+impl Settings {
+    pub fn set(&mut self, engine: &Engine, name: &str, value: Option<&str>) -> Result<()> {
+        let name = name.to_ascii_lowercase();
+        if UNSUPPORTED.contains(&&*name) {
+            bail!(NotImplemented, "the setting \"{name}\" is not supported");
+        }
+        let Some(setting) = SETTINGS.iter().find(|setting| setting.name == name) else {
+            let error = error!(Catalog, "there is no setting \"{name}\"");
+            return Err(error.suggest(&name, SETTINGS.iter().map(|setting| setting.name)));
+        };
+        let context = || format!("cannot set {name} to '{}'", value.unwrap_or_default());
+        (setting.set)(self, engine, value.map(str::trim)).map_err(|error| error.within(context()))
+    }
+}
+
+pub fn default_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn default_memory_limit() -> usize {
+    total_memory() / 5 * 4
+}
+
+/// The machine's memory, or the container's if that is less.
+fn total_memory() -> usize {
+    let only_ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let system = System::new_with_specifics(only_ram);
+    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) as usize
+}
+
+fn require_one_of(value: Option<&str>, spellings: &[&str]) -> Result<()> {
+    if value.is_some_and(|value| !spellings.iter().any(|it| it.eq_ignore_ascii_case(value))) {
+        bail!(NotImplemented, "only {} is supported", spellings[0]);
+    }
+    Ok(())
+}
+
+fn parse_threads(text: &str) -> Result<usize> {
+    let threads = text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads));
+    threads.ok_or_else(|| error!(InvalidInput, "expected a whole number from 1 to {MOST_THREADS}"))
+}
+
+/// Reads `1.5GB`, `512 MiB`, `50%` of the machine's memory, `0`, or `-1` for no limit.
+fn parse_size(text: &str) -> Result<usize> {
+    let text = text.to_ascii_lowercase();
+    if matches!(&*text, "-1" | "none") {
+        return Ok(usize::MAX);
+    }
+    let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let (number, unit) = (text[..digits].parse::<f64>().ok(), text[digits..].trim_start());
+    let power =
+        |prefix| ["k", "m", "g", "t"].iter().position(|&it| it == prefix).map(|at| at as i32 + 1);
+    let unit_bytes = match (unit, unit.split_at_checked(1)) {
+        ("", _) => (number == Some(0.0)).then_some(1.0),
+        ("b" | "byte" | "bytes", _) => Some(1.0),
+        ("%", _) => Some(total_memory() as f64 / 100.0),
+        (_, Some((prefix, "" | "b"))) => power(prefix).map(|power| 1000_f64.powi(power)),
+        (_, Some((prefix, "ib"))) => power(prefix).map(|power| 1024_f64.powi(power)),
+        _ => None,
+    };
+    let bytes = number.zip(unit_bytes).map(|(number, unit)| (number * unit) as usize);
+    bytes.ok_or_else(|| error!(InvalidInput, "expected a size such as 500MB, 4GiB or 50%"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_have_decimal_or_binary_units() {
+        assert_eq!(parse_size("1.5GB"), Ok(1_500_000_000));
+        assert_eq!(parse_size("2 KiB"), Ok(2048));
+        assert_eq!(parse_size("3m"), Ok(3_000_000));
+        assert_eq!(parse_size("0"), Ok(0));
+        for bad in ["100", "GB", "1.2.3MB", "-5MB", "4 é", ""] {
+            assert!(parse_size(bad).is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Stores the rows of INSERT, UPDATE, DELETE, MERGE and COPY FROM.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use thalweg_plan::{Result, Table, bail};
+use thalweg_sql::{Change, FollowUp};
+use thalweg_vector::{Batch, Mask, Selection};
+
+use super::{rows_of, scan_of};
+use crate::rows::{ResultKind, Rows, output_fields};
+use crate::scope::Scope;
+use crate::storage::{Editor, TableData};
+
+/// What one change did.
+struct Applied {
+    count: u64,
+    /// The rows of its query, if anything will read them.
+    rows: Option<Arc<dyn Table>>,
+}
+
+pub fn run(scope: &mut Scope, change: Change) -> Result<Rows> {
+    let returning = change.returning.clone();
+    let mut pending = VecDeque::new();
+    let applied = apply(scope, change, &mut pending)?;
+    // Breadth first, so that all cascades of one level are done before the checks of the next.
+    while let Some((follow_up, changed)) = pending.pop_front() {
+        let change = follow_up.bind(changed, &scope.binding())?;
+        apply(scope, change, &mut pending)?;
+    }
+
+    match applied.rows.filter(|_| !returning.is_empty()) {
+        None => Ok(Rows::changed(applied.count)),
+        Some(rows) => {
+            let mut query = scan_of(rows);
+            query.output = query.output.drain(returning).collect();
+            rows_of(scope, ResultKind::Rows, query)
+        }
+    }
+}
+
+fn apply(
+    scope: &mut Scope,
+    change: Change,
+    pending: &mut VecDeque<(FollowUp, Arc<dyn Table>)>,
+) -> Result<Applied> {
+    let Change { table, query, row, ordinal, deleted, violation, returning, follow_ups } = change;
+    let workspace = scope.workspace;
+    let (name, table) = scope.snapshot.require_table(&table)?;
+    let (name, editor) = (name.clone(), Editor::new(TableData::clone(&table.data), workspace)?);
+    let mut router = Router { editor, row, ordinal, deleted, touched: Vec::new() };
+
+    let is_read_again = !returning.is_empty() || !follow_ups.is_empty();
+    let empty_copy =
+        || TableData::of_fields("changed", output_fields(&query.ir.scalars, &query.output));
+    let mut copy = is_read_again.then(|| Editor::new(empty_copy(), workspace)).transpose()?;
+    let mut count = 0;
+    scope.for_each_batch(query, |batch| {
+        if let Some(messages) = violation.map(|at| &batch.columns[at])
+            && let Some(&row) = messages.valid_rows().rows().first()
+        {
+            bail!(Constraint, "{}", messages.value(row as usize).as_str().unwrap_or_default());
+        }
+        count += batch.rows as u64;
+        router.route(&batch)?;
+        copy.as_mut().map_or(Ok(()), |copy| copy.add(batch))
+    })?;
+
+    let rows = copy.map(Editor::finish).transpose()?.map(|rows| workspace.table(Arc::new(rows)));
+    if count > 0 {
+        scope.snapshot.put_table(name.clone(), router.editor.finish()?);
+        scope.touched.push((name, router.touched));
+        pending.extend(follow_ups.into_iter().filter_map(|step| Some((step, rows.clone()?))));
+    }
+    Ok(Applied { count, rows })
+}
+
+/// Sends each row to be added, replaced or deleted. The positions are those of [`Change`].
+struct Router<'a> {
+    editor: Editor<'a>,
+    row: Range<usize>,
+    ordinal: Option<usize>,
+    deleted: Option<usize>,
+    touched: Vec<i64>,
+}
+
+impl Router<'_> {
+    fn route(&mut self, batch: &Batch) -> Result<()> {
+        let values = Batch::new(batch.columns[self.row.clone()].to_vec(), batch.rows);
+        let Some(ordinals) = self.ordinal.map(|at| &batch.columns[at]) else {
+            return if self.row.is_empty() { Ok(()) } else { self.editor.add(values) };
+        };
+        let existing = ordinals.valid_rows();
+        let mut deleted = match self.deleted {
+            Some(at) => batch.columns[at].true_rows(),
+            None => Mask::filled(batch.rows, self.row.is_empty()),
+        };
+        deleted &= &existing;
+        let mut replaced = existing.clone();
+        replaced.subtract(&deleted);
+
+        let [added, deleted, replaced] = [!existing, deleted, replaced].map(Selection::new);
+        let ordinals_of = |rows| ordinals.filter(rows).ints().as_width::<i64>().into_owned();
+        let (deleted_ordinals, replaced_ordinals) = (ordinals_of(&deleted), ordinals_of(&replaced));
+        self.touched.extend(deleted_ordinals.iter().chain(&replaced_ordinals));
+        self.editor.delete(&deleted_ordinals)?;
+        if !self.row.is_empty() {
+            self.editor.replace(&replaced_ordinals, values.filter(&replaced))?;
+            self.editor.add(values.filter(&added))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Carries out bound statements on a statement's own copy of the catalog.
+
+mod change;
+mod create;
+mod dbgen;
+mod redefine;
+
+use std::sync::Arc;
+
+use thalweg_plan::{Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail};
+use thalweg_sql::{Bound, ObjectKind};
+
+use crate::catalog::{MAIN_SCHEMA, MEMORY_DATABASE};
+use crate::rows::{ResultKind, Rows};
+use crate::scope::Scope;
+use crate::{explain, table_functions};
+
+/// Statements that concern the connection rather than its data never come here.
+pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
+    match bound {
+        Bound::Query(query) => return rows_of(scope, ResultKind::Rows, query),
+        Bound::Explain(explain) => return explain::run(scope, explain),
+        Bound::Change(change) => return change::run(scope, change),
+        Bound::CopyTo { .. } => bail!(NotImplemented, "COPY TO is not supported"),
+        Bound::Call(call) if call.name == "dbgen" => dbgen::run(scope, &call)?,
+        Bound::Call(call) => {
+            return rows_of(scope, ResultKind::Rows, scan_of(table_functions::call(scope, &call)?));
+        }
+        Bound::Create(create) => create::run(scope, create)?,
+        Bound::AlterTable { table, definition, rows } => {
+            redefine::alter_table(scope, &table, definition, rows)?;
+        }
+        Bound::Rename { kind, name, if_exists, .. } | Bound::Drop { kind, name, if_exists, .. }
+            if if_exists && scope.snapshot.find(kind, &name).is_none() => {}
+        Bound::Rename { kind, name, new_name, .. } => {
+            redefine::rename(scope, kind, &name, &new_name)?
+        }
+        Bound::Drop { kind, name, cascade, .. } => redefine::drop(scope, kind, &name, cascade)?,
+        Bound::Use(name) => use_schema(scope, &name)?,
+        Bound::Nothing => {}
+        _ => bail!(NotImplemented, "this statement cannot stand inside another"),
+    }
+    Ok(Rows::nothing())
+}
+
+pub fn rows_of(scope: &Scope, kind: ResultKind, query: Query) -> Result<Rows> {
+    Ok(Rows::planned(kind, scope.optimize(query, false)?.plan, scope.workspace))
+}
+
+/// `FROM table`.
+pub fn scan_of(table: Arc<dyn Table>) -> Query {
+    let mut ir = Ir::default();
+    let fields = table.schema().columns.iter();
+    let output: Vec<_> = fields
+        .map(|it| (it.name.clone(), ir.scalars.new_column(&it.name, it.ty.clone())))
+        .collect();
+    let columns = output.iter().zip(0..).map(|(&(_, id), position)| ScanColumn { id, position });
+    let source = ScanSource::Table(ir.add_table(table));
+    let root = ir.add(Rel::Scan { source, columns: columns.collect() });
+    Query { ir, root, output }
+}
+
+fn use_schema(scope: &mut Scope, name: &[String]) -> Result<()> {
+    let is_database = matches!(name, [only] if only.eq_ignore_ascii_case(MEMORY_DATABASE));
+    scope.snapshot.current_schema = match scope.snapshot.require(ObjectKind::Schema, name) {
+        Err(_) if is_database => MAIN_SCHEMA.into(),
+        schema => schema?.name.schema.clone(),
+    };
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! Enforces a PRIMARY KEY or UNIQUE constraint.
+//!
+//! The index is a few immutable sorted runs of (hash, ordinal), each over twice as long as the next,
+//! so versions share it and adding a row costs logarithmic time. An entry is only a lead: its row
+//! may since have gone or changed, and the table has the last word.
+
+use std::sync::Arc;
+
+use thalweg_exec::Reservation;
+use thalweg_plan::{Error, Key, Result, Value, error};
+use thalweg_vector::ops;
+
+use super::TableData;
+use super::editor::NewKeys;
+use crate::engine::Workspace;
+
+type Entry = (u64, i64);
+
+#[derive(Clone, Debug)]
+pub struct KeyIndex {
+    key: Key,
+    runs: Vec<Arc<Run>>,
+}
+
+#[derive(Debug)]
+struct Run {
+    entries: Vec<Entry>,
+    _memory: Reservation,
+}
+
+impl KeyIndex {
+    pub fn new(key: Key) -> KeyIndex {
+        KeyIndex { key, runs: Vec::new() }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> + '_ {
+        self.key.columns.iter().copied()
+    }
+
+    pub fn is_like(&self, other: &KeyIndex) -> bool {
+        self.key.columns == other.key.columns && self.key.primary == other.key.primary
+    }
+
+    /// An index of all the table's rows, or an error if two agree.
+    pub fn rebuilt(&self, table: &TableData, workspace: &Workspace) -> Result<KeyIndex> {
+        let rows = table.segments.iter().map(|segment| segment.live().rows()).enumerate().collect();
+        KeyIndex::new(self.key.clone()).with_rows(table, rows, workspace)
+    }
+
+    /// The index with more of the table's rows, or an error if one agrees with any other.
+    pub fn extended(
+        &self,
+        table: &TableData,
+        rows: Vec<NewKeys>,
+        workspace: &Workspace,
+    ) -> Result<KeyIndex> {
+        let entries: usize = self.runs.iter().map(|run| run.entries.len()).sum();
+        let is_mostly_stale = entries > 2 * table.live_rows();
+        match is_mostly_stale {
+            true => self.rebuilt(table, workspace),
+            false => self.clone().with_rows(table, rows, workspace),
+        }
+    }
+
+    fn with_rows(
+        mut self,
+        table: &TableData,
+        rows: Vec<NewKeys>,
+        workspace: &Workspace,
+    ) -> Result<KeyIndex> {
+        const ENTRIES_PER_TASK: usize = 64 * 1024;
+        let count: usize = rows.iter().map(|(_, rows)| rows.len()).sum();
+        let mut memory = workspace.reserve(count * size_of::<Entry>())?;
+        let mut entries = workspace.map(rows, |rows| Ok(self.entries_for(table, rows)))?.concat();
+        if entries.is_empty() {
+            return Ok(self);
+        }
+        workspace.sort(&mut entries);
+        for same_hash in entries.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+            same_hash.iter().try_for_each(|&entry| self.check(table, entry, same_hash))?;
+        }
+        workspace.map(entries.chunks(ENTRIES_PER_TASK).collect(), |entries| {
+            let check = |run: &Arc<Run>| {
+                entries
+                    .iter()
+                    .try_for_each(|&entry| self.check(table, entry, run.with_hash(entry.0)))
+            };
+            self.runs.iter().try_for_each(check)
+        })?;
+
+        while let Some(run) = self.runs.pop_if(|run| run.entries.len() <= 2 * entries.len()) {
+            memory.grow(size_of_val(&*run.entries))?;
+            entries.extend(&run.entries);
+            // The stable sort merges two sorted runs in linear time.
+            entries.sort();
+            // A key that is deleted and added again and again must not pile up leads.
+            entries.dedup_by(|later, earlier| {
+                let is_stale = later.0 == earlier.0 && table.locate(earlier.1).is_none();
+                if is_stale {
+                    *earlier = *later;
+                }
+                later == earlier
+            });
+        }
+        self.runs.push(Arc::new(Run { entries, _memory: memory }));
+        Ok(self)
+    }
+
+    /// A row with a NULL in its key agrees with no other, and has no entry.
+    fn entries_for(&self, table: &TableData, (at, rows): NewKeys) -> Vec<Entry> {
+        let segment = &table.segments[at];
+        let key: Vec<_> = self.columns().map(|column| segment.vector(column).take(&rows)).collect();
+        let (hashes, valid) = (ops::hash_rows(&key), ops::joint_validity(&key));
+        (0..rows.len())
+            .filter(|&row| valid.as_ref().is_none_or(|valid| valid.get(row)))
+            .map(|row| (hashes[row], segment.ordinals().start + i64::from(rows[row])))
+            .collect()
+    }
+
+    fn check(&self, table: &TableData, (_, ordinal): Entry, leads: &[Entry]) -> Result<()> {
+        let others = leads.iter().filter(|lead| lead.1 != ordinal);
+        for other in others.filter_map(|lead| table.values(lead.1, self.columns())) {
+            let own = table.values(ordinal, self.columns()).unwrap_or_default();
+            if own.iter().zip(&other).all(|(a, b)| a.compare(b).is_eq()) {
+                return Err(self.duplicate_error(table, &other));
+            }
+        }
+        Ok(())
+    }
+
+    fn duplicate_error(&self, table: &TableData, values: &[Value]) -> Error {
+        let describe = |(column, value): (usize, &Value)| {
+            let field = &table.schema.columns[column];
+            format!("{}: {}", field.name, value.display(&field.ty))
+        };
+        let key = self.columns().zip(values).map(describe).collect::<Vec<_>>().join(", ");
+        let (kind, name) =
+            (if self.key.primary { "primary key" } else { "unique" }, &table.schema.name);
+        error!(Constraint, "duplicate key \"{key}\" violates {kind} constraint of \"{name}\"")
+    }
+}
+
+impl Run {
+    fn with_hash(&self, hash: u64) -> &[Entry] {
+        let rest = &self.entries[self.entries.partition_point(|entry| entry.0 < hash)..];
+        &rest[..rest.iter().take_while(|entry| entry.0 == hash).count()]
+    }
+}

@@ -1,0 +1,123 @@
+//! Tables in memory.
+//!
+//! A [`TableData`] is one immutable version of a table. An [`Editor`] makes the next, which shares
+//! every column of every segment that it did not change. A snapshot is therefore a pointer, and
+//! undoing a statement is dropping its version.
+//!
+//! A row keeps its ordinal for life, and no ordinal is used twice.
+
+mod column;
+mod editor;
+mod key_index;
+mod rebase;
+mod scan;
+mod segment;
+
+use std::sync::Arc;
+
+use thalweg_plan::{
+    ColumnDefinition, Error, Field, Result, TableDefinition, TableSchema, Value, error,
+};
+
+pub use self::editor::Editor;
+use self::key_index::KeyIndex;
+pub use self::segment::SEGMENT_ROWS;
+use self::segment::Segment;
+use crate::engine::Workspace;
+
+#[derive(Clone, Debug)]
+pub struct TableData {
+    definition: Arc<TableDefinition>,
+    schema: Arc<TableSchema>,
+    /// In order of their ordinals. Each has a live row.
+    segments: Vec<Segment>,
+    /// One for each of the definition's keys.
+    indexes: Vec<KeyIndex>,
+    next_ordinal: i64,
+    /// How many edits have replaced or deleted rows.
+    rewrites: u64,
+}
+
+impl TableData {
+    pub fn empty(name: &str, definition: TableDefinition) -> TableData {
+        let columns = definition.columns.iter();
+        let schema = TableSchema {
+            name: name.into(),
+            columns: columns.map(|column| Field::new(&column.name, column.ty.clone())).collect(),
+            keys: definition.keys.iter().map(|key| key.columns.clone()).collect(),
+        };
+        TableData {
+            indexes: definition.keys.iter().map(|key| KeyIndex::new(key.clone())).collect(),
+            definition: Arc::new(definition),
+            schema: Arc::new(schema),
+            segments: Vec::new(),
+            next_ordinal: 0,
+            rewrites: 0,
+        }
+    }
+
+    /// An empty table with no constraints.
+    pub fn of_fields(name: &str, fields: Vec<Field>) -> TableData {
+        let column =
+            |Field { name, ty }| ColumnDefinition { name, ty, not_null: false, default: None };
+        let columns = fields.into_iter().map(column).collect();
+        TableData::empty(name, TableDefinition { columns, ..TableDefinition::default() })
+    }
+
+    /// The same rows under another name, or other names and constraints, which they must satisfy.
+    pub fn redefined(
+        &self,
+        name: &str,
+        definition: TableDefinition,
+        workspace: &Workspace,
+    ) -> Result<TableData> {
+        let mut table = TableData::empty(name, definition);
+        table.segments = self.segments.clone();
+        table.next_ordinal = self.next_ordinal;
+        table.rewrites = self.rewrites;
+
+        for (at, column) in table.definition.columns.iter().enumerate() {
+            if column.not_null && table.segments.iter().any(|segment| segment.has_null(at)) {
+                return Err(table.null_error(at));
+            }
+        }
+        let index = |empty: &KeyIndex| match self.indexes.iter().find(|old| old.is_like(empty)) {
+            Some(old) => Ok(old.clone()),
+            None => empty.rebuilt(&table, workspace),
+        };
+        table.indexes = table.indexes.iter().map(index).collect::<Result<_>>()?;
+        Ok(table)
+    }
+
+    pub fn definition(&self) -> &Arc<TableDefinition> {
+        &self.definition
+    }
+
+    pub fn live_rows(&self) -> usize {
+        self.segments.iter().map(Segment::live_rows).sum()
+    }
+
+    /// Whether a row of an `earlier` version may have changed or gone.
+    pub fn was_rewritten_since(&self, earlier: &TableData) -> bool {
+        self.rewrites != earlier.rewrites || !Arc::ptr_eq(&self.definition, &earlier.definition)
+    }
+
+    /// The position of the segment that has a live row of this ordinal, and the row's in it.
+    fn locate(&self, ordinal: i64) -> Option<(usize, usize)> {
+        let at = self.segments.partition_point(|segment| segment.ordinals().end <= ordinal);
+        Some((at, self.segments.get(at)?.live_row(ordinal)?))
+    }
+
+    /// Some columns of a live row.
+    fn values(&self, ordinal: i64, columns: impl IntoIterator<Item = usize>) -> Option<Vec<Value>> {
+        let (at, row) = self.locate(ordinal)?;
+        Some(
+            columns.into_iter().map(|column| self.segments[at].vector(column).value(row)).collect(),
+        )
+    }
+
+    fn null_error(&self, column: usize) -> Error {
+        let TableSchema { name, columns, .. } = &*self.schema;
+        error!(Constraint, "NOT NULL constraint failed: {name}.{}", columns[column].name)
+    }
+}

@@ -1,0 +1,68 @@
+//! The tables that are not stored: files, ranges, and the database's account of itself.
+
+mod information_schema;
+mod listing;
+mod range;
+mod system;
+
+use std::sync::Arc;
+
+use thalweg_exec::ConstantEvaluator;
+use thalweg_plan::{
+    Constant, DataType, Evaluator, Result, Scalars, Table, TableCall, Value, bail, error,
+};
+
+pub use self::listing::Listing;
+use crate::scope::Scope;
+
+type TableFunction = fn(&Scope, &TableCall) -> Result<Arc<dyn Table>>;
+
+const FUNCTIONS: &[(&str, TableFunction)] = &[
+    ("range", range::call),
+    ("generate_series", range::call),
+    ("thalweg_dependencies", system::dependencies),
+];
+
+pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
+    let name = call.name.as_str();
+    if let Some((_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) {
+        refuse_options(call)?;
+        return function(scope, call);
+    }
+    if let Some((_, list)) = system::LISTINGS.iter().find(|(known, _)| *known == name) {
+        if !call.arguments.is_empty() || !call.options.is_empty() {
+            bail!(Binder, "{name} takes no arguments");
+        }
+        return list(scope).into_table(name, scope.workspace);
+    }
+    if name == "dbgen" {
+        bail!(Binder, "dbgen makes tables and returns none: use CALL dbgen(sf = 1)");
+    }
+    bail!(Catalog, "table function \"{name}\" does not exist")
+}
+
+/// The table for a name that is in no schema of the user's.
+pub fn table_named(scope: &Scope, name: &[String]) -> Result<Option<Arc<dyn Table>>> {
+    if let [.., schema, table] = name
+        && schema.eq_ignore_ascii_case(information_schema::SCHEMA)
+    {
+        let listing = information_schema::listing(scope, &table.to_ascii_lowercase())?;
+        return listing.into_table(table, scope.workspace).map(Some);
+    }
+    Ok(None)
+}
+
+/// An argument's value as another type.
+pub fn converted(constant: &Constant, ty: &DataType) -> Result<Value> {
+    let mut scalars = Scalars::default();
+    let literal = scalars.literal(constant.value.clone(), constant.ty.clone());
+    let cast = scalars.cast(literal, ty);
+    ConstantEvaluator.evaluate(&scalars, cast)
+}
+
+fn refuse_options(call: &TableCall) -> Result<()> {
+    match call.options.first() {
+        Some((option, _)) => bail!(Binder, "{} has no option \"{option}\"", call.name),
+        None => Ok(()),
+    }
+}
