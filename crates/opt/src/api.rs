@@ -48,7 +48,7 @@ pub struct Trace {
 /// One fact about the columns of a query's result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dependency {
-    /// `key`, `lax key`, `constant`, `equal`, `strict` or `lax`.
+    /// `key`, `lax key`, `constant`, `equal`, `strict`, `lax` or `not null`.
     pub kind: &'static str,
     pub determinant: Vec<String>,
     pub dependents: Vec<String>,

@@ -50,7 +50,7 @@ pub fn dependencies(mut query: Query, context: &Context) -> Result<Vec<Dependenc
         let shown = query.output.iter().filter(|(_, column)| columns.contains(*column));
         shown.unique_by(|(_, column)| column).map(|(name, _)| name.clone()).collect()
     };
-    let facts = runner.memo.dependencies(root).facts(&runner.wanted).into_iter();
+    let facts = runner.memo.facts(root, &runner.wanted).into_iter();
     Ok(facts
         .map(|(kind, from, to)| Dependency {
             kind,

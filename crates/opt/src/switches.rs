@@ -43,6 +43,7 @@ const AFTER_PASSES: &[Description] = &[
     optional("join_elimination", "Drops a join that adds no used column and changes no row count."),
     required("search", "Picks the cheapest physical plan."),
     optional("join_order", "Orders joins by cost."),
+    optional("partial_aggregate_pushdown", "Rules that offer to group before a join."),
     optional("build_side_probe_side", "Chooses the side of each join that is built."),
     optional("top_n", "Fuses a sort and a limit."),
     optional("reorder_filter", "Puts cheap predicates first."),

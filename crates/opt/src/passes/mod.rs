@@ -6,7 +6,7 @@ mod cte_inlining;
 pub mod inference;
 pub mod normalize;
 mod ranges;
-mod stages;
+pub mod stages;
 mod unnest;
 
 use crate::prelude::*;

@@ -221,11 +221,18 @@ impl Memo<'_> {
             "lax" => format!("{} ~> {}", self.names(&from), self.names(&to)),
             _ => format!("{kind}: {}", self.names(&from.union(&to))),
         };
-        let mut lines = self.dependencies(rel).facts(visible).into_iter().map(show).collect_vec();
+        self.facts(rel, visible).into_iter().map(show).collect()
+    }
+
+    /// The same facts, each as its kind, determinant and dependents.
+    pub fn facts(
+        &self,
+        rel: RelId,
+        visible: &ColumnSet,
+    ) -> Vec<(&'static str, ColumnSet, ColumnSet)> {
+        let mut facts = self.dependencies(rel).facts(visible);
         let not_null = self.not_null(rel).intersection(visible);
-        if !not_null.is_empty() {
-            lines.push(format!("not null: {}", self.names(&not_null)));
-        }
-        lines
+        facts.extend((!not_null.is_empty()).then(|| ("not null", ColumnSet::new(), not_null)));
+        facts
     }
 }

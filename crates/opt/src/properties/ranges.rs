@@ -4,6 +4,9 @@ use std::cmp::Ordering;
 
 use crate::prelude::*;
 
+/// Past this size nothing is proved of an expression, which bounds the time spent on it.
+const LARGEST_ANALYZED: u32 = 64;
+
 /// Bounds on the values other than NULL. They need not occur.
 #[derive(Clone, Default)]
 pub struct Range {
@@ -67,8 +70,60 @@ impl Memo<'_> {
                 let input = inputs.iter().find(|&&input| self.output(input).contains(*column));
                 input.map(|&input| self.range(input, *column)).unwrap_or_default()
             }
-            _ => Range::default(),
+            _ => self.arithmetic_range(scalar, inputs).unwrap_or_default(),
         }
+    }
+
+    /// The range of exact arithmetic, if its operands are too small for it to overflow.
+    fn arithmetic_range(&self, scalar: ScalarId, inputs: &[RelId]) -> Option<Range> {
+        let (scalar, is_small) =
+            (self.without_widening(scalar), self.scalars.size(scalar) <= LARGEST_ANALYZED);
+        let exact_type =
+            |value| Some(self.scalars.ty(value)).filter(|ty| ty.is_numeric() && !ty.is_float());
+        let ty = exact_type(scalar).filter(|_| is_small)?;
+        let ends = |value: ScalarId| {
+            let whole = exact_type(value)?.int_range()?.into_inner();
+            Some(self.range_of(value, inputs).ints().unwrap_or(whole))
+        };
+        let (combine, a, b): (fn(i128, i128) -> Option<i128>, _, _) = match &self[scalar] {
+            Scalar::Cast(input) => {
+                let factor =
+                    10_i128.pow(ty.scale().checked_sub(self.scalars.ty(*input).scale())?.into());
+                (i128::checked_mul, ends(*input)?, (factor, factor))
+            }
+            Scalar::Call(function, operands) if let [a, b] = operands[..] => {
+                match &*function.name {
+                    "+" => (i128::checked_add, ends(a)?, ends(b)?),
+                    "-" => (i128::checked_sub, ends(a)?, ends(b)?),
+                    "*" => (i128::checked_mul, ends(a)?, ends(b)?),
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        let corners =
+            [combine(a.0, b.0)?, combine(a.0, b.1)?, combine(a.1, b.0)?, combine(a.1, b.1)?];
+        let (min, max) = corners.into_iter().minmax().into_option()?;
+        let room = ty.int_range()?;
+        (room.contains(&min) && room.contains(&max))
+            .then_some(Range { min: Some(Value::Int(min)), max: Some(Value::Int(max)) })
+    }
+
+    /// Whether `scalar` is not volatile, and the ranges of `inputs` prove that it cannot fail.
+    pub fn is_safe_over(&self, scalar: ScalarId, inputs: &[RelId]) -> bool {
+        if self.is_safe(scalar)
+            || self.scalars.is_volatile(scalar)
+            || self.scalars.size(scalar) > LARGEST_ANALYZED
+        {
+            return self.is_safe(scalar);
+        }
+        let may_fail_here = match &self[scalar] {
+            Scalar::Cast(input) => self.scalars.ty(*input).cast_can_fail(self.scalars.ty(scalar)),
+            Scalar::Call(function, _) => function.can_fail,
+            _ => false,
+        };
+        (!may_fail_here || self.arithmetic_range(scalar, inputs).is_some())
+            && self[scalar].operands().into_iter().all(|operand| self.is_safe_over(operand, inputs))
     }
 
     pub fn range(&self, rel: RelId, column: ColumnId) -> Range {

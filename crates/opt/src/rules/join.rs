@@ -62,6 +62,10 @@ impl Memo<'_> {
             && (self.not_null(right).contains(column) || self.rejected(on).contains(column))
     }
 
+    pub fn any_rejects_nulls_of(&self, predicates: &[ScalarId], side: RelId) -> bool {
+        predicates.iter().any(|&predicate| self.rejects_nulls(predicate, self.output(side)))
+    }
+
     pub fn has_outer_join(&self, rel: RelId) -> bool {
         self.contains(rel, Contains::OUTER_JOIN)
     }
@@ -79,13 +83,11 @@ impl Memo<'_> {
         if !self.has_outer_join(rel) || !self.any_reads(predicates, rel) {
             return rel;
         }
-        let is_rejected = |memo: &Self, side| {
-            predicates.iter().any(|&p| memo.rejects_nulls(p, memo.output(side)))
-        };
         match *self.node(rel) {
             Rel::Join { kind: kind @ (JoinKind::Left | JoinKind::Full), left, right, ref on } => {
-                let keeps_left = !is_rejected(self, right);
-                let keeps_right = kind == JoinKind::Full && !is_rejected(self, left);
+                let keeps_left = !self.any_rejects_nulls_of(predicates, right);
+                let keeps_right =
+                    kind == JoinKind::Full && !self.any_rejects_nulls_of(predicates, left);
                 match (keeps_left, keeps_right) {
                     (true, true) => rel,
                     (false, false) => self.join(JoinKind::Inner, left, right, on.clone()),

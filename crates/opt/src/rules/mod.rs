@@ -7,6 +7,7 @@ mod aggregate;
 mod boolean;
 mod comparison;
 mod constants;
+mod eager_aggregation;
 mod filter;
 mod join;
 mod limit;
@@ -91,6 +92,10 @@ impl Memo<'_> {
     /// Whether evaluating `scalar` on more rows, or on fewer, goes unnoticed.
     pub fn is_safe(&self, scalar: ScalarId) -> bool {
         !self.can_fail(scalar) && !self.scalars.is_volatile(scalar)
+    }
+
+    pub fn all_safe(&self, scalars: &[ScalarId]) -> bool {
+        scalars.iter().all(|&scalar| self.is_safe(scalar))
     }
 
     pub fn any_volatile(&self, scalars: &[ScalarId]) -> bool {

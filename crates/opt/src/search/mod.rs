@@ -13,6 +13,7 @@ mod ordering;
 use std::fmt::Write;
 
 use indexmap::IndexMap;
+pub use join_order::{Flattened, is_reorderable};
 use ordering::Required;
 use smallvec::SmallVec;
 use thalweg_plan::physical::{Node, NodeId, Operator};
@@ -51,6 +52,8 @@ pub struct Search<'a, 'm> {
     winners: IndexMap<(RelId, Required), Winner, FixedState>,
     /// The columns that joins must carry, as opposed to those that only predicates read.
     payload: ColumnSet,
+    /// Set within an alternative. Exploring what exploration made would take exponential time.
+    is_exploring: bool,
 }
 
 /// The chosen plan, with inputs before the nodes that read them, and the root last.
@@ -64,13 +67,14 @@ pub struct Chosen {
 
 pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> Chosen {
     memo.statistics.may_sample.set(memo.contains(root, Contains::JOIN));
-    let mut payload = wanted.clone();
-    memo.visit(root, Contains::ANYTHING, &mut |_, node| match node {
-        Rel::Filter { .. } | Rel::Join { .. } => {}
-        Rel::Project { .. } => payload.union_with(&memo.columns_in(&node.scalars())),
-        _ => payload.union_with(&node.columns_read(&memo.scalars)),
-    });
-    let mut search = Search { memo, candidates: Vec::new(), winners: IndexMap::default(), payload };
+    let mut search = Search {
+        memo,
+        candidates: Vec::new(),
+        winners: IndexMap::default(),
+        payload: wanted.clone(),
+        is_exploring: false,
+    };
+    search.add_payload(root);
     let best = search.best(root);
     let memo_text =
         if search.memo.context.options.trace { search.describe() } else { String::new() };
@@ -80,6 +84,14 @@ pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> Chosen {
 }
 
 impl Search<'_, '_> {
+    fn add_payload(&mut self, rel: RelId) {
+        self.memo.visit(rel, Contains::ANYTHING, &mut |_, node| match node {
+            Rel::Filter { .. } | Rel::Join { .. } => {}
+            Rel::Project { .. } => self.payload.union_with(&self.memo.columns_in(&node.scalars())),
+            _ => self.payload.union_with(&node.columns_read(&self.memo.scalars)),
+        });
+    }
+
     fn best(&mut self, group: RelId) -> CandidateId {
         self.best_in_order(group, Required::default())
     }
@@ -98,13 +110,18 @@ impl Search<'_, '_> {
     fn explore(&mut self, group: RelId) -> Winner {
         let original = self.implement(group, &Required::default());
         let mut found = Vec::new();
-        self.memo.explore(&self.memo.node(group), &mut found);
+        let was_exploring = std::mem::replace(&mut self.is_exploring, true);
+        if !was_exploring {
+            self.memo.explore(&self.memo.node(group), &mut found);
+        }
         let alternatives = found.into_iter().map(|(rule, member)| {
             // All members of a group have the same rows, so no estimate may favour one of them.
             self.memo.set_rows(member, self.memo.rows(group));
+            self.add_payload(member);
             (rule, self.best(member))
         });
         let alternatives = alternatives.collect_vec();
+        self.is_exploring = was_exploring;
         let all =
             [original].into_iter().chain(alternatives.iter().map(|(_, candidate)| *candidate));
         let seed = self.memo.context.options.cost_seed;

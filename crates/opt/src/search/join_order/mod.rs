@@ -10,7 +10,7 @@ mod flatten;
 mod graph;
 mod table;
 
-pub use flatten::is_reorderable;
+pub use flatten::{Flattened, is_reorderable};
 use graph::Graph;
 use table::Table;
 
