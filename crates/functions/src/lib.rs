@@ -15,7 +15,9 @@
 mod aggregate;
 mod cast;
 mod exact;
+mod json;
 mod kernel;
+mod lists;
 pub mod parse;
 mod registry;
 mod rows;
@@ -23,4 +25,4 @@ mod scalar;
 
 pub use cast::{cast, cast_kernel};
 pub use kernel::*;
-pub use registry::{Registry, aggregate_kernel, scalar_kernel};
+pub use registry::{Registry, aggregate_kernel, reference, scalar_kernel};

@@ -1,9 +1,16 @@
 //! Aggregates, and the signatures of window functions.
 
+mod bitwise;
+mod collect;
 mod count;
+mod distinct_sketch;
 mod extreme;
+mod frequency;
+mod gather;
 mod masked;
 mod pick;
+mod quantile;
+mod statistics;
 mod sum;
 mod totals;
 mod window;
@@ -18,7 +25,26 @@ use crate::registry::Definition;
 use crate::{Accumulator, AggregateKernel};
 
 pub const TOPICS: &[(&str, &[&[Definition]])] = &[
-    ("Aggregates", &[count::FUNCTIONS, sum::FUNCTIONS, extreme::FUNCTIONS, pick::FUNCTIONS]),
+    (
+        "Aggregates",
+        &[
+            count::FUNCTIONS,
+            sum::FUNCTIONS,
+            extreme::FUNCTIONS,
+            pick::FUNCTIONS,
+            bitwise::FUNCTIONS,
+            collect::FUNCTIONS,
+        ],
+    ),
+    (
+        "Statistical aggregates",
+        &[
+            statistics::FUNCTIONS,
+            quantile::FUNCTIONS,
+            frequency::FUNCTIONS,
+            distinct_sketch::FUNCTIONS,
+        ],
+    ),
     ("Window functions", &[window::FUNCTIONS]),
 ];
 

@@ -3,7 +3,9 @@
 //! A conversion between simple types gives NULL for a value that does not convert, which is
 //! TRY_CAST. CAST is the same conversion, followed by a look for NULLs that were not there before.
 
+mod json;
 mod nested;
+mod nested_text;
 mod numeric;
 mod temporal;
 mod text;
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use thalweg_plan::{DataType, Error, Result, Storage, Value, error};
 use thalweg_vector::{Batch, Data, Vector};
 
+pub(crate) use self::json::from_json;
 pub(crate) use self::temporal::date_to_ticks;
 use crate::ScalarKernel;
 
@@ -38,7 +41,8 @@ fn conversion(from: &DataType, to: &DataType, lenient: bool) -> Conversion {
     if from == to {
         return Box::new(|vector| Ok(vector.clone()));
     }
-    if let Some(conversion) = nested::conversion(from, to, lenient) {
+    let of_json = json::conversion(from, to, lenient);
+    if let Some(conversion) = of_json.or_else(|| nested::conversion(from, to, lenient)) {
         return conversion;
     }
     let simple = simple_conversion(from, to);

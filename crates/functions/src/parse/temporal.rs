@@ -4,6 +4,7 @@ use thalweg_plan::DataType;
 use thalweg_plan::calendar::*;
 
 use super::Cursor;
+use crate::scalar::zone::Zone;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const NANOS_PER_DAY: i64 = 1000 * MICROS_PER_DAY;
@@ -37,9 +38,10 @@ pub fn timestamp(text: &[u8], ty: &DataType) -> Option<i64> {
         return special(text).map(|sign| sign * INFINITE_TIMESTAMP);
     };
     let (nanos, offset) = cursor.time_and_offset()?;
+    let local = || days.checked_mul(MICROS_PER_DAY)?.checked_add(nanos / 1000);
     let (per_day, ticks) = match ty {
         DataType::TimestampNs => (NANOS_PER_DAY, nanos),
-        DataType::TimestampTz => (MICROS_PER_DAY, nanos / 1000 - offset * MICROS_PER_SECOND),
+        DataType::TimestampTz => return offset.to_utc(local()?),
         _ => (MICROS_PER_DAY, nanos / 1000),
     };
     days.checked_mul(per_day)?.checked_add(ticks).filter(|ticks| is_finite_timestamp(*ticks))
@@ -90,21 +92,23 @@ impl Cursor<'_> {
 
     /// Reads all that follows a date.
     #[inline]
-    fn time_and_offset(&mut self) -> Option<(i64, i64)> {
+    fn time_and_offset(&mut self) -> Option<(i64, Zone)> {
         if self.is_done() {
-            return Some((0, 0));
+            return Some((0, Zone::UTC));
         }
         (self.eat(b' ') || self.eat(b'T')).then(|| self.skip_spaces())?;
         Some((self.time()?, self.offset()?))
     }
 
-    /// Reads all that follows a time, as seconds east of Greenwich.
+    /// Reads all that follows a time.
     #[inline]
-    fn offset(&mut self) -> Option<i64> {
+    fn offset(&mut self) -> Option<Zone> {
         self.skip_spaces();
-        let is_utc = self.is_done() || ["Z", "UTC", "GMT"].iter().any(|zone| self.eat_word(zone));
-        let seconds = if is_utc { 0 } else { self.numeric_offset()? };
-        self.is_done().then_some(seconds)
+        match self.0 {
+            [] | b"Z" | b"z" => Some(Zone::UTC),
+            [b'+' | b'-', ..] => self.numeric_offset().filter(|_| self.is_done()).map(Zone::Fixed),
+            name => Zone::named(str::from_utf8(name).ok()?),
+        }
     }
 
     /// Reads `+HH`, `+HHMM` or `+HH:MM:SS` as seconds.

@@ -19,6 +19,8 @@ pub struct Definition {
     pub body: Body,
     /// Settles the types that the signature leaves open, and checks constant arguments.
     pub typing: Option<Typing>,
+    /// Whether each name is a function of its own rather than an alias.
+    pub by_name: bool,
     pub volatile: bool,
     pub can_fail: bool,
     /// Whether a NULL argument may count, rather than give NULL or be skipped.
@@ -40,7 +42,8 @@ pub enum Body {
 pub type Typing = fn(&[Argument], &mut Typed) -> Result<()>;
 
 /// The types of one call.
-pub struct Typed {
+pub struct Typed<'a> {
+    pub name: &'a str,
     pub arguments: Vec<DataType>,
     pub result: DataType,
     pub can_fail: bool,
@@ -48,6 +51,7 @@ pub struct Typed {
 
 /// A scalar call, as its kernel is being made.
 pub struct Call<'a> {
+    pub name: &'a str,
     pub arguments: &'a [Argument],
     pub result: &'a DataType,
 }
@@ -95,6 +99,7 @@ impl Definition {
             doc,
             body,
             typing: None,
+            by_name: false,
             volatile: false,
             can_fail: false,
             sees_nulls: false,
@@ -105,15 +110,16 @@ impl Definition {
         }
     }
 
-    facts!(volatile, can_fail, sees_nulls, makes_null);
+    facts!(by_name, volatile, can_fail, sees_nulls, makes_null);
     facts!(ignores_duplicates, depends_on_order, zero_when_empty);
 
     pub const fn typed_by(self, typing: Typing) -> Definition {
         Definition { typing: Some(typing), ..self }
     }
 
-    pub fn name(&self) -> &'static str {
-        self.names.split(' ').next().unwrap_or_default()
+    /// The name that plans use for a call by the name `given`.
+    pub fn canonical_name<'a>(&self, given: &'a str) -> &'a str {
+        self.names.split(' ').next().filter(|_| !self.by_name).unwrap_or(given)
     }
 }
 

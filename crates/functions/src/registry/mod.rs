@@ -2,6 +2,7 @@
 
 pub mod coercion;
 mod definition;
+mod reference;
 mod signature;
 
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -9,6 +10,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 pub use definition::*;
 use foldhash::HashMap;
 use itertools::Itertools;
+pub use reference::reference;
+pub use signature::named_type;
 use signature::{Fit, Overload};
 use thalweg_plan::{
     AggregateFunction, Argument, DataType, Error, Function, FunctionKind, Functions, Meeting,
@@ -63,7 +66,7 @@ impl Functions for Registry {
             bail!(Binder, "{name} is not a scalar function");
         };
         let function = Function {
-            name: definition.name().into(),
+            name: definition.canonical_name(name).into(),
             volatile: definition.volatile,
             can_fail: typed.can_fail,
             strict: !definition.sees_nulls,
@@ -82,9 +85,13 @@ impl Functions for Registry {
             bail!(Binder, "{name} is not an aggregate function");
         }
         let function = AggregateFunction {
-            name: definition.name().into(),
+            name: definition.canonical_name(name).into(),
             parameter_count,
-            on_empty_input: if definition.zero_when_empty { Value::Int(0) } else { Value::Null },
+            on_empty_input: match definition.zero_when_empty {
+                true if typed.result.is_float() => Value::Float(0.0),
+                true => Value::Int(0),
+                false => Value::Null,
+            },
             ignores_nulls: !definition.sees_nulls && !arguments.is_empty(),
             ignores_duplicates: definition.ignores_duplicates,
             ignores_order: !definition.depends_on_order,
@@ -104,7 +111,7 @@ pub fn scalar_kernel(
     result: &DataType,
 ) -> Result<Arc<dyn ScalarKernel>> {
     match entry(name)?.definition_for(name, arguments)?.body {
-        Body::Scalar(make) => make(&Call { arguments, result }),
+        Body::Scalar(make) => make(&Call { name, arguments, result }),
         _ => bail!(Internal, "{name} is not a scalar function"),
     }
 }
@@ -131,14 +138,17 @@ fn entry(name: &str) -> Result<&'static Entry> {
 }
 
 /// The definition, the types, and how many of the last arguments are constant parameters.
-fn resolve(name: &str, arguments: &[Argument]) -> Result<(&'static Definition, Typed, usize)> {
+fn resolve<'a>(
+    name: &'a str,
+    arguments: &[Argument],
+) -> Result<(&'static Definition, Typed<'a>, usize)> {
     let (definition, overload, fit) = entry(name)?.best_fit(name, arguments)?;
     let constants = arguments.get(overload.first_constant..).unwrap_or_default();
     if let Some(at) = constants.iter().position(|argument| argument.constant.is_none()) {
         bail!(Binder, "argument {} of {name} must be a constant", overload.first_constant + at + 1);
     }
     let mut typed =
-        Typed { arguments: fit.arguments, result: fit.result, can_fail: definition.can_fail };
+        Typed { name, arguments: fit.arguments, result: fit.result, can_fail: definition.can_fail };
     if let Some(typing) = definition.typing {
         typing(arguments, &mut typed)?;
     }

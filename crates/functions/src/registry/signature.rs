@@ -133,7 +133,7 @@ impl Pattern {
             "DECIMAL" => Pattern::Decimal,
             "STRUCT" => Pattern::Struct,
             "ENUM" => Pattern::Enum,
-            name => Pattern::Exact(named_type(name)),
+            name => Pattern::Exact(named_type(name).expect("signatures name known types")),
         }
     }
 
@@ -189,12 +189,13 @@ impl Pattern {
     }
 }
 
-fn named_type(name: &str) -> DataType {
-    match name {
+pub fn named_type(name: &str) -> Option<DataType> {
+    Some(match name {
+        "NULL" => DataType::Null,
         "BOOLEAN" => DataType::Boolean,
         "TINYINT" => DataType::TinyInt,
         "SMALLINT" => DataType::SmallInt,
-        "INTEGER" => DataType::Integer,
+        "INTEGER" | "INT" => DataType::Integer,
         "BIGINT" => DataType::BigInt,
         "HUGEINT" => DataType::HugeInt,
         "UTINYINT" => DataType::UTinyInt,
@@ -203,7 +204,7 @@ fn named_type(name: &str) -> DataType {
         "UBIGINT" => DataType::UBigInt,
         "FLOAT" => DataType::Float,
         "DOUBLE" => DataType::Double,
-        "VARCHAR" => DataType::Varchar,
+        "VARCHAR" | "TEXT" => DataType::Varchar,
         "JSON" => DataType::Json,
         "BLOB" => DataType::Blob,
         "UUID" => DataType::Uuid,
@@ -213,6 +214,6 @@ fn named_type(name: &str) -> DataType {
         "TIMESTAMP_NS" => DataType::TimestampNs,
         "TIMESTAMPTZ" => DataType::TimestampTz,
         "INTERVAL" => DataType::Interval,
-        _ => unreachable!("a signature names the unknown type {name}"),
-    }
+        _ => return None,
+    })
 }

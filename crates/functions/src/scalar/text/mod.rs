@@ -1,16 +1,30 @@
 //! Functions of text and blobs.
 
+mod basic;
+mod encoding;
+mod format;
 mod like;
+mod regexp;
 mod search;
+mod similarity;
 mod slice;
 
+pub use basic::join;
 use itertools::Itertools;
 use thalweg_vector::{Strings, StringsBuilder};
 
 use crate::registry::Definition;
 use crate::rows::as_text;
 
-pub const TABLES: &[&[Definition]] = &[slice::FUNCTIONS, like::FUNCTIONS];
+pub const TABLES: &[&[Definition]] = &[
+    basic::FUNCTIONS,
+    slice::FUNCTIONS,
+    like::FUNCTIONS,
+    regexp::FUNCTIONS,
+    format::FUNCTIONS,
+    encoding::FUNCTIONS,
+    similarity::FUNCTIONS,
+];
 
 /// The number of characters in UTF-8 text.
 #[inline]

@@ -10,6 +10,7 @@ use super::search::{buffer_number, offset};
 use super::{char_count, starts_char};
 use crate::registry::{Kernel, functions};
 use crate::rows::{Input, as_text, kernel, strictly};
+use crate::scalar::nested::slice_range;
 
 functions! { Scalar:
     /// So many characters, or all, from a position. The first is 1 and the last is -1.
@@ -17,6 +18,19 @@ functions! { Scalar:
         let starts = i64::open(batch.columns.get(1));
         let lengths = Option::<i64>::open(batch.columns.get(2));
         Ok(parts(batch, |row, text| substring(text, starts[row], Input::get(&lengths, row))))
+    });
+    /// `text[position]`: one character, or '' if there is none.
+    "array_extract list_extract list_element": "VARCHAR, BIGINT -> VARCHAR" => |_| kernel(|batch| {
+        let positions = i64::open(batch.columns.get(1));
+        Ok(parts(batch, |row, text| substring(text, positions[row], Some(1))))
+    });
+    /// `text[from:to]`: the characters between two positions, both included.
+    "array_slice list_slice": "VARCHAR, BIGINT, BIGINT -> VARCHAR" => |_| kernel(|batch| {
+        let [from, to] = [1, 2].map(|at| i64::open(batch.columns.get(at)));
+        Ok(parts(batch, |row, text| {
+            let Range { start, end } = slice_range(char_count(text), from[row], to[row]);
+            boundary(text, start as i64, false)..boundary(text, end as i64, false)
+        }))
     });
     /// So many characters from the start. A negative count gives all but so many.
     "left": "VARCHAR, BIGINT -> VARCHAR" => |_| kernel(|batch| {
@@ -45,12 +59,16 @@ functions! { Scalar:
 #[inline]
 pub fn parts(batch: &Batch, mut part: impl FnMut(usize, &[u8]) -> Range<usize>) -> Vector {
     let strings = batch.columns[0].strings();
-    let views = strings.iter().zip(strings.views()).enumerate().map(|(row, (text, &view))| {
-        let range = part(row, text);
-        let start = (offset(view) + range.start) as u32;
-        make_view(&text[range], buffer_number(view) as u32, start)
-    });
+    let texts = strings.iter().zip(strings.views()).enumerate();
+    let views = texts.map(|(row, (text, &view))| part_view(text, view, part(row, text)));
     strictly(strings.with_views(views.collect::<Vec<_>>()), batch)
+}
+
+/// The view of a part of `text`, whose own is `view`.
+#[inline(always)]
+pub fn part_view(text: &[u8], view: u128, part: Range<usize>) -> u128 {
+    let start = (offset(view) + part.start) as u32;
+    make_view(&text[part], buffer_number(view) as u32, start)
 }
 
 /// The offset that lies `count` characters, of either sign, from the start or from the end.

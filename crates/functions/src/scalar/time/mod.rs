@@ -1,13 +1,26 @@
 //! Functions of dates, times, timestamps and intervals. The session's time zone is UTC.
 
-mod arithmetic;
+pub mod arithmetic;
+mod convert;
 mod date_part;
 mod extract;
+mod format;
 mod intervals;
+mod strptime;
+mod units;
+pub mod zone;
 
 pub use date_part::DatePart;
 
 use crate::registry::Definition;
 
-pub const TABLES: &[&[Definition]] =
-    &[arithmetic::FUNCTIONS, extract::FUNCTIONS, intervals::FUNCTIONS];
+pub const TABLES: &[&[Definition]] = &[
+    arithmetic::FUNCTIONS,
+    extract::FUNCTIONS,
+    units::FUNCTIONS,
+    convert::FUNCTIONS,
+    intervals::FUNCTIONS,
+    format::FUNCTIONS,
+    strptime::FUNCTIONS,
+    zone::FUNCTIONS,
+];

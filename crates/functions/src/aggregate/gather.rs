@@ -1,0 +1,144 @@
+//! Aggregates that keep their input, and compute the result from each group's list of values.
+
+use std::sync::Arc;
+
+use thalweg_plan::{DataType, Field, Result};
+use thalweg_vector::{Lists, Mask, Selection, Vector, ops, simd};
+
+use crate::lists::{check_element_count, owners, packed_lists, struct_of};
+use crate::registry::AggregateCall;
+use crate::{Accumulator, Groups};
+
+/// Takes packed lists, one for each group.
+type Step<T> = Arc<dyn Fn(&Lists) -> Result<T> + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Gather {
+    /// That of the argument, or a struct of several.
+    ty: DataType,
+    keeps_nulls: bool,
+    /// Gives the groups' results.
+    finish: Step<Vector>,
+    /// Drops values that can no longer count.
+    prune: Option<Step<Vector>>,
+    pieces: Vec<Vector>,
+    ids: Vec<u32>,
+    bytes: usize,
+    rows_after_pruning: usize,
+}
+
+impl Gather {
+    /// It skips the rows in which any argument is NULL.
+    pub fn new(
+        call: &AggregateCall,
+        finish: impl Fn(&Lists) -> Result<Vector> + Send + Sync + 'static,
+    ) -> Gather {
+        let ty = match call.arguments {
+            [only] => only.clone(),
+            several => {
+                DataType::Struct(several.iter().map(|ty| Field::new("", ty.clone())).collect())
+            }
+        };
+        let (finish, pieces, ids) = (Arc::new(finish), Vec::new(), Vec::new());
+        Gather {
+            ty,
+            keeps_nulls: false,
+            finish,
+            prune: None,
+            pieces,
+            ids,
+            bytes: 0,
+            rows_after_pruning: 0,
+        }
+    }
+
+    pub fn keeping_nulls(self) -> Gather {
+        Gather { keeps_nulls: true, ..self }
+    }
+
+    pub fn pruned_by(
+        self,
+        prune: impl Fn(&Lists) -> Result<Vector> + Send + Sync + 'static,
+    ) -> Gather {
+        Gather { prune: Some(Arc::new(prune)), ..self }
+    }
+
+    pub fn maker(self) -> impl Fn() -> Gather + Send + Sync {
+        move || self.clone()
+    }
+
+    fn push(&mut self, ids: &[u32], values: &Vector, count: usize) -> Result<()> {
+        // TUNING: few enough rows to stay in the cache, and enough to be worth sorting.
+        const LEAST_TO_PRUNE: usize = 1 << 15;
+        check_element_count(self.ids.len() + ids.len())?;
+        let piece = values.detached();
+        self.bytes += piece.byte_size();
+        self.pieces.push(piece);
+        self.ids.extend(ids);
+        if self.ids.len() >= LEAST_TO_PRUNE + 2 * self.rows_after_pruning.max(count)
+            && let Some(prune) = self.prune.clone()
+        {
+            let kept = packed_lists(&prune(&self.take_lists(count))?);
+            self.rows_after_pruning = kept.elements.len();
+            return self.push(&owners(&kept), &kept.elements, count);
+        }
+        Ok(())
+    }
+
+    /// Sorts the values by group, and keeps their order within each.
+    fn take_lists(&mut self, count: usize) -> Lists {
+        let (pieces, ids) = (std::mem::take(&mut self.pieces), std::mem::take(&mut self.ids));
+        self.bytes = 0;
+        let values = if pieces.is_empty() { Vector::empty(&self.ty) } else { ops::concat(&pieces) };
+        drop(pieces);
+        let mut lengths = vec![0; count];
+        ids.chunk_by(|a, b| a == b).for_each(|run| lengths[run[0] as usize] += run.len() as u32);
+        let lists = Lists::from_lengths(lengths, values);
+        if ids.is_sorted() {
+            return lists;
+        }
+        let (mut next, mut order) = (lists.starts.to_vec(), vec![0; ids.len()]);
+        for (row, &id) in (0..).zip(&ids) {
+            order[next[id as usize] as usize] = row;
+            next[id as usize] += 1;
+        }
+        Lists { elements: Arc::new(lists.elements.take(&order)), ..lists }
+    }
+}
+
+/// The groups that have a value.
+pub fn filled(lists: &Lists) -> Mask {
+    simd::test(&lists.lengths, |length| length > 0)
+}
+
+impl Accumulator for Gather {
+    fn update(&mut self, groups: Groups, arguments: &[Vector]) -> Result<()> {
+        let values = match arguments {
+            [only] => only.clone(),
+            several => struct_of(several.to_vec(), groups.ids.len()),
+        };
+        match ops::joint_validity(arguments).filter(|_| !self.keeps_nulls).map(Selection::new) {
+            Some(rows) => self.push(&rows.apply(groups.ids), &values.filter(&rows), groups.count),
+            None => self.push(groups.ids, &values, groups.count),
+        }
+    }
+
+    fn finish(mut self: Box<Self>, count: usize) -> Result<Vector> {
+        let lists = self.take_lists(count);
+        (self.finish)(&lists)
+    }
+
+    fn into_state(mut self: Box<Self>, count: usize) -> Result<Vec<Vector>> {
+        let lists = self.take_lists(count);
+        Ok(vec![if let Some(prune) = &self.prune { prune(&lists)? } else { lists.into() }])
+    }
+
+    fn merge(&mut self, groups: Groups, state: &[Vector]) -> Result<()> {
+        let lists = packed_lists(&state[0]);
+        self.push(&simd::gather(groups.ids, &owners(&lists)), &lists.elements, groups.count)
+    }
+
+    fn byte_size(&self) -> usize {
+        self.bytes + self.ids.capacity() * size_of::<u32>()
+    }
+}

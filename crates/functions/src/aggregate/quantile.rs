@@ -1,0 +1,170 @@
+//! Quantiles, found by selection among all of a group's values.
+
+use thalweg_plan::calendar::MICROS_PER_DAY;
+use thalweg_plan::{Argument, DataType, Interval, Result, Storage, Value, bail, error};
+use thalweg_vector::{Lists, Vector};
+
+use super::gather::{Gather, filled};
+use super::mergeable;
+use crate::AggregateKernel;
+use crate::lists::{NO_ELEMENT, order_keys, owners, take_or_null};
+use crate::registry::{AggregateCall, Typed, functions};
+use crate::rows::each_of;
+
+functions! { Aggregate:
+    /// The middle value, or the point between the middle two if the type has one.
+    "median": "ANY -> ANY", typed_by(continuous_type) => |call| quantiles(call, true);
+    /// The value at a fraction, or each of a list of fractions, of the way from the least to the
+    /// greatest, between two values if need be.
+    "quantile_cont": "ANY, const DOUBLE -> ANY; ANY, const DOUBLE[] -> ANY[]", typed_by(continuous_type)
+        => |call| quantiles(call, true);
+    /// The least value that is not below that fraction of the values.
+    "quantile_disc quantile": "T, const DOUBLE? -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
+        => |call| quantiles(call, false);
+    /// A quantile that need not be exact. Here it is that of `quantile_cont`, in the argument's type.
+    "approx_quantile reservoir_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
+        => |call| quantiles(call, true);
+    /// The median of the distances from the median.
+    "mad": "DOUBLE -> DOUBLE; DECIMAL -> DECIMAL", typed_by(continuous_type) => mad;
+}
+
+fn has_points_between(ty: &DataType) -> bool {
+    use DataType::*;
+    ty.is_numeric() || matches!(ty, Date | Time | Timestamp | TimestampNs | TimestampTz | Interval)
+}
+
+fn continuous_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    let ty = &mut typed.arguments[0];
+    match ty {
+        DataType::Date => *ty = DataType::Timestamp,
+        _ if ty.is_integer() || *ty == DataType::Null => *ty = DataType::Double,
+        _ if has_points_between(ty) || arguments.len() == 1 => {}
+        _ => bail!(Binder, "there is nothing between two values of {ty}; use quantile_disc"),
+    }
+    let is_list = matches!(typed.result, DataType::List(_));
+    typed.result = if is_list { DataType::list(ty.clone()) } else { ty.clone() };
+    check_fractions(arguments, typed)
+}
+
+/// A negative fraction counts from the greatest value.
+fn check_fractions(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    let Some(Argument { ty, constant: Some(value), .. }) = arguments.get(1) else { return Ok(()) };
+    let fractions = crate::cast(&Vector::constant(ty, value, 1), ty, &typed.arguments[1])?;
+    fractions_of(Some(&fractions.value(0))).map(drop)
+}
+
+fn fractions_of(parameter: Option<&Value>) -> Result<Vec<f64>> {
+    let fraction = |value: &Value| match value {
+        Value::Float(fraction @ -1.0..=1.0) => Ok(*fraction),
+        _ => Err(error!(Binder, "a quantile must be from 0 to 1")),
+    };
+    match parameter {
+        None => Ok(vec![0.5]),
+        Some(Value::List(values)) => values.iter().map(fraction).collect(),
+        Some(value) => Ok(vec![fraction(value)?]),
+    }
+}
+
+fn quantiles(call: &AggregateCall, is_continuous: bool) -> Result<AggregateKernel> {
+    let (fractions, ty) = (fractions_of(call.parameters.first())?, call.arguments[0].clone());
+    let is_list = matches!(call.parameters, [Value::List(_)]);
+    let finish = move |lists: &Lists| {
+        let values = select(lists, &ty, &fractions, is_continuous && has_points_between(&ty));
+        if !is_list {
+            return Ok(values);
+        }
+        let lengths = vec![fractions.len() as u32; lists.lengths.len()];
+        Ok(Vector::from(Lists::from_lengths(lengths, values)).with_validity(Some(&filled(lists))))
+    };
+    mergeable(Gather::new(call, finish).maker())
+}
+
+/// Each quantile of each list.
+fn select(lists: &Lists, ty: &DataType, fractions: &[f64], is_continuous: bool) -> Vector {
+    let mut ranked: Vec<(i64, u32)> = order_keys(&lists.elements).into_iter().zip(0..).collect();
+    let (mut lows, mut highs, mut shares) = (Vec::new(), Vec::new(), Vec::new());
+    for group in 0..lists.lengths.len() {
+        let ranked = &mut ranked[lists.range(group)];
+        for &fraction in fractions {
+            let (low, high, share) = match rank(ranked.len(), fraction, is_continuous) {
+                None => (NO_ELEMENT, NO_ELEMENT, 0.0),
+                Some(rank) => {
+                    let (_, low, above) =
+                        ranked.select_nth_unstable_by_key(rank as usize, |it| it.0);
+                    let high = (rank.fract() > 0.0).then(|| above.iter().min()).flatten();
+                    (low.1, high.unwrap_or(low).1, rank.fract())
+                }
+            };
+            lows.push(low);
+            highs.push(high);
+            shares.push(share);
+        }
+    }
+    let [lows, highs] =
+        [lows, highs].map(|positions| take_or_null(&lists.elements, ty, &positions));
+    if !is_continuous {
+        return lows;
+    }
+    let ends = lows.values().zip(highs.values()).zip(shares);
+    Vector::from_values(
+        ty,
+        &Vec::from_iter(ends.map(|((low, high), share)| between(low, high, share, ty))),
+    )
+}
+
+/// The index among `count` sorted values.
+fn rank(count: usize, fraction: f64, is_continuous: bool) -> Option<f64> {
+    /// Keeps 0.07 of 100 from being just over 7.
+    const SLACK: f64 = 1e-9;
+    let last = count.checked_sub(1)? as f64;
+    let rank = match is_continuous {
+        true => last * fraction.abs(),
+        false => ((count as f64 * fraction.abs() - SLACK).ceil() - 1.0).max(0.0),
+    };
+    Some(if fraction < 0.0 { last - rank } else { rank })
+}
+
+fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
+    let part = |low: i128, high: i128| high.abs_diff(low) as f64 * share;
+    match (low, high) {
+        (low, high) if low == high => low,
+        (Value::Float(low), Value::Float(high)) => {
+            let point = low * (1.0 - share) + high * share;
+            Value::Float(if *ty == DataType::Float { f64::from(point as f32) } else { point })
+        }
+        (Value::Int(low), Value::Int(high)) => {
+            let part = part(low, high);
+            let below = low.saturating_add(part as i128).min(high);
+            // A decimal is cut towards zero, and anything else is rounded.
+            let is_decimal = matches!(ty, DataType::Decimal { .. });
+            let goes_up =
+                if is_decimal { below < 0 && part.fract() > 0.0 } else { part.fract() >= 0.5 };
+            Value::Int(below + i128::from(goes_up))
+        }
+        (Value::Interval(low), Value::Interval(high)) => {
+            let (micros, day) = (
+                low.rank() + part(low.rank(), high.rank()).round() as i128,
+                i128::from(MICROS_PER_DAY),
+            );
+            Value::Interval(Interval::checked(0, micros / day, micros % day).unwrap_or(low))
+        }
+        (low, _) => low,
+    }
+}
+
+fn mad(call: &AggregateCall) -> Result<AggregateKernel> {
+    let ty = call.result.clone();
+    let finish = move |lists: &Lists| {
+        let medians = select(lists, &ty, &[0.5], true).take(&owners(lists));
+        let rows = lists.elements.valid_rows();
+        let distances = if ty.storage() == Storage::Float {
+            let (values, medians) = (lists.elements.floats(), medians.floats());
+            each_of(rows, |at| Ok((values[at] - medians[at]).abs()))?
+        } else {
+            let (values, medians) = (lists.elements.ints(), medians.ints());
+            each_of(rows, |at| Ok(values.get(at).saturating_sub(medians.get(at)).saturating_abs()))?
+        };
+        Ok(select(&Lists { elements: distances.into(), ..lists.clone() }, &ty, &[0.5], true))
+    };
+    mergeable(Gather::new(call, finish).maker())
+}

@@ -1,0 +1,162 @@
+//! Reading and writing JSON text. A JSON value was validated when it got its type, so finding a
+//! part of it only has to count brackets, and builds no tree.
+
+mod path;
+mod write;
+
+use std::borrow::Cow;
+
+pub use path::Path;
+use serde_json::value::RawValue;
+use thalweg_plan::{Result, error};
+pub use write::{write_json, write_string};
+
+use crate::rows::as_text;
+
+pub fn validate(text: &[u8]) -> Result<(), serde_json::Error> {
+    serde_json::from_slice::<&RawValue>(text).map(drop)
+}
+
+/// The tree of a value, for the few functions that need one.
+pub fn tree(text: &[u8]) -> Result<serde_json::Value> {
+    serde_json::from_slice(text).map_err(|cause| error!(InvalidInput, "cannot read JSON: {cause}"))
+}
+
+/// Valid JSON text that starts with a value. It may run on past that value's end.
+#[derive(Clone, Copy)]
+pub struct Json<'a>(&'a [u8]);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl<'a> Json<'a> {
+    pub fn new(text: &'a [u8]) -> Json<'a> {
+        Json(text.trim_ascii_start())
+    }
+
+    pub fn kind(self) -> Kind {
+        match self.0.first() {
+            None | Some(b'n') => Kind::Null,
+            Some(b't' | b'f') => Kind::Boolean,
+            Some(b'"') => Kind::String,
+            Some(b'[') => Kind::Array,
+            Some(b'{') => Kind::Object,
+            Some(_) => Kind::Number,
+        }
+    }
+
+    /// The value as it is written.
+    pub fn raw(self) -> &'a [u8] {
+        let (mut at, mut depth) = (0, 0);
+        while let Some(byte) = self.0.get(at) {
+            match byte {
+                b'[' | b'{' => (at, depth) = (at + 1, depth + 1),
+                b']' | b'}' => (at, depth) = (at + 1, depth - 1),
+                b'"' => at += token_len(&self.0[at..]),
+                _ if depth > 0 => at += 1,
+                _ => at += token_len(&self.0[at..]),
+            }
+            if depth <= 0 {
+                break;
+            }
+        }
+        &self.0[..at]
+    }
+
+    /// An array's elements, or an object's keys and values in turn.
+    fn children(self) -> impl Iterator<Item = Json<'a>> {
+        let mut previous: Option<Json<'a>> = None;
+        std::iter::from_fn(move || {
+            let rest = match previous {
+                None => self.0,
+                Some(child) => child.0[child.raw().len()..].trim_ascii_start(),
+            };
+            let [b'[' | b'{' | b',' | b':', rest @ ..] = rest else { return None };
+            let child =
+                Some(Json::new(rest)).filter(|it| !matches!(it.0, [] | [b']' | b'}', ..]))?;
+            previous = Some(child);
+            previous
+        })
+    }
+
+    pub fn elements(self) -> impl Iterator<Item = Json<'a>> {
+        self.children().take_while(move |_| self.kind() == Kind::Array)
+    }
+
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, [u8]>, Json<'a>)> {
+        let mut children = self.children().take_while(move |_| self.kind() == Kind::Object);
+        std::iter::from_fn(move || Some((children.next()?.text()?, children.next()?)))
+    }
+
+    /// A string's content, and any other value but null as compact JSON.
+    pub fn text(self) -> Option<Cow<'a, [u8]>> {
+        match (self.kind(), self.raw()) {
+            (Kind::Null, _) => None,
+            (_, [b'"', plain @ .., b'"']) if !plain.contains(&b'\\') => Some(plain.into()),
+            (Kind::String, raw) => Some(
+                serde_json::from_slice::<String>(raw)
+                    .map_or(raw.into(), |it| it.into_bytes().into()),
+            ),
+            _ => Some(self.compact()),
+        }
+    }
+
+    /// The value without spaces, and with its numbers and strings in their usual spelling.
+    pub fn compact(self) -> Cow<'a, [u8]> {
+        let mut rest = self.raw();
+        if !matches!(self.kind(), Kind::Array | Kind::Object) {
+            return respelled(rest);
+        }
+        let mut out = Vec::with_capacity(rest.len());
+        while !rest.is_empty() {
+            let token;
+            (token, rest) = rest.split_at(token_len(rest));
+            out.extend_from_slice(&respelled(token));
+            rest = rest.trim_ascii_start();
+        }
+        out.into()
+    }
+}
+
+fn respelled(token: &[u8]) -> Cow<'_, [u8]> {
+    let mut out = String::new();
+    match token {
+        [b'"', ..] if token.contains(&b'\\') => match serde_json::from_slice::<String>(token) {
+            Ok(text) => write_string(&mut out, &text),
+            Err(_) => return token.into(),
+        },
+        [b'-' | b'0'..=b'9', ..] if token.iter().any(|byte| b".eE".contains(byte)) => {
+            match as_text(token).parse::<f64>() {
+                Ok(float) if float.is_finite() => write::write_number(&mut out, float),
+                _ => return token.into(),
+            }
+        }
+        _ => return token.into(),
+    }
+    out.into_bytes().into()
+}
+
+/// The length of the string, word or punctuation mark that starts `text`.
+#[inline]
+fn token_len(text: &[u8]) -> usize {
+    if text[0] != b'"' {
+        let is_word =
+            |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+        return text.iter().take_while(is_word).count().max(1);
+    }
+    let mut at = 1;
+    while let Some(&byte) = text.get(at) {
+        at += 1 + usize::from(byte == b'\\');
+        if byte == b'"' {
+            break;
+        }
+    }
+    at.min(text.len())
+}
