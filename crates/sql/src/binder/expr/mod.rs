@@ -13,7 +13,7 @@ mod unnest;
 mod window;
 
 pub(super) use aggregate::PendingAggregate;
-pub(super) use name::Local;
+pub(super) use name::{Local, needs_no_parentheses};
 use thalweg_plan::{DataType, Result, Scalar, ScalarId, bail};
 pub(super) use unnest::PendingUnnest;
 pub(super) use window::PendingWindow;

@@ -30,20 +30,22 @@ pub(in crate::binder) enum LocalValue {
     },
 }
 
+/// Whether the name alone calls a function.
 #[rustfmt::skip]
-const FUNCTIONS_WITHOUT_PARENTHESES: &[&str] = &[
-    "current_catalog", "current_date", "current_role", "current_schema", "current_time",
-    "current_timestamp", "current_user", "localtime", "localtimestamp", "session_user", "user",
-];
+pub(in crate::binder) fn needs_no_parentheses(path: &Path) -> bool {
+    const FUNCTIONS: &[&str] = &[
+        "current_catalog", "current_date", "current_role", "current_schema", "current_time",
+        "current_timestamp", "current_user", "localtime", "localtimestamp", "session_user", "user",
+    ];
+    path.as_single().is_some_and(|name| FUNCTIONS.iter().any(|function| name.is(function)))
+}
 
 impl Binder<'_> {
     pub(super) fn name(&mut self, path: &Path) -> Result<Operand> {
         if let Some(found) = self.try_name(&path.0)? {
             return Ok(found);
         }
-        let is_named =
-            |name: &Ident| FUNCTIONS_WITHOUT_PARENTHESES.iter().any(|known| name.is(known));
-        if !path.as_single().is_some_and(is_named) {
+        if !needs_no_parentheses(path) {
             return Err(self.unknown_name(path));
         }
         self.call_expr(&Call::new(path.clone(), Vec::new()), path.span()).map(Operand::from)

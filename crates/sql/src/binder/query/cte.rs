@@ -1,6 +1,6 @@
 //! WITH, and scans of what it defines.
 
-use thalweg_plan::{CteId, Rel, RelId, Result, ScanColumn, ScanSource, SetOp, error};
+use thalweg_plan::{ColumnId, CteId, Rel, RelId, Result, ScanColumn, ScanSource, SetOp, error};
 
 use crate::ast::{self, Body, Ident, Query, SetOperator};
 use crate::binder::types::check_unique;
@@ -87,14 +87,17 @@ impl Binder<'_> {
         };
         let mut columns = cte.definition.clone()?.columns;
         cte.is_used = true;
-        let source = ScanSource::Cte(cte.id);
+        let cte = cte.id;
         for (name, id) in &mut columns {
             *id = self.ir.scalars.new_column(&*name, self.column_type(*id).clone());
         }
-        let scanned =
-            columns.iter().zip(0..).map(|((_, id), position)| ScanColumn { id: *id, position });
-        let rel = self.ir.add(Rel::Scan { source, columns: scanned.collect() });
-        Ok(Some(Output { rel, columns }))
+        let ids: Vec<_> = columns.iter().map(|(_, id)| *id).collect();
+        Ok(Some(Output { rel: self.scan_cte_as(cte, &ids), columns }))
+    }
+
+    pub(super) fn scan_cte_as(&mut self, cte: CteId, columns: &[ColumnId]) -> RelId {
+        let columns = columns.iter().zip(0..).map(|(&id, position)| ScanColumn { id, position });
+        self.ir.add(Rel::Scan { source: ScanSource::Cte(cte), columns: columns.collect() })
     }
 
     fn cte_definition(&mut self, cte: &ast::Cte) -> Result<Output> {

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use thalweg_plan::{
-    self as plan, Comparison, Rel, RelId, Result, Scalar, ScalarId, SortKey, SortOrder, bail, error,
+    self as plan, Comparison, RelId, Result, ScalarId, SortKey, SortOrder, bail, error,
 };
 
 use crate::ast::{Ident, Join, JoinCondition, JoinKind};
+use crate::binder::Binder;
 use crate::binder::projection::Projection;
 use crate::binder::scope::{Column, Input, Reach, Scope};
 use crate::binder::types::check_unique;
-use crate::binder::{Binder, unsupported};
 
 /// The scope of both sides of a join, and the condition over it.
 pub(in crate::binder) struct Matching {
@@ -43,7 +43,7 @@ impl Binder<'_> {
                 let kind = if is_semi { plan::JoinKind::Semi } else { plan::JoinKind::Anti };
                 return Ok(Input { rel: self.join(kind, l, r, on), scope });
             }
-            kind if join.is_asof => self.asof_join(kind, l, r, on)?,
+            kind if join.is_asof => self.asof_join(kind, [l, r], on, &mut scope)?,
             JoinKind::Inner | JoinKind::Cross => self.join(plan::JoinKind::Inner, l, r, on),
             JoinKind::Left => self.join(plan::JoinKind::Left, l, r, on),
             JoinKind::Right => self.join(plan::JoinKind::Left, r, l, on),
@@ -115,39 +115,6 @@ impl Binder<'_> {
             .rev()
             .for_each(|(position, column)| scope.columns.insert(position, column));
         Ok(Input { rel: projection.beside_input(&mut self.ir), scope })
-    }
-
-    fn asof_join(
-        &mut self,
-        kind: JoinKind,
-        left: RelId,
-        right: RelId,
-        mut on: Vec<ScalarId>,
-    ) -> Result<RelId> {
-        if !matches!(kind, JoinKind::Inner | JoinKind::Left) {
-            return Err(unsupported("a RIGHT or FULL ASOF join"));
-        }
-        let reads = |scalar, side| self.reads_any(scalar, self.ir.output_columns(side));
-        let faces = |a, b| reads(a, left) && !reads(a, right) && reads(b, right) && !reads(b, left);
-        let inequality = |(position, &conjunct): (usize, &ScalarId)| match self.ir.scalars[conjunct]
-        {
-            Scalar::Compare(Comparison::Eq | Comparison::NotEq, ..) => None,
-            Scalar::Compare(op, a, b) if op.is_strict() && faces(a, b) => {
-                Some((position, op, a, b))
-            }
-            Scalar::Compare(op, a, b) if op.is_strict() && faces(b, a) => {
-                Some((position, op.flipped(), b, a))
-            }
-            _ => None,
-        };
-        let [(position, op, a, b)] =
-            on.iter().enumerate().filter_map(inequality).collect::<Vec<_>>()[..]
-        else {
-            bail!(Binder, "an ASOF join needs exactly one inequality between its two sides");
-        };
-        on.remove(position);
-        let nearest = self.ir.scalars.compare(op, a, b);
-        Ok(self.ir.add(Rel::AsOfJoin { left, right, on, nearest, outer: kind == JoinKind::Left }))
     }
 
     fn positional_join(&mut self, left: RelId, right: RelId) -> Result<RelId> {

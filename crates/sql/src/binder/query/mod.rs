@@ -1,5 +1,6 @@
 //! Binds queries to relations.
 
+mod asof;
 mod cte;
 mod describe;
 mod from;

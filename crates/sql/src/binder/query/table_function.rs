@@ -5,6 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{Comparison, Constant, DataType, Field, Result, TableCall, Value, bail, error};
 
 use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Path, Query, Select, SelectItem};
+use crate::binder::expr::needs_no_parentheses;
 use crate::binder::scope::{Column, Input, Reach};
 use crate::binder::{Binder, Output, moved};
 use crate::parser;
@@ -136,7 +137,7 @@ impl Binder<'_> {
         };
         let is_known = self.names.locals.iter().any(|local| path.0[0].is(&local.name))
             || self.visible_columns().any(|column| column.is_named_by(path))
-            || path.last().text.to_ascii_lowercase().starts_with("current_");
+            || needs_no_parentheses(path);
         if !is_known {
             expr.kind = ExprKind::string(path.to_name().join("."));
         }

@@ -6,8 +6,8 @@ use thalweg_plan::{
 };
 
 use super::table::column_positions;
-use crate::ast::{self, Ident, MacroDefinition, Query};
-use crate::binder::types::{check_unique, enum_of};
+use crate::ast::{self, Ident, Query};
+use crate::binder::types::enum_of;
 use crate::binder::{Binder, Output};
 use crate::{Bound, Create, Object};
 
@@ -73,17 +73,5 @@ impl Binder<'_> {
         }
         let labels = self.conform(rows, &[DataType::Varchar]);
         enum_of(self.run(labels)?.concat().iter().filter_map(Value::as_str).unique())
-    }
-
-    fn check_overloads(&self, overloads: &[MacroDefinition]) -> Result<()> {
-        for MacroDefinition { parameters, .. } in overloads {
-            check_unique(parameters.iter().map(|parameter| &parameter.name), "parameter")?;
-            let mut types = parameters.iter().filter_map(|parameter| parameter.ty.as_ref());
-            types.try_for_each(|ty| self.data_type(ty).map(drop))?;
-        }
-        if !overloads.iter().map(|overload| overload.parameters.len()).all_unique() {
-            bail!(Binder, "the overloads of a macro must differ in their number of parameters");
-        }
-        Ok(())
     }
 }
