@@ -114,7 +114,7 @@ impl Display for Literal {
             Literal::Boolean(truth) => truth.fmt(f),
             Literal::Number(digits) => f.write_str(digits),
             Literal::String(text) => write!(f, "'{}'", text.replace('\'', "''")),
-            Literal::Blob(bytes) => write!(f, "X'{:02X}'", bytes.iter().format("")),
+            Literal::Blob(bytes) => write!(f, "X'{:02x}'", bytes.iter().format("")),
         }
     }
 }
@@ -157,6 +157,7 @@ impl Display for Call {
             "coalesce" | "ifnull" => "COALESCE".fmt(f)?,
             "grouping" | "grouping_id" => "GROUPING".fmt(f)?,
             "try" => "TRY".fmt(f)?,
+            "first" | "last" if self.over.is_some() => write!(f, "{name}_value")?,
             "percentile_cont" | "percentile_disc" => {
                 name.replace("percentile", "quantile").fmt(f)?
             }

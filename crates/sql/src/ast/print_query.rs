@@ -10,7 +10,8 @@ use super::*;
 
 impl Display for Query {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        clause("WITH ", &self.with, "").fmt(f)?;
+        let recurs = self.with.iter().any(|cte| cte.recursive);
+        clause(if recurs { "WITH RECURSIVE " } else { "WITH " }, &self.with, " ").fmt(f)?;
         with_stack(|| self.body.fmt(f))?;
         match &self.order_by {
             OrderBy::None => {}
@@ -24,7 +25,13 @@ impl Display for Query {
 
 impl Display for Cte {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{} AS ({})", self.name, clause(" (", &self.columns, ")"), self.query)
+        let Cte { name, columns, query, .. } = self;
+        let hint = match self.materialized {
+            Some(true) => "MATERIALIZED ",
+            Some(false) => "NOT MATERIALIZED ",
+            None => "",
+        };
+        write!(f, "{name}{} AS {hint}({query})", clause(" (", columns, ")"))
     }
 }
 
@@ -65,7 +72,10 @@ impl Display for Select {
             Distinct::Rows => f.write_str("SELECT DISTINCT ")?,
             Distinct::On(keys) => clause("SELECT DISTINCT ON (", keys, ") ").fmt(f)?,
         }
-        write!(f, "{}{}", clause("", &self.items, ""), clause(" FROM ", &self.from, ""))?;
+        clause("", &self.items, "").fmt(f)?;
+        if !self.from.is_empty() {
+            write!(f, " FROM {}", self.from.iter().format(" , "))?;
+        }
         clause(" WHERE ", self.filter.as_slice(), "").fmt(f)?;
         match &self.group_by {
             GroupBy::None => {}

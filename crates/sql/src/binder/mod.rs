@@ -107,7 +107,7 @@ impl<'a> Binder<'a> {
         let outer = std::mem::take(&mut self.names);
         let bound = bind(self);
         self.names = outer;
-        bound.map_err(|error| moved(&error, span))
+        bound.map_err(|error| moved(error, span))
     }
 
     fn finish(&mut self, output: Output) -> Query {
@@ -165,9 +165,8 @@ impl<'a> Binder<'a> {
 }
 
 /// The error at another place. Its own lies in text that the user did not just write.
-fn moved(error: &Error, span: Span) -> Error {
-    let moved = Error::new(error.kind(), error.message()).at(span);
-    error.hint().into_iter().fold(moved, Error::with_hint)
+fn moved(error: Error, span: Span) -> Error {
+    error.without_span().at(span)
 }
 
 fn unsupported(what: &str) -> Error {

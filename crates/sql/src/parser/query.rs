@@ -54,7 +54,7 @@ impl Parser<'_> {
     pub(super) fn query_after(&mut self, with: Vec<Cte>) -> Result<Query> {
         let start = self.span();
         let mut query = self.set_operations(false)?;
-        let has_modifiers = matches!(self.peek(), "ORDER" | "LIMIT" | "OFFSET" | "FETCH");
+        let has_modifiers = matches!(self.peek(), "ORDER" | "LIMIT" | "OFFSET" | "FETCH" | "FOR");
         if with.is_empty() && !has_modifiers {
             return Ok(query);
         }

@@ -67,7 +67,7 @@ impl Binder<'_> {
     ) -> Result<T> {
         self.budget = self.budget.saturating_sub(stored.sql.len() / 8);
         let overloads =
-            parser::macro_definitions(&stored.sql).map_err(|error| moved(&error, span))?;
+            parser::macro_definitions(&stored.sql).map_err(|error| moved(error, span))?;
         let mut fitting = overloads.iter().filter_map(|one| Some((one, assign(one, arguments)?)));
         let Some((definition, values)) = fitting.next() else {
             bail!(Binder, "the arguments do not fit the macro {name}{}", stored.sql);
@@ -85,7 +85,7 @@ impl Binder<'_> {
         let bound = bind(self, &definition.body);
         self.names.locals.truncate(locals);
         self.level().references[references..].iter_mut().for_each(|(_, place)| *place = span);
-        bound.map_err(|error| moved(&error, span))
+        bound.map_err(|error| moved(error, span))
     }
 }
 

@@ -7,7 +7,7 @@ use thalweg_plan::{
 };
 
 use super::PendingAggregate;
-use crate::ast::{Call, Expr, Frame, FrameBound, Window};
+use crate::ast::{Call, Expr, ExprKind, Frame, FrameBound, Window};
 use crate::binder::level::Clause;
 use crate::binder::projection::Projection;
 use crate::binder::{Binder, unsupported};
@@ -123,6 +123,17 @@ impl Binder<'_> {
         let new_column = self.ir.scalars.new_column(name, ty);
         let column = self.level().windows.column(pending, || new_column);
         Ok(self.read(column))
+    }
+
+    /// Replaces the names of windows by what they stand for, as a column's name shows them.
+    pub(in crate::binder) fn spell_out_windows(&mut self, expr: &mut Expr) {
+        expr.for_each_operand_mut(|operand| plan::with_stack(|| self.spell_out_windows(operand)));
+        if let ExprKind::Call(call) = &mut expr.kind
+            && let Some(window) = &mut call.over
+            && let Ok(complete) = self.complete_window(window)
+        {
+            **window = complete;
+        }
     }
 
     /// Adds to a window what it inherits from the named ones.

@@ -5,7 +5,7 @@
 
 use thalweg_plan::{ColumnSet, RelId, Result, ScalarId, SortKey, SortOrder, bail, error};
 
-use crate::ast::{Distinct, Expr, GroupBy, Query, Select, SelectItem};
+use crate::ast::{Distinct, Expr, ExprKind, GroupBy, Query, Select, SelectItem};
 use crate::binder::level::{Alias, Clause, Level};
 use crate::binder::projection::Projection;
 use crate::binder::scope::Input;
@@ -135,13 +135,22 @@ impl Binder<'_> {
         Ok(items)
     }
 
-    /// A column keeps the letter case of its definition.
     fn item_name(&mut self, item: &SelectItem, value: ScalarId) -> String {
-        let name = item.name();
-        let (None, Some(id)) = (&item.alias, self.ir.scalars.as_column(value)) else { return name };
+        if item.alias.is_some() {
+            return item.name();
+        }
+        if !self.level().named_windows.is_empty() && !matches!(item.expr.kind, ExprKind::Name(_)) {
+            let mut expr = Expr::clone(&item.expr);
+            self.spell_out_windows(&mut expr);
+            return SelectItem::new(expr, None).name();
+        }
+        // A column keeps the letter case of its definition.
+        let (name, id) = (item.name(), self.ir.scalars.as_column(value));
+        let is_position = matches!(item.expr.kind, ExprKind::Position(_));
         let mut columns = self.level().scopes.iter().flat_map(|scope| &scope.columns);
-        let defined =
-            columns.find(|column| column.id == id && column.name.eq_ignore_ascii_case(&name));
+        let defined = columns.find(|column| {
+            Some(column.id) == id && (is_position || column.name.eq_ignore_ascii_case(&name))
+        });
         defined.map_or(name, |column| column.name.clone())
     }
 

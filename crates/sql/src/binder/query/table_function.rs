@@ -91,7 +91,7 @@ impl Binder<'_> {
                 Some(name) if TYPE_OPTIONS.iter().any(|option| name.is(option)) => {
                     let types = self
                         .types_named(&value)
-                        .map_err(|error| moved(&error, argument.value.span))?;
+                        .map_err(|error| moved(error, argument.value.span))?;
                     call.options.push((name.text.to_ascii_lowercase(), types));
                 }
                 Some(name) => call.options.push((name.text.to_ascii_lowercase(), value)),
