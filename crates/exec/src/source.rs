@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use thalweg_plan::{Bounds, Result, TableSchema};
+use thalweg_plan::{Bounds, Result, TableSchema, Value};
 use thalweg_vector::{Mask, Vector};
 
 use crate::QueryContext;
@@ -55,6 +55,9 @@ pub trait Pruner: Send + Sync {
 
     /// Whether a row within `bounds` may pass. A source can ask of a file, a row group or a page.
     fn may_match(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool;
+
+    /// The only values that a passing row can have in `column`, if they are few enough to look up.
+    fn values(&self, column: usize) -> Option<Vec<Value>>;
 }
 
 /// A scan in progress, cut into morsels that threads read independently.

@@ -14,10 +14,14 @@ pub enum KeyFilter {
         /// A power of two of them. Each key sets four bits of one word.
         words: Vec<u64>,
         range: Option<IntRange>,
+        /// The keys themselves, if they are few.
+        listed: Option<Vec<Value>>,
     },
 }
 
 impl KeyFilter {
+    pub const MOST_LISTED: usize = 64;
+
     pub fn new(keys: &Vector) -> KeyFilter {
         // TUNING: with 16 bits a key or more, under 1% of other values pass.
         const KEYS_PER_WORD: usize = 4;
@@ -32,7 +36,8 @@ impl KeyFilter {
             let at = hash as usize & (words.len() - 1);
             words[at] |= bloom_bits(hash);
         }
-        KeyFilter::Bloom { words, range: ints.map(|ints| ints.measure()) }
+        let listed = (keys.len() <= KeyFilter::MOST_LISTED).then(|| keys.values().collect());
+        KeyFilter::Bloom { words, range: ints.map(|ints| ints.measure()), listed }
     }
 
     /// The rows of `column` that may be among the keys.
@@ -65,6 +70,15 @@ impl KeyFilter {
                     range.is_none_or(|range| range.min <= within.max && within.min <= range.max)
                 }
             }
+    }
+
+    /// The keys, if there are at most [`MOST_LISTED`](Self::MOST_LISTED).
+    pub fn listed(&self) -> Option<Vec<Value>> {
+        match self {
+            KeyFilter::Exact(set) if set.len() > KeyFilter::MOST_LISTED => None,
+            KeyFilter::Exact(set) => Some(set.members().map(Value::Int).collect()),
+            KeyFilter::Bloom { listed, .. } => listed.clone(),
+        }
     }
 
     /// A first guess at the share of rows that pass.

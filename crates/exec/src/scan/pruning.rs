@@ -52,6 +52,10 @@ impl Pruner for BoundsPruner {
     fn may_match(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
         self.demand.may_hold(bounds)
     }
+
+    fn values(&self, column: usize) -> Option<Vec<Value>> {
+        self.demand.values(column)
+    }
 }
 
 struct DemandReader<'a> {
@@ -109,6 +113,19 @@ impl DemandReader<'_> {
 }
 
 impl Demand {
+    fn values(&self, column: usize) -> Option<Vec<Value>> {
+        match self {
+            Demand::All(demands) => demands.iter().filter_map(|it| it.values(column)).min_by_key(Vec::len),
+            Demand::Any(demands) if demands.len() <= KeyFilter::MOST_LISTED => {
+                let lists = demands.iter().map(|demand| demand.values(column));
+                Some(lists.collect::<Option<Vec<_>>>()?.concat())
+            }
+            Demand::Compare(own, Comparison::Eq, value) if *own == column => Some(vec![value.clone()]),
+            Demand::Keys(own, keys) if *own == column => keys.listed(),
+            _ => None,
+        }
+    }
+
     fn may_hold(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
         match self {
             Demand::All(demands) => demands.iter().all(|demand| demand.may_hold(bounds)),
