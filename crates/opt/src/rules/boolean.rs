@@ -43,6 +43,7 @@ impl Memo<'_> {
         let (first, rest) = branches.split_first()?;
         non_empty(self.conjuncts(first).iter().copied().filter(|&conjunct| {
             !self.scalars.is_volatile(conjunct)
+                && !self.is_literal(conjunct)
                 && rest.iter().all(|branch| self.conjuncts(branch).contains(&conjunct))
         }))
     }

@@ -62,6 +62,15 @@ impl Memo<'_> {
             && (self.not_null(right).contains(column) || self.rejected(on).contains(column))
     }
 
+    /// An anti join that leaves the ids of `right`'s columns free for another operator to make.
+    pub fn anti_join_with_copy(&mut self, left: RelId, right: RelId, on: &[ScalarId]) -> RelId {
+        let mut names = Map::default();
+        let copy = self.copy(right, &mut names);
+        let rename = |column| names.get(&column).copied().unwrap_or(column);
+        let on = on.iter().map(|&predicate| self.rename(predicate, rename)).collect();
+        self.join(JoinKind::Anti, left, copy, on)
+    }
+
     pub fn any_rejects_nulls_of(&self, predicates: &[ScalarId], side: RelId) -> bool {
         predicates.iter().any(|&predicate| self.rejects_nulls(predicate, self.output(side)))
     }
