@@ -115,12 +115,16 @@ impl DemandReader<'_> {
 impl Demand {
     fn values(&self, column: usize) -> Option<Vec<Value>> {
         match self {
-            Demand::All(demands) => demands.iter().filter_map(|it| it.values(column)).min_by_key(Vec::len),
+            Demand::All(demands) => {
+                demands.iter().filter_map(|it| it.values(column)).min_by_key(Vec::len)
+            }
             Demand::Any(demands) if demands.len() <= KeyFilter::MOST_LISTED => {
                 let lists = demands.iter().map(|demand| demand.values(column));
                 Some(lists.collect::<Option<Vec<_>>>()?.concat())
             }
-            Demand::Compare(own, Comparison::Eq, value) if *own == column => Some(vec![value.clone()]),
+            Demand::Compare(own, Comparison::Eq, value) if *own == column => {
+                Some(vec![value.clone()])
+            }
             Demand::Keys(own, keys) if *own == column => keys.listed(),
             _ => None,
         }
