@@ -1,1 +1,26 @@
-//! Reads and writes data files for Thalweg.
+//! Reads and writes data files.
+//!
+//! Start at [`Files`], of which a database has one. Each format is a source over a single file, and
+//! `set` joins the files of a list or a pattern into one table.
+//!
+//! # Invariants
+//!
+//! - This crate knows no front end, and filters no rows: it delivers the columns that the executor
+//!   asks for, and leaves out only what bounds rule out.
+//! - Every path passes the [`AccessPolicy`].
+//! - Binding pins the version of each file. All that is cached belongs to one version, and reading
+//!   any other is an error.
+//! - Nothing in a file is trusted. Sizes are counted against the memory budget before they are
+//!   allocated, integer ranges are measured, and damage is an error that names the file.
+
+mod access;
+mod cache;
+mod files;
+mod format;
+mod options;
+mod parquet;
+mod scratch;
+mod set;
+
+pub use access::{Access, AccessPolicy};
+pub use files::Files;

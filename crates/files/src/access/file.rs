@@ -1,0 +1,134 @@
+//! One version of a file.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use thalweg_plan::{Error, Result, bail};
+
+use super::io_error;
+
+/// Which file, in which state. The change time catches a rewrite that restores the other fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Version {
+    device: u64,
+    inode: u64,
+    len: u64,
+    modified: (i64, i64),
+    changed: (i64, i64),
+}
+
+impl Version {
+    fn of(metadata: &Metadata) -> Version {
+        Version {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            len: metadata.len(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+/// A file as it was when a statement was bound. It holds no descriptor, so there may be thousands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PinnedFile {
+    path: Arc<Path>,
+    version: Version,
+}
+
+impl PinnedFile {
+    /// Only a listing calls this, so every pinned file has passed the policy.
+    pub(super) fn new(path: &Path, metadata: &Metadata) -> PinnedFile {
+        PinnedFile { path: path.into(), version: Version::of(metadata) }
+    }
+
+    /// Waits, if the file has only just changed, until another change would get another time.
+    pub(super) fn let_settle(&self) {
+        /// File times may advance no more often than this.
+        const CLOCK_TICK: Duration = Duration::from_millis(10);
+        let (seconds, nanos) = self.version.changed;
+        let changed = UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanos as u32);
+        if let Ok(age) = changed.elapsed() {
+            std::thread::sleep(CLOCK_TICK.saturating_sub(age));
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn len(&self) -> u64 {
+        self.version.len
+    }
+
+    pub fn open(&self) -> Result<OpenFile> {
+        let file = File::open(&self.path).map_err(io_error)?;
+        Ok(OpenFile { file, version: self.version })
+    }
+
+    /// Names this file in an error that reading it caused.
+    pub fn blame(&self, error: Error) -> Error {
+        error.within(self.path.display())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct OpenFile {
+    file: File,
+    version: Version,
+}
+
+impl OpenFile {
+    pub fn len(&self) -> u64 {
+        self.version.len
+    }
+
+    /// Fails unless the file has `len` bytes at `offset`. Call it before allocating for them.
+    pub fn check_range(&self, offset: u64, len: usize) -> Result<()> {
+        if offset.checked_add(len as u64).is_none_or(|end| end > self.len()) {
+            bail!(Io, "the file is cut short or damaged: it has no {len} bytes at offset {offset}");
+        }
+        Ok(())
+    }
+
+    /// Fills `out`, and fails unless the bytes are those of the pinned version.
+    pub fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.check_range(offset, out.len())?;
+        let outcome = self.file.read_exact_at(out, offset);
+        // A write sets the times before it changes a byte, so looking afterwards misses none.
+        if Version::of(&self.file.metadata().map_err(io_error)?) != self.version {
+            bail!(Io, "the file changed while the statement was reading it");
+        }
+        outcome.map_err(io_error)
+    }
+
+    pub fn read_vec(&self, offset: u64, len: usize) -> Result<Vec<u8>> {
+        self.check_range(offset, len)?;
+        let mut bytes = vec![0; len];
+        self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn stream_from(self: Arc<Self>, offset: u64) -> FileStream {
+        FileStream { file: self, offset }
+    }
+}
+
+/// A file's bytes in order, for libraries that want them so.
+pub(crate) struct FileStream {
+    file: Arc<OpenFile>,
+    offset: u64,
+}
+
+impl Read for FileStream {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let len = out.len().min(self.file.len().saturating_sub(self.offset) as usize);
+        let outcome = self.file.read_at(self.offset, &mut out[..len]);
+        outcome.map_err(|cause| io::Error::other(cause.message()))?;
+        self.offset += len as u64;
+        Ok(len)
+    }
+}

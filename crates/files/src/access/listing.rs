@@ -1,0 +1,76 @@
+//! The files that a path or a pattern names.
+
+use std::path::{Path, PathBuf};
+
+use thalweg_plan::{Result, bail, error};
+
+use super::{Access, AccessPolicy, PinnedFile, io_error};
+
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// The file at `pattern`, the files that it matches, or those under that folder whose names
+/// `is_data` accepts. They come sorted by path, and there is at least one.
+pub(crate) fn list(
+    policy: &AccessPolicy,
+    pattern: &str,
+    is_data: impl Fn(&str) -> bool,
+) -> Result<Vec<PinnedFile>> {
+    if let Some((scheme, _)) = pattern.split_once("://") {
+        bail!(NotImplemented, "{pattern}: reading over {scheme} is not supported");
+    }
+    let pattern = &*expand_home(pattern);
+    let path = Path::new(pattern);
+    let is_literal = |part: &&Path| !part.to_string_lossy().contains(WILDCARDS);
+    let root = path.ancestors().find(is_literal).filter(|root| !root.as_os_str().is_empty());
+    policy.check(root.unwrap_or(Path::new(".")), Access::Read)?;
+    let paths = match path.metadata() {
+        Ok(metadata) if metadata.is_dir() => {
+            let mut paths = matches(&format!("{}/**/*", glob::Pattern::escape(pattern)))?;
+            paths.retain(|found| !is_auxiliary(found, path) && is_data(&found.to_string_lossy()));
+            paths
+        }
+        Ok(metadata) if !metadata.is_file() => bail!(Io, "{pattern}: not a regular file"),
+        Ok(_) => vec![path.to_owned()],
+        Err(_) if pattern.contains(WILDCARDS) => matches(pattern)?,
+        Err(cause) => return Err(io_error(cause).within(pattern)),
+    };
+    let mut files = Vec::with_capacity(paths.len());
+    for path in paths {
+        if !policy.allows(&path) {
+            bail!(Io, "{pattern}: leads outside the folders that this database may use");
+        }
+        let metadata = path.metadata().map_err(|cause| io_error(cause).within(path.display()))?;
+        files.extend(metadata.is_file().then(|| PinnedFile::new(&path, &metadata)));
+    }
+    if files.is_empty() {
+        bail!(Io, "{pattern}: no file matches");
+    }
+    files.iter().for_each(PinnedFile::let_settle);
+    Ok(files)
+}
+
+/// Replaces a leading `~` with the user's folder.
+pub(crate) fn expand_home(path: &str) -> String {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => format!("{}/{rest}", home.display()),
+        _ => path.to_owned(),
+    }
+}
+
+fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
+    // In DuckDB a final `**` matches files too.
+    let complete = if pattern.ends_with("**") { &format!("{pattern}/*") } else { pattern };
+    let found = glob::glob(complete).map_err(|cause| error!(InvalidInput, "{pattern}: {cause}"))?;
+    let mut paths = found.collect::<Result<Vec<_>, _>>().map_err(io_error)?;
+    paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(paths)
+}
+
+/// Whether `path` is one of the hidden or temporary files that writers leave under a folder.
+fn is_auxiliary(path: &Path, folder: &Path) -> bool {
+    let below = path.strip_prefix(folder).unwrap_or(Path::new(""));
+    below
+        .iter()
+        .map(|part| part.to_string_lossy())
+        .any(|part| part.starts_with('.') || (part.starts_with('_') && !part.contains('=')))
+}

@@ -1,0 +1,241 @@
+//! Decoded columns of chunks.
+//!
+//! Time is counted in queries. A column is admitted when a second query reads it, so a one-off
+//! query pays nothing. To make room it may evict only what has gone unused since before its own
+//! previous use, so a repeated scan that is larger than the cache keeps the part that fits.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use thalweg_exec::{MemoryBudget, QueryContext, Reclaim, Reservation};
+use thalweg_vector::ops::Interner;
+use thalweg_vector::{Data, Dictionary, Ints, Strings, Vector};
+
+/// A query's place in the order in which queries first scanned a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct QueryNumber(u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub column: usize,
+    pub chunk: usize,
+}
+
+pub(crate) enum Lookup {
+    Hit(Vector),
+    /// Read the rows that are wanted.
+    Miss,
+    /// Read every row, and hand the column to [`CachedFile::admit`].
+    Admit(Admission),
+}
+
+pub(crate) struct Admission {
+    place: Place,
+    previous_use: QueryNumber,
+}
+
+#[derive(Debug)]
+pub(crate) struct ColumnCache {
+    memory: Arc<MemoryBudget>,
+    next_file: AtomicU64,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    /// `None` means half the memory limit.
+    capacity: Option<usize>,
+    bytes: usize,
+    files: HashMap<u64, HashMap<Place, Entry>>,
+    /// The entries that hold a column, the longest unused first.
+    by_last_use: BTreeSet<(QueryNumber, u64, Place)>,
+    running: Vec<(Weak<QueryContext>, QueryNumber)>,
+    queries: u64,
+}
+
+#[derive(Debug)]
+struct Entry {
+    last_use: QueryNumber,
+    /// The size that the column had when it was last decoded whole, or else zero.
+    bytes: usize,
+    column: Option<(Vector, Reservation)>,
+}
+
+impl ColumnCache {
+    pub fn new(memory: Arc<MemoryBudget>) -> Arc<ColumnCache> {
+        let (next_file, state) = Default::default();
+        let cache = Arc::new(ColumnCache { memory, next_file, state });
+        cache.memory.add_cache(Arc::<ColumnCache>::downgrade(&cache));
+        cache
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity_of(&self.state.lock())
+    }
+
+    pub fn set_capacity(&self, capacity: Option<usize>) {
+        let mut state = self.state.lock();
+        state.capacity = capacity;
+        let excess = state.bytes.saturating_sub(self.capacity_of(&state));
+        state.evict(excess, None);
+    }
+
+    /// Room for the columns of one version of a file.
+    pub fn add_file(self: &Arc<Self>) -> CachedFile {
+        CachedFile { cache: self.clone(), id: self.next_file.fetch_add(1, Relaxed) }
+    }
+
+    fn capacity_of(&self, state: &State) -> usize {
+        state.capacity.unwrap_or(self.memory.limit() / 2)
+    }
+
+    /// How many bytes must go before `bytes` more fit, both here and in the budget.
+    fn shortfall(&self, state: &State, bytes: usize) -> usize {
+        let over_capacity = (state.bytes + bytes).saturating_sub(self.capacity_of(state));
+        over_capacity.max((self.memory.used() + bytes).saturating_sub(self.memory.limit()))
+    }
+}
+
+impl Reclaim for ColumnCache {
+    fn reclaim(&self, bytes: usize) -> usize {
+        self.state.lock().evict(bytes, None)
+    }
+}
+
+impl State {
+    /// Frees about `bytes`, of columns last used before `before` if it is given.
+    fn evict(&mut self, bytes: usize, before: Option<QueryNumber>) -> usize {
+        let mut freed = 0;
+        while freed < bytes
+            && let Some(&(last_use, file, place)) = self.by_last_use.first()
+            && before.is_none_or(|before| last_use < before)
+        {
+            self.by_last_use.pop_first();
+            if let Some(entry) = self.files.get_mut(&file).and_then(|file| file.get_mut(&place)) {
+                entry.column = None;
+                freed += entry.bytes;
+            }
+        }
+        self.bytes -= freed;
+        freed
+    }
+}
+
+/// One version of a file in the cache. Its columns leave when this is dropped.
+#[derive(Debug)]
+pub(crate) struct CachedFile {
+    cache: Arc<ColumnCache>,
+    id: u64,
+}
+
+impl CachedFile {
+    pub fn number(&self, query: &Arc<QueryContext>) -> QueryNumber {
+        let mut state = self.cache.state.lock();
+        state.running.retain(|(query, _)| query.strong_count() > 0);
+        let known = state.running.iter().find(|(other, _)| other.as_ptr() == Arc::as_ptr(query));
+        known.map(|&(_, number)| number).unwrap_or_else(|| {
+            state.queries += 1;
+            let number = QueryNumber(state.queries);
+            state.running.push((Arc::downgrade(query), number));
+            number
+        })
+    }
+
+    /// Looks for a column on behalf of `query`. With no query, the look does not count as a use.
+    pub fn lookup(&self, place: Place, query: Option<QueryNumber>) -> Lookup {
+        let state = &mut *self.cache.state.lock();
+        if self.cache.capacity_of(state) == 0 {
+            return Lookup::Miss;
+        }
+        let entries = state.files.entry(self.id).or_default();
+        let Some(query) = query else {
+            let held = entries.get(&place).and_then(|entry| entry.column.as_ref());
+            return held.map_or(Lookup::Miss, |(column, _)| Lookup::Hit(column.clone()));
+        };
+        let entry =
+            entries.entry(place).or_insert(Entry { last_use: query, bytes: 0, column: None });
+        let previous_use = std::mem::replace(&mut entry.last_use, query);
+        if let Some((column, _)) = &entry.column {
+            state.by_last_use.remove(&(previous_use, self.id, place));
+            state.by_last_use.insert((query, self.id, place));
+            return Lookup::Hit(column.clone());
+        }
+        let bytes = entry.bytes;
+        let has_victim = state.by_last_use.first().is_some_and(|oldest| oldest.0 < previous_use);
+        let could_fit = bytes <= self.cache.capacity_of(state)
+            && (has_victim || self.cache.shortfall(state, bytes) == 0);
+        if previous_use != query && could_fit {
+            return Lookup::Admit(Admission { place, previous_use });
+        }
+        Lookup::Miss
+    }
+
+    /// Keeps `column` if there is room. Returns it in the form in which it is kept.
+    pub fn admit(&self, Admission { place, previous_use }: Admission, column: &Vector) -> Vector {
+        let column = compact(column);
+        let bytes = column.byte_size();
+        let state = &mut *self.cache.state.lock();
+        state.evict(self.cache.shortfall(state, bytes), Some(previous_use));
+        let fits = self.cache.shortfall(state, bytes) == 0;
+        let mut reservation = self.cache.memory.reservation("the column cache");
+        if let Some(entry) = state.files.get_mut(&self.id).and_then(|file| file.get_mut(&place))
+            && entry.column.is_none()
+        {
+            entry.bytes = bytes;
+            if fits && reservation.try_grow(bytes) {
+                entry.column = Some((column.clone(), reservation));
+                state.by_last_use.insert((entry.last_use, self.id, place));
+                state.bytes += bytes;
+            }
+        }
+        column
+    }
+}
+
+impl Drop for CachedFile {
+    fn drop(&mut self) {
+        let mut state = self.cache.state.lock();
+        for (place, entry) in state.files.remove(&self.id).unwrap_or_default() {
+            if state.by_last_use.remove(&(entry.last_use, self.id, place)) {
+                state.bytes -= entry.bytes;
+            }
+        }
+    }
+}
+
+/// The same values in the form that is smallest, and quickest to compute on.
+fn compact(column: &Vector) -> Vector {
+    let values: Vector = match column.data() {
+        // Joining parts copies them, which lets go of any larger buffer that they were cut from.
+        Data::Ints(ints) => Ints::concat(&[ints]).into(),
+        Data::Floats(floats) => floats.to_vec().into(),
+        Data::Strings(strings) => match dictionary_of(strings) {
+            Some(dictionary) => dictionary.into(),
+            None => strings.with_views(strings.views().to_vec()).detached().into(),
+        },
+        Data::Dictionary(Dictionary { codes, entries }) => {
+            let entries = Arc::new(entries.detached());
+            Vector::from(Dictionary { codes: Ints::concat(&[codes]), entries }).detached()
+        }
+        _ => return column.detached(),
+    };
+    values.with_validity(column.validity())
+}
+
+/// The strings as codes, unless too many of them differ.
+fn dictionary_of(strings: &Strings) -> Option<Dictionary> {
+    const STEP: usize = 4096;
+    let mut interner = Interner::default();
+    let mut codes = Vec::with_capacity(strings.len());
+    for start in (0..strings.len()).step_by(STEP) {
+        codes.extend(interner.intern_all(&strings.slice(start..strings.len().min(start + STEP))));
+        // TUNING: give up at once on text that hardly repeats, and later if a quarter is distinct.
+        if interner.len() > (codes.len() / 10 * 9).min(strings.len() / 4) {
+            return None;
+        }
+    }
+    Some(Dictionary { codes: Ints::narrowed(codes), entries: Arc::new(interner.finish()) })
+}

@@ -1,0 +1,7 @@
+//! What is kept from one statement to the next. All of it is inside the memory budget.
+
+mod columns;
+mod tables;
+
+pub(crate) use columns::*;
+pub(crate) use tables::*;

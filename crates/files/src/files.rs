@@ -1,0 +1,110 @@
+//! A database's way to files.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rayon::prelude::*;
+use thalweg_exec::{MemoryBudget, Source, SourceTable};
+use thalweg_plan::{Constant, DataType, Result, TableCall, Value, bail};
+
+use crate::access::{self, AccessPolicy, PinnedFile};
+use crate::cache::{ColumnCache, TableCache};
+use crate::format::Format;
+use crate::options::{Options, texts};
+use crate::parquet::ParquetFiles;
+use crate::set::{FileSet, SetOptions};
+
+/// The access policy and the caches of one database.
+#[derive(Debug)]
+pub struct Files {
+    policy: RwLock<AccessPolicy>,
+    columns: Arc<ColumnCache>,
+    tables: Arc<TableCache>,
+    parquet: ParquetFiles,
+}
+
+impl Files {
+    /// The table functions that [`call`](Self::call) answers.
+    pub const FUNCTIONS: &[&str] = &["read_parquet", "parquet_scan"];
+
+    pub fn new(memory: Arc<MemoryBudget>) -> Files {
+        // The budget takes memory back from caches in the order in which they were made.
+        let columns = ColumnCache::new(memory.clone());
+        let tables = TableCache::new(memory.clone());
+        let parquet = ParquetFiles::new(memory, columns.clone());
+        Files { policy: RwLock::default(), columns, tables, parquet }
+    }
+
+    pub fn set_policy(&self, policy: AccessPolicy) {
+        *self.policy.write() = policy;
+    }
+
+    /// The most bytes that cached columns may take. By default it is half the memory limit.
+    pub fn column_cache_size(&self) -> usize {
+        self.columns.capacity()
+    }
+
+    /// Zero turns the cache off, and `None` restores the default.
+    pub fn set_column_cache_size(&self, bytes: impl Into<Option<usize>>) {
+        self.columns.set_capacity(bytes.into());
+    }
+
+    /// The table for `FROM 'name'`, or `None` if the name is not that of a data file.
+    pub fn table_named(&self, name: &str) -> Result<Option<Arc<SourceTable>>> {
+        let Some(format) = Format::of_path(name) else { return Ok(None) };
+        let arguments = vec![Constant { value: Value::text(name), ty: DataType::Varchar }];
+        self.call(&TableCall { name: format.function().into(), arguments, options: Vec::new() })
+    }
+
+    /// Calls one of [`FUNCTIONS`](Self::FUNCTIONS), or answers `None` for any other. The same call
+    /// gives the same table for as long as its files are unchanged.
+    ///
+    /// Files are opened in parallel, on the current rayon pool.
+    pub fn call(&self, call: &TableCall) -> Result<Option<Arc<SourceTable>>> {
+        let Some(format) = Format::of_function(&call.name) else { return Ok(None) };
+        let patterns = match &call.arguments[..] {
+            [only] => texts(only).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        if patterns.is_empty() {
+            bail!(Binder, "{} takes a path or a list of paths, and then named options", call.name);
+        }
+        let mut files = Vec::new();
+        for pattern in &patterns {
+            let is_data = |path: &str| Format::of_path(path) == Some(format);
+            files.extend(access::list(&self.policy.read(), pattern, is_data)?);
+        }
+        let open = || self.open(call, format, &patterns, &files).map(SourceTable::new);
+        self.tables.get_or_open(call, &files, open).map(Some)
+    }
+
+    fn open(
+        &self,
+        call: &TableCall,
+        format: Format,
+        patterns: &[String],
+        files: &[PinnedFile],
+    ) -> Result<Arc<dyn Source>> {
+        let mut options = Options::new(&call.options);
+        let set = SetOptions::parse(&mut options)?;
+        let sources = match format {
+            Format::Parquet => {
+                let binary_as_string = options.is_on("binary_as_string")?;
+                options.finish(&call.name)?;
+                open_each(files, |file| Ok(self.parquet.open(file, binary_as_string)?))?
+            }
+        };
+        Ok(Arc::new(FileSet::new(patterns.join(", "), files, sources, &set)?))
+    }
+}
+
+/// Of several errors, reports that of the first file.
+fn open_each(
+    files: &[PinnedFile],
+    open: impl Fn(&PinnedFile) -> Result<Arc<dyn Source>> + Send + Sync,
+) -> Result<Vec<Arc<dyn Source>>> {
+    match files {
+        [only] => Ok(vec![open(only)?]),
+        _ => files.par_iter().map(open).collect::<Vec<_>>().into_iter().collect(),
+    }
+}

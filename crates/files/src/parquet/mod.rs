@@ -1,0 +1,54 @@
+//! Parquet files.
+//!
+//! [`ParquetFile`] is a source over one file, whose rows it cuts into chunks. A scan prunes them by
+//! `statistics` and the `page_index`. To read a column, `column` walks the `pages` that hold a
+//! wanted row and decodes them with the routines in `page`. What those do not know goes to the
+//! `arrow_reader`.
+
+mod arrow_reader;
+mod column;
+mod file;
+mod footer;
+mod page;
+mod page_index;
+mod pages;
+mod scan;
+mod schema;
+mod statistics;
+mod thrift;
+
+pub(crate) use file::*;
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use thalweg_plan::{Error, Result, error};
+
+const MEMORY_OWNER: &str = "reading Parquet";
+
+#[cold]
+fn corrupt(detail: impl Display) -> Error {
+    error!(InvalidInput, "the Parquet data is damaged: {detail}")
+}
+
+/// Calls into the `parquet` crate, which answers some damage with a panic. That becomes an error,
+/// and is not printed. Panics from anywhere else reach the program's hook as before.
+fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let outer = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                outer(info);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_GUARDED.set(false);
+    let outcome = outcome.map_err(|_| corrupt("its parts contradict each other"))?;
+    outcome.map_err(|cause| error!(InvalidInput, "{cause}"))
+}

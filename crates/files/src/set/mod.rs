@@ -1,0 +1,140 @@
+//! The files of a list or a pattern as one table, whatever their format.
+
+mod columns;
+mod scan;
+
+use std::sync::{Arc, OnceLock};
+
+use thalweg_exec::{ScanRequest, Source, SourceScan};
+use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value};
+
+use crate::access::PinnedFile;
+use crate::options::Options;
+
+/// The options that every reader takes.
+#[derive(Debug)]
+pub(crate) struct SetOptions {
+    pub union_by_name: bool,
+    /// The name of the column for each row's file.
+    filename: Option<String>,
+}
+
+impl SetOptions {
+    pub fn parse(options: &mut Options) -> Result<SetOptions> {
+        let filename =
+            options.parsed(&["filename"], "true, false or a name", |given| match &given.value {
+                Value::Int(is_on) => Some((*is_on != 0).then(|| "filename".to_owned())),
+                name => Some(Some(name.as_str()?.to_owned())),
+            })?;
+        Ok(SetOptions {
+            union_by_name: options.is_on("union_by_name")?,
+            filename: filename.flatten(),
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct FileSet {
+    schema: TableSchema,
+    members: Vec<Member>,
+    bounds: Vec<OnceLock<Bounds>>,
+}
+
+#[derive(Debug)]
+struct Member {
+    source: Arc<dyn Source>,
+    /// For each column of the set.
+    origins: Vec<Origin>,
+}
+
+/// Where one file gets the values of a column.
+#[derive(Clone, Debug)]
+enum Origin {
+    /// Its own column at this position, which may be of a narrower type.
+    Stored(usize),
+    Constant(Value),
+}
+
+impl FileSet {
+    pub fn new(
+        name: String,
+        files: &[PinnedFile],
+        sources: Vec<Arc<dyn Source>>,
+        options: &SetOptions,
+    ) -> Result<FileSet> {
+        let (columns, origins) = columns::unite(&sources, options.union_by_name)?;
+        let members = sources.into_iter().zip(origins);
+        let mut set = FileSet {
+            schema: TableSchema { name, columns, keys: Vec::new() },
+            members: members.map(|(source, origins)| Member { source, origins }).collect(),
+            bounds: Vec::new(),
+        };
+        if let Some(name) = &options.filename {
+            let paths = files.iter().map(|file| Value::text(&file.path().to_string_lossy()));
+            set.add_constant(Field::new(name, DataType::Varchar), paths);
+        }
+        set.bounds.resize_with(set.schema.columns.len(), OnceLock::new);
+        Ok(set)
+    }
+
+    /// Adds a column that has one value in each file.
+    fn add_constant(&mut self, field: Field, values: impl Iterator<Item = Value>) {
+        self.schema.columns.push(field);
+        for (member, value) in self.members.iter_mut().zip(values) {
+            member.origins.push(Origin::Constant(value));
+        }
+    }
+}
+
+impl Member {
+    /// The bounds of a column of type `ty`, given those of the file's own columns.
+    fn bounds(&self, column: usize, ty: &DataType, stored: &dyn Fn(usize) -> Bounds) -> Bounds {
+        match &self.origins[column] {
+            Origin::Constant(Value::Null) => Bounds { always_null: true, ..Bounds::default() },
+            Origin::Constant(value) => Bounds {
+                min: Some(value.clone()),
+                max: Some(value.clone()),
+                never_null: true,
+                always_null: false,
+            },
+            &Origin::Stored(at) if columns::is_held_alike(self.stored_type(at), ty) => stored(at),
+            &Origin::Stored(at) => Bounds { min: None, max: None, ..stored(at) },
+        }
+    }
+
+    fn file_bounds(&self, column: usize, ty: &DataType) -> Bounds {
+        self.bounds(column, ty, &|at| self.source.bounds(at))
+    }
+
+    fn stored_type(&self, at: usize) -> &DataType {
+        &self.source.schema().columns[at].ty
+    }
+}
+
+impl Source for FileSet {
+    fn schema(&self) -> &TableSchema {
+        &self.schema
+    }
+
+    fn row_count(&self) -> Option<u64> {
+        self.members.iter().map(|member| member.source.row_count()).sum()
+    }
+
+    fn estimate_rows(&self) -> f64 {
+        self.members.iter().map(|member| member.source.estimate_rows()).sum()
+    }
+
+    fn bounds(&self, column: usize) -> Bounds {
+        let of_all = || {
+            let filled = self.members.iter().filter(|member| member.source.row_count() != Some(0));
+            let each =
+                filled.map(|member| member.file_bounds(column, &self.schema.columns[column].ty));
+            each.reduce(|all, file| all.union(&file)).unwrap_or_default()
+        };
+        self.bounds[column].get_or_init(of_all).clone()
+    }
+
+    fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
+        Ok(Box::new(scan::SetScan::new(self, &request)?))
+    }
+}

@@ -1,0 +1,4 @@
+mod damage;
+mod decoding;
+mod generate;
+mod pruning;
