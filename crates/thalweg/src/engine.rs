@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use thalweg_exec::{
     Executor, Interrupt, MemoryBudget, QueryContext, Reservation, Source, SourceTable,
 };
+use thalweg_files::Files;
 use thalweg_functions::Registry;
 use thalweg_plan::{Result, Table};
 
@@ -16,6 +17,7 @@ use crate::settings;
 pub struct Engine {
     pub committed: Mutex<Objects>,
     pub memory: Arc<MemoryBudget>,
+    pub files: Files,
     pub functions: Registry,
     /// A running statement keeps the pool that it started on.
     executor: RwLock<Executor>,
@@ -34,6 +36,7 @@ impl Engine {
         let memory = MemoryBudget::new(settings::default_memory_limit());
         Engine {
             committed: Mutex::new(Snapshot::initial_objects()),
+            files: Files::new(memory.clone()),
             functions: Registry,
             executor: RwLock::new(Executor::new(settings::default_threads())),
             memory,

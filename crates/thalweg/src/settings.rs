@@ -45,6 +45,15 @@ pub const SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        name: "column_cache_size",
+        description: "How much of that memory may hold decoded columns of files",
+        get: |_, engine| format_bytes(engine.files.column_cache_size()),
+        set: |_, engine, value| {
+            engine.files.set_column_cache_size(value.map(parse_size).transpose()?);
+            Ok(())
+        },
+    },
+    Setting {
         name: "disabled_optimizers",
         description: "The passes and rules that this connection does without, or 'all'",
         get: |settings, _| settings.disabled_names.clone(),

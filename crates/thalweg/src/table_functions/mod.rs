@@ -8,6 +8,7 @@ mod system;
 use std::sync::Arc;
 
 use thalweg_exec::ConstantEvaluator;
+use thalweg_files::Files;
 use thalweg_plan::{
     Constant, DataType, Evaluator, Result, Scalars, Table, TableCall, Value, bail, error,
 };
@@ -38,7 +39,15 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
     if name == "dbgen" {
         bail!(Binder, "dbgen makes tables and returns none: use CALL dbgen(sf = 1)");
     }
-    bail!(Catalog, "table function \"{name}\" does not exist")
+    let files = &scope.engine.files;
+    match scope.workspace.executor().install(|| files.call(call))? {
+        Some(table) => Ok(table),
+        None => {
+            let own = FUNCTIONS.iter().map(|it| it.0).chain(system::LISTINGS.iter().map(|it| it.0));
+            let error = error!(Catalog, "table function \"{name}\" does not exist");
+            Err(error.suggest(name, own.chain(Files::FUNCTIONS.iter().copied())))
+        }
+    }
 }
 
 /// The table for a name that is in no schema of the user's.
@@ -49,7 +58,10 @@ pub fn table_named(scope: &Scope, name: &[String]) -> Result<Option<Arc<dyn Tabl
         let listing = information_schema::listing(scope, &table.to_ascii_lowercase())?;
         return listing.into_table(table, scope.workspace).map(Some);
     }
-    Ok(None)
+    // Without quotes, a file's name is parsed as a table's, with its extension as the last part.
+    let (files, path) = (&scope.engine.files, name.join("."));
+    let table = scope.workspace.executor().install(|| files.table_named(&path))?;
+    Ok(table.map(|table| table as Arc<dyn Table>))
 }
 
 /// An argument's value as another type.
