@@ -52,7 +52,7 @@ pub struct TableVersion {
     planned: OnceLock<Arc<dyn Table>>,
 }
 
-/// Scans prune by bounds and use no index, so all that one does is to hold a key, if it is unique.
+/// A unique index names one of its table's keys. Any other is only remembered.
 #[derive(Clone, Debug)]
 pub struct Index {
     pub table: FullName,

@@ -1,4 +1,4 @@
-//! Enforces a PRIMARY KEY or UNIQUE constraint.
+//! Enforces a PRIMARY KEY or UNIQUE constraint, and finds rows by it.
 //!
 //! The index is a few immutable sorted runs of (hash, ordinal), each over twice as long as the next,
 //! so versions share it and adding a row costs logarithmic time. An entry is only a lead: its row
@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
-use thalweg_exec::Reservation;
+use thalweg_exec::{Pruner, Reservation};
 use thalweg_plan::{Error, Key, Result, Value, error};
-use thalweg_vector::ops;
+use thalweg_vector::{Batch, ops};
 
 use super::TableData;
 use super::editor::NewKeys;
@@ -39,6 +39,29 @@ impl KeyIndex {
 
     pub fn is_like(&self, other: &KeyIndex) -> bool {
         self.key.columns == other.key.columns && self.key.primary == other.key.primary
+    }
+
+    /// If a scan wants only a few keys, the ordinals of all rows that may have them, in order.
+    pub fn leads(&self, table: &TableData, pruner: &dyn Pruner) -> Option<Vec<i64>> {
+        // TUNING: each key that is found costs about as much as scanning a few thousand rows.
+        let most_keys = 1 + table.live_rows() / 4096;
+        let (mut keys, mut types) = (vec![Vec::new()], Vec::new());
+        for column in self.columns() {
+            let values = pruner.values(column).filter(|it| it.len() * keys.len() <= most_keys)?;
+            let longer =
+                |key: &Vec<Value>, value: &Value| [key, std::slice::from_ref(value)].concat();
+            keys =
+                keys.iter().flat_map(|key| values.iter().map(|value| longer(key, value))).collect();
+            types.push(table.schema.columns[column].ty.clone());
+        }
+        let hashes = ops::hash_rows(&Batch::from_rows(&types, &keys).columns);
+        let entries = hashes
+            .iter()
+            .flat_map(|&hash| self.runs.iter().flat_map(move |run| run.with_hash(hash)));
+        let mut ordinals: Vec<_> = entries.map(|&(_, ordinal)| ordinal).collect();
+        ordinals.sort_unstable();
+        ordinals.dedup();
+        Some(ordinals)
     }
 
     /// An index of all the table's rows, or an error if two agree.

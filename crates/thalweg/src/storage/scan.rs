@@ -1,5 +1,7 @@
-//! A table as a source, with a morsel for each segment that may hold a wanted row.
+//! A table as a source. A scan for a few values of a key reads the rows that its index names, and
+//! any other the segments whose bounds admit a wanted row.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -8,7 +10,6 @@ use thalweg_plan::{Bounds, Result, TableSchema};
 use thalweg_vector::{Mask, Vector};
 
 use super::TableData;
-use super::segment::Segment;
 
 impl Source for TableData {
     fn schema(&self) -> &TableSchema {
@@ -31,51 +32,81 @@ impl Source for TableData {
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
-        let may_match = |segment: &&Segment| may_match(&*request.pruner, segment);
-        let segments = self.segments.iter().filter(may_match).cloned().collect();
-        Ok(Box::new(TableScan { segments, segments_total: self.segments.len() }))
+        let pruner = &*request.pruner;
+        // A sample stands for whole morsels, which the few rows of a lookup are not.
+        let looked_up = (!request.is_sample).then(|| self.look_up(pruner)).flatten();
+        let (morsels, counters) = match looked_up {
+            Some(rows) => {
+                let counters = vec![("rows_looked_up", rows.len() as u64)];
+                (vec![rows], counters)
+            }
+            None => {
+                let morsels: Vec<_> = self.prune(pruner).map(|segment| vec![segment]).collect();
+                let (read, total) = (morsels.len() as u64, self.segments.len() as u64);
+                (morsels, vec![("segments_read", read), ("segments_total", total)])
+            }
+        };
+        Ok(Box::new(TableScan { table: self, morsels, counters }))
     }
 }
 
-fn may_match(pruner: &dyn Pruner, segment: &Segment) -> bool {
-    pruner.may_match(&|column| segment.bounds(column).clone())
+/// Some rows of the segment at a position.
+type Stretch = (usize, Range<usize>);
+
+impl TableData {
+    fn look_up(&self, pruner: &dyn Pruner) -> Option<Vec<Stretch>> {
+        let ordinals = self.indexes.iter().find_map(|index| index.leads(self, pruner))?;
+        let rows = ordinals.into_iter().filter_map(|ordinal| self.locate(ordinal));
+        Some(rows.map(|(at, row)| (at, row..row + 1)).collect())
+    }
+
+    fn prune(&self, pruner: &dyn Pruner) -> impl Iterator<Item = Stretch> {
+        let segments = self.segments.iter().enumerate();
+        segments
+            .filter(|(_, segment)| pruner.may_match(&|column| segment.bounds(column).clone()))
+            .map(|(at, segment)| (at, 0..segment.len()))
+    }
 }
 
 struct TableScan {
-    segments: Vec<Segment>,
-    segments_total: usize,
+    table: Arc<TableData>,
+    morsels: Vec<Vec<Stretch>>,
+    counters: Vec<(&'static str, u64)>,
 }
 
 impl SourceScan for TableScan {
     fn morsel_count(&self) -> usize {
-        self.segments.len()
+        self.morsels.len()
     }
 
     fn open(&self, morsel: usize) -> Result<Box<dyn MorselReader>> {
-        Ok(Box::new(SegmentReader { segment: self.segments[morsel].clone(), is_read: false }))
+        let unread = self.morsels[morsel].clone().into_iter();
+        Ok(Box::new(TableReader { table: self.table.clone(), unread, current: Stretch::default() }))
     }
 
     fn counters(&self) -> Vec<(&'static str, u64)> {
-        let (read, total) = (self.segments.len() as u64, self.segments_total as u64);
-        vec![("segments_read", read), ("segments_total", total)]
+        self.counters.clone()
     }
 }
 
-struct SegmentReader {
-    segment: Segment,
-    is_read: bool,
+struct TableReader {
+    table: Arc<TableData>,
+    unread: std::vec::IntoIter<Stretch>,
+    current: Stretch,
 }
 
-impl MorselReader for SegmentReader {
+impl MorselReader for TableReader {
     fn poll_chunk(&mut self, _: &mut Context<'_>) -> Poll<Result<Option<Chunk>>> {
-        let is_first = !std::mem::replace(&mut self.is_read, true);
-        let first_ordinal = self.segment.ordinals().start;
-        Poll::Ready(
-            Ok(is_first.then(|| Chunk { rows: self.segment.live().clone(), first_ordinal })),
-        )
+        Poll::Ready(Ok(self.unread.next().map(|(at, rows)| {
+            let segment = &self.table.segments[at];
+            let first_ordinal = segment.ordinals().start + rows.start as i64;
+            self.current = (at, rows.clone());
+            Chunk { rows: segment.live().slice(rows), first_ordinal }
+        })))
     }
 
     fn read(&mut self, column: usize, _wanted: &Mask) -> Result<Vector> {
-        Ok(self.segment.vector(column).clone())
+        let (at, rows) = self.current.clone();
+        Ok(self.table.segments[at].vector(column).slice(rows))
     }
 }
