@@ -14,6 +14,15 @@ pub const MAX_COLUMNS: usize = 100_000;
 /// How many expressions and tables may come of views, macros and aliases, beyond those written.
 pub const MAX_EXPANSION: usize = 1_000_000;
 
+/// How many times a statement may use views, counting those that views use.
+pub const MAX_VIEW_USES: usize = 10_000;
+
+/// How deep lists, structs and maps may nest in one type.
+pub const MAX_TYPE_DEPTH: usize = 100;
+
+/// How many fields and elements one type may have, at all its depths.
+pub const MAX_TYPE_SIZE: usize = 10_000;
+
 pub const MAX_GROUPING_SETS: usize = 65_536;
 
 pub fn too_deep() -> Error {

@@ -131,11 +131,18 @@ impl Display for Star {
 
 impl Display for Case {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str("CASE ")?;
+        // Each arm repeats the operand, unless that could double the text at each level of nesting.
+        let is_flat = |operand: &&Expr| {
+            use ExprKind::*;
+            !operand.parts().any(|part| {
+                matches!(part.kind, Case(_) | Any(..) | Exists(_) | Subquery(_) | ListOf(_))
+            })
+        };
+        let repeated = self.operand.as_ref().filter(is_flat);
+        let stated = self.operand.as_ref().filter(|_| repeated.is_none());
+        write!(f, "CASE {}", clause("", stated.as_slice(), ""))?;
         for (when, then) in &self.arms {
-            match &self.operand {
-                // Repeating any other operand could double the text at each level of nesting.
-                Some(Expr { kind: ExprKind::Case(_), .. }) => write!(f, " WHEN ({when})")?,
+            match repeated {
                 Some(operand) => write!(f, " WHEN (({operand} = {when}))")?,
                 None => write!(f, " WHEN ({when})")?,
             }

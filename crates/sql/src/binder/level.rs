@@ -130,6 +130,14 @@ impl Level {
         self.groups.is_requested || !self.aggregates.columns.is_empty()
     }
 
+    /// Whether a column has the name of an alias.
+    pub fn has_hidden_alias(&self) -> bool {
+        let mut columns = self.scopes.iter().flat_map(|scope| &scope.columns);
+        columns.any(|column| {
+            self.aliases.iter().any(|alias| alias.name.eq_ignore_ascii_case(&column.name))
+        })
+    }
+
     /// The index of the last visible alias of this name.
     pub fn find_alias(&self, name: &Ident) -> Option<usize> {
         self.aliases

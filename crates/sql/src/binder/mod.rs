@@ -23,7 +23,7 @@ use self::level::{Clause, Level};
 use self::query::Cte;
 pub use self::statement::FollowUp;
 use crate::ast::Expr;
-use crate::limits::{MAX_COLUMNS, MAX_DEPTH, MAX_EXPANSION, too_deep};
+use crate::limits::{MAX_COLUMNS, MAX_DEPTH, MAX_EXPANSION, MAX_VIEW_USES, too_deep};
 use crate::{Context, Statement};
 
 pub struct Binder<'a> {
@@ -37,6 +37,7 @@ pub struct Binder<'a> {
     stored_scans: Vec<(ColumnId, Arc<TableDefinition>)>,
     /// The time of the statement, once it is asked for.
     now: Option<i64>,
+    view_uses: usize,
     depth: usize,
     /// How many more expressions and queries may be bound.
     budget: usize,
@@ -73,6 +74,7 @@ impl<'a> Binder<'a> {
             views: Vec::new(),
             stored_scans: Vec::new(),
             now: None,
+            view_uses: 0,
             depth: 0,
             budget: MAX_EXPANSION + statement.map_or(0, |statement| statement.text().len()),
         }
@@ -94,6 +96,9 @@ impl<'a> Binder<'a> {
         }
         if self.budget == 0 {
             bail!(Binder, "the statement expands past the limit of {MAX_EXPANSION} expressions");
+        }
+        if self.view_uses > MAX_VIEW_USES {
+            bail!(Binder, "the statement uses views more than the limit of {MAX_VIEW_USES} times");
         }
         if self.ir.scalars.column_count() > MAX_COLUMNS {
             bail!(Binder, "the statement has more than the limit of {MAX_COLUMNS} columns");

@@ -7,6 +7,7 @@ use thalweg_plan::{DataType, Field, MAX_DECIMAL_PRECISION, Result, bail, error, 
 
 use super::{Binder, unsupported};
 use crate::ast::{Ident, Path, TypeName};
+use crate::limits::{MAX_TYPE_DEPTH, MAX_TYPE_SIZE};
 
 #[rustfmt::skip]
 const NAMES: &[(&[&str], DataType)] = &[
@@ -45,7 +46,7 @@ const UNSUPPORTED: &[&str] = &[
 impl Binder<'_> {
     pub(super) fn data_type(&self, name: &TypeName) -> Result<DataType> {
         let inner = |name| with_stack(|| self.data_type(name));
-        Ok(match name {
+        let ty = match name {
             TypeName::Named(name, modifiers) => {
                 self.named_type(name, modifiers).map_err(|error| error.at(name.span()))?
             }
@@ -63,7 +64,8 @@ impl Binder<'_> {
                 DataType::Struct(fields.iter().map(field).collect::<Result<_>>()?)
             }
             TypeName::Enum(labels) => enum_of(labels.iter().map(|label| label.text.as_str()))?,
-        })
+        };
+        check_size(&ty).map(|()| ty)
     }
 
     fn named_type(&self, path: &Path, modifiers: &[u64]) -> Result<DataType> {
@@ -92,6 +94,30 @@ impl Binder<'_> {
             }
         })
     }
+}
+
+/// Each step of a query can wrap a type or double it, and all later work on the type recurses.
+pub(super) fn check_size(ty: &DataType) -> Result<()> {
+    fn size(ty: &DataType, depth: usize) -> Option<usize> {
+        let inner = |ty| size(ty, depth + 1);
+        let parts = match ty {
+            _ if depth > MAX_TYPE_DEPTH => return None,
+            DataType::List(element) => inner(element)?,
+            DataType::Map(key, value) => inner(key)? + inner(value)?,
+            DataType::Struct(fields) => {
+                fields.iter().map(|field| inner(&field.ty)).sum::<Option<_>>()?
+            }
+            _ => 0,
+        };
+        (parts <= MAX_TYPE_SIZE).then_some(parts + 1)
+    }
+    if size(ty, 0).is_none() {
+        bail!(
+            Binder,
+            "the type exceeds the limit of {MAX_TYPE_DEPTH} levels or {MAX_TYPE_SIZE} fields"
+        );
+    }
+    Ok(())
 }
 
 fn decimal(precision: u64, scale: u64) -> Result<DataType> {

@@ -88,6 +88,9 @@ fn tokenize<'a>(text: &str, upper: &'a str) -> Result<Vec<Token<'a>>> {
         })?;
         if key == "(" {
             open.push(tokens.len());
+            if open.len() > MAX_DEPTH {
+                return Err(too_deep().at(span));
+            }
         } else if key == ")"
             && let Some(opening) = open.pop()
         {

@@ -7,14 +7,12 @@ use thalweg_plan::{Result, SetOp, Span, error};
 use super::{Parser, keywords, unsupported};
 use crate::ast::*;
 use crate::lexer::Kind;
-use crate::limits::MAX_DEPTH;
 
 impl Parser<'_> {
     /// Whether a query starts at the token with this index. One that starts with a query in
     /// parentheses may be an expression or a join instead: what follows them tells.
     pub(super) fn starts_query(&self, mut index: usize) -> bool {
-        let first = index;
-        while self.token_at(index).key == "(" && index - first < MAX_DEPTH {
+        while self.token_at(index).key == "(" {
             let following = self.token_at(self.tokens[index].partner + 1);
             let continues = matches!(following.key, "UNION" | "INTERSECT" | "EXCEPT")
                 || matches!(following.key, "ORDER" | "LIMIT" | "OFFSET" | "FETCH");

@@ -19,6 +19,7 @@ pub(super) use unnest::PendingUnnest;
 pub(super) use window::PendingWindow;
 
 use super::Binder;
+use super::types::check_size;
 use crate::ast::{Expr, ExprKind};
 
 /// A bound expression that has yet to meet the others of its call or comparison.
@@ -57,11 +58,14 @@ impl Binder<'_> {
     }
 
     pub(super) fn operand(&mut self, expr: &Expr) -> Result<Operand> {
-        self.nested(expr.span, |binder| match &expr.kind {
-            ExprKind::Name(path) => binder.name(path),
-            ExprKind::Literal(literal) => binder.literal(literal),
-            ExprKind::Parameter(name) => binder.parameter(name),
-            _ => binder.computation(expr).map(Operand::from),
+        self.nested(expr.span, |binder| {
+            let operand = match &expr.kind {
+                ExprKind::Name(path) => binder.name(path)?,
+                ExprKind::Literal(literal) => binder.literal(literal)?,
+                ExprKind::Parameter(name) => binder.parameter(name)?,
+                _ => binder.computation(expr)?.into(),
+            };
+            check_size(binder.ty(operand.id)).map(|()| operand)
         })
     }
 

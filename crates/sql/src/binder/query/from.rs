@@ -156,6 +156,7 @@ impl Binder<'_> {
         if self.views.iter().any(|open| Arc::ptr_eq(open, view)) {
             return Err(error!(Binder, "view {name} is defined in terms of itself"));
         }
+        self.view_uses += 1;
         self.views.push(view.clone());
         let rows = self.stored(name.span(), |binder| binder.query(&parser::query(&view.sql)?));
         self.views.pop();

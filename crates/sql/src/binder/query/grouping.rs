@@ -230,9 +230,8 @@ impl Binder<'_> {
         bind: impl Fn(&mut Self) -> Result<ScalarId>,
     ) -> Result<ScalarId> {
         let value = bind(self);
-        if !self.level().aggregates()
-            || value.as_ref().is_ok_and(|&value| self.per_group(value).is_ok())
-        {
+        let is_fine = value.as_ref().is_ok_and(|&value| self.per_group(value).is_ok());
+        if is_fine || !self.level().aggregates() || !self.level().has_hidden_alias() {
             return value;
         }
         self.level().prefers_aliases = true;

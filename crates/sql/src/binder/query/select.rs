@@ -136,7 +136,7 @@ impl Binder<'_> {
     }
 
     fn item_name(&mut self, item: &SelectItem, value: ScalarId) -> String {
-        if item.alias.is_some() {
+        if item.alias.is_some() || matches!(item.expr.kind, ExprKind::Resolved(..)) {
             return item.name();
         }
         if !self.level().named_windows.is_empty() && !matches!(item.expr.kind, ExprKind::Name(_)) {
@@ -145,11 +145,12 @@ impl Binder<'_> {
             return SelectItem::new(expr, None).name();
         }
         // A column keeps the letter case of its definition.
-        let (name, id) = (item.name(), self.ir.scalars.as_column(value));
+        let name = item.name();
+        let Some(id) = self.ir.scalars.as_column(value) else { return name };
         let is_position = matches!(item.expr.kind, ExprKind::Position(_));
         let mut columns = self.level().scopes.iter().flat_map(|scope| &scope.columns);
         let defined = columns.find(|column| {
-            Some(column.id) == id && (is_position || column.name.eq_ignore_ascii_case(&name))
+            column.id == id && (is_position || column.name.eq_ignore_ascii_case(&name))
         });
         defined.map_or(name, |column| column.name.clone())
     }

@@ -1,11 +1,12 @@
 //! Functions in FROM.
 
-use std::sync::Arc;
+use thalweg_plan::{
+    Comparison, Constant, DataType, Field, Rel, Result, TableCall, Value, bail, error,
+};
 
-use thalweg_plan::{Comparison, Constant, DataType, Field, Result, TableCall, Value, bail, error};
-
-use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Path, Query, Select, SelectItem};
-use crate::binder::expr::needs_no_parentheses;
+use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Path};
+use crate::binder::expr::{Operand, needs_no_parentheses};
+use crate::binder::level::{Clause, Level};
 use crate::binder::scope::{Column, Input, Reach};
 use crate::binder::{Binder, Output, moved};
 use crate::parser;
@@ -23,15 +24,12 @@ impl Binder<'_> {
     ) -> Result<Input> {
         let name = path.last().text.to_ascii_lowercase();
         let makes_series = matches!(name.as_str(), "range" | "generate_series");
-        let span = path.span();
-        let call =
-            || ExprKind::Call(Box::new(Call::new(path.clone(), arguments.to_vec()))).at(span);
         let mut rows = if let Some(stored) = self.context.catalog.find_macro(&path.to_name()) {
             self.table_macro(&stored, path, arguments)?
         } else if name == "unnest" {
-            self.rows_of(call(), &name)?
-        } else if makes_series && !self.are_constant_integers(arguments)? {
-            self.rows_of(ExprKind::call("unnest", [call()], span).at(span), &name)?
+            self.unnested(&Call::new(path.clone(), arguments.to_vec()))?
+        } else if makes_series {
+            self.series(&name, arguments)?
         } else {
             let call = self.table_call(path, arguments)?;
             self.scan(self.context.catalog.call_table_function(&call)?, None)
@@ -55,18 +53,44 @@ impl Binder<'_> {
         Ok(input)
     }
 
-    fn rows_of(&mut self, unnest: Expr, name: &str) -> Result<Output> {
-        let span = unnest.span;
-        let item =
-            SelectItem { expr: Arc::new(unnest), alias: Some(crate::ast::Ident::new(name, span)) };
-        self.query(&Query::select(Select { items: vec![item], ..Select::default() }, span))
+    fn unnested(&mut self, call: &Call) -> Result<Output> {
+        self.within(Level::new(Clause::Select), |binder| {
+            let parts = binder.unnest(call)?;
+            if binder.level().aggregates() || !binder.level().windows.columns.is_empty() {
+                bail!(Binder, "a table function cannot contain aggregates or window functions");
+            }
+            let unit = binder.unit();
+            let rel = binder.plan_unnests(unit)?;
+            let named =
+                parts.into_iter().map(|(field, value)| (field.unwrap_or("unnest".into()), value));
+            Ok(binder.project(rel, named))
+        })
     }
 
-    fn are_constant_integers(&mut self, arguments: &[Argument]) -> Result<bool> {
-        arguments.iter().try_fold(true, |so_far, argument| {
-            let value = self.expr(&argument.value)?;
-            Ok(so_far && self.ty(value).is_integer() && self.ir.scalars.columns(value).is_empty())
-        })
+    /// A series of constant integers is a table. Any other is the list of that name, unnested.
+    fn series(&mut self, name: &str, arguments: &[Argument]) -> Result<Output> {
+        if let Some(name) = arguments.iter().find_map(|argument| argument.name.as_ref()) {
+            return Err(error!(Binder, "a series takes no named arguments").at(name.span));
+        }
+        let bounds = self.operands(arguments.iter().map(|argument| &argument.value))?;
+        let is_fixed = |id| self.ty(id).is_integer() && self.ir.scalars.columns(id).is_empty();
+        if bounds.iter().all(|bound| is_fixed(bound.id)) {
+            let constant = |bound: &Operand| {
+                Ok(Constant {
+                    value: self.evaluate(bound.id, name)?,
+                    ty: self.ty(bound.id).clone(),
+                })
+            };
+            let arguments = bounds.iter().map(constant).collect::<Result<_>>()?;
+            let call = TableCall { name: name.into(), arguments, options: Vec::new() };
+            return Ok(self.scan(self.context.catalog.call_table_function(&call)?, None));
+        }
+        let (list, unit) = (self.call(name, bounds)?, self.unit());
+        let ty = self.ty(list).element().unwrap_or(DataType::Null);
+        let (input, list) = self.extend(unit, "list", list);
+        let element = self.ir.scalars.new_column(name, ty);
+        let rel = self.ir.add(Rel::Unnest { input, lists: vec![(element, list)] });
+        Ok(Output { rel, columns: vec![(name.into(), element)] })
     }
 
     pub(in crate::binder) fn table_call(
