@@ -30,7 +30,7 @@ functions! { Scalar:
     /// So many copies of a list, joined.
     "repeat": "T[], BIGINT -> T[]", can_fail => repeat;
     /// The list cut to a length, or filled up with NULL or with the third argument.
-    "list_resize array_resize": "T[], UBIGINT, T? -> T[]", sees_nulls, can_fail => resize;
+    "list_resize array_resize": "T[], BIGINT, T? -> T[]", sees_nulls, can_fail => resize;
     /// For each position, a struct of the lists' elements there. A NULL list is empty.
     "list_zip array_zip": "ANY[], ANY[]... -> STRUCT[]", sees_nulls, typed_by(zipped_type) => zip;
     /// The numbers or times from a start, or 0, up to an end, in steps of 1 or as given.
@@ -94,7 +94,9 @@ fn resize(call: &Call) -> Result<Kernel> {
         let (lists, lengths) = (packed_lists(&batch.columns[0]), &batch.columns[1]);
         let elements = ops::concat([&*lists.elements].into_iter().chain(batch.columns.get(2)));
         choose_elements(&batch.columns[0].valid_rows(), &elements, &ty, &mut |row, chosen| {
-            let length = lengths.value(row).as_int().unwrap_or(0) as usize;
+            let Ok(length) = usize::try_from(lengths.value(row).as_int().unwrap_or(0)) else {
+bail!(InvalidInput, "the length of a list cannot be negative");
+};
             check_element_count(length.saturating_add(chosen.len()))?;
             let filler =
                 batch.columns.get(2).map_or(NO_ELEMENT, |_| (lists.elements.len() + row) as u32);

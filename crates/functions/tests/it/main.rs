@@ -1,0 +1,7 @@
+//! Holds the kernels to their contracts. `tests/functions` holds their results against DuckDB's.
+
+mod aggregates;
+mod arithmetic;
+mod contracts;
+mod like;
+mod reference;
