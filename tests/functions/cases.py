@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from differences import TYPE_ONLY
 from samples import SPECIAL, STAND_INS, TEXTS, VALUES
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "functions.md"
@@ -100,6 +101,8 @@ def table(rows: list[Row], types: list[str]) -> str:
 def scalar_case(function: str, call: str, rows: list[Row], types: list[str]) -> Case:
     """An error on one row shows as a missing result, and a NULL as a text of its own."""
     result = f"TRY(coalesce(({call})::VARCHAR, '<null>'))"
+    if function in TYPE_ONLY:
+        result = f"({call})::VARCHAR"
     sql = f"SELECT typeof({call}), {result} FROM {table(rows, types)} ORDER BY n"
     return Case(function, f"{call} of {types}", sql, [str(row) for row in rows])
 
@@ -115,6 +118,18 @@ def aggregate_case(function: str, call: str, rows: list[Row], types: list[str]) 
         f"FROM {table(rows, types)}, (VALUES {groups}) spans(g, low, high) GROUP BY g) ORDER BY g"
     )
     return Case(function, f"{call} of {types}", sql, [str(rows[a:b]) for a, b in spans])
+
+
+def plain_aggregate_case(function: str, call: str, rows: list[Row], types: list[str]) -> Case:
+    """With no ORDER BY or FILTER: over no rows, and over each three."""
+    source = table(rows, types)
+    sql = (
+        f"SELECT typeof(r), coalesce(r::VARCHAR, '<null>') FROM (SELECT -1 AS g, {call} AS r "
+        f"FROM {source} WHERE n < 0 UNION ALL SELECT n // 3, {call} FROM {source} "
+        "WHERE n < 9 GROUP BY 1) ORDER BY g"
+    )
+    groups = [rows[start : start + 3] for start in range(0, min(9, len(rows)), 3)]
+    return Case(function, f"{call} of {types}", sql, [str(group) for group in ([], *groups)])
 
 
 def window_case(function: str, call: str, rows: list[Row], types: list[str]) -> Case:
@@ -144,7 +159,11 @@ def calls(heading: str, name: str, function: str, overload: list[Parameter]) -> 
             spelled = {at: f"c{column}" for column, at in enumerate(free)}
             spelled |= {at: literal(it, types[at]) for at, it in zip(fixed, constants, strict=True)}
             arguments = [spelled[at] for at in range(len(overload))]
+            if name == "approx_quantile":
+                arguments[1] = arguments[1].replace("DOUBLE", "FLOAT")
             if is_aggregate and arguments:
+                call = spell(name, arguments)
+                yield plain_aggregate_case(name, call, rows, [types[at] for at in free])
                 arguments[-1] += " ORDER BY n"
             make = window_case if heading == "Window functions" else scalar_case
             make = aggregate_case if is_aggregate else make
@@ -156,7 +175,7 @@ def function_cases() -> Iterator[Case]:
     for heading, names, overloads in definitions():
         for name in names:
             cases = (it for each in overloads for it in calls(heading, name, names[0], each))
-            yield from cases if name == names[0] else itertools.islice(cases, 6)
+            yield from cases if name == names[0] else itertools.islice(cases, 8)
 
 
 def cast_cases() -> Iterator[Case]:

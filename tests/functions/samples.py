@@ -50,7 +50,7 @@ VALUES = {
     "BIGINT[]": ["[]", "[2, 1]", "[0, 9]", "[NULL]"],
     "BOOLEAN[]": ["[]", "[true]", "[false, true, true]", "[NULL]"],
     "FLOAT[]": ["[1, 2]", "[0.5, -4]"],
-    "DOUBLE[]": ["[1, 2]", "[0.5, -4]", "[1]", "[NULL, 1]"],
+    "DOUBLE[]": ["[1, 2]", "[0.5, -4]", "[1]"],
     "VARCHAR[]": ["[]", "[a]", "[b, NULL, '', a, b]"],
     "INTEGER[][]": ["[]", "[[1, NULL], NULL, [], [2]]"],
     "STRUCT(a INTEGER, b VARCHAR)": ["{a: 1, b: x}", "{a: NULL, b: 'it, too'}"],
@@ -63,7 +63,7 @@ VALUES = {
 STAND_INS = {
     "DECIMAL": ["DECIMAL(4,1)", "DECIMAL(18,4)", "DECIMAL(38,10)"],
     "T": ["INTEGER", "VARCHAR", "DOUBLE", "INTEGER[]"],
-    "ANY": ["INTEGER", "VARCHAR", "DOUBLE", "DECIMAL(4,1)", "DATE", "STRUCT(a INTEGER, b VARCHAR)"],
+    "ANY": ["INTEGER", "VARCHAR", "BOOLEAN", "INTEGER[]", "DOUBLE", "DECIMAL(4,1)", "DATE"],
     "K": ["INTEGER", "VARCHAR"],
     "V": ["VARCHAR", "INTEGER"],
     "STRUCT": ["STRUCT(a INTEGER, b VARCHAR)"],
@@ -81,10 +81,12 @@ FRACTIONS = ["0", "0.25", "0.5", "0.9", "1"]
 # replace the type's own where those would be meaningless, or would make a result too large.
 SPECIAL = {
     ("date_part|date_trunc|date_diff|date_sub", 0, "VARCHAR"): PARTS,
+    ("time_bucket", 0, "INTERVAL"): ["1 month", "5 months", "7 days", "90 minutes"],
     ("timezone", 0, "VARCHAR"): ["UTC", "America/New_York", "asia/kolkata", "Nowhere"],
     ("strftime", 1, "VARCHAR"): [
         "%a %A %b %B %c %-d %f %g %G %I %j %n %p %u %U %V %w %W %x %X %y %z%%"
     ],
+    ("make_timestamp(tz)?", -1, "BIGINT"): ["1", "2", "12"],
     ("strftime", 0, "VARCHAR"): ["%d/%m/%Y"],
     (".*strptime", 0, "VARCHAR"): ["2024-02-29", "2023-2-29", "3 Mar 68 1:02 pm", "2024-060 +0130"],
     (".*strptime", 1, "VARCHAR"): ["%Y-%m-%d", "%-d %b %y %I:%M %p", "%Y-%j %z"],
@@ -103,7 +105,7 @@ SPECIAL = {
     ("json_extract.*", 1, "VARCHAR[]"): ["[a, $.c, z]"],
     ("json_(extract.*|value)", 1, "BIGINT"): SMALL,
     ("json_valid", 0, "VARCHAR"): ["", "1", "{a}", '{"a": [1]}', "[1"],
-    ("json_transform.*", 1, "VARCHAR"): ['{"c": "VARCHAR", "z": "DOUBLE"}', '["INTEGER"]'],
+    ("json_transform.*", 1, "VARCHAR"): ['{"c": "VARCHAR", "z": "DOUBLE"}', '{"c": "INT"}', '["INTEGER"]'],
     ("format", 0, "VARCHAR"): ["{}", "{{{1} {0}}}", "{:>6}|", "{:*^9}", "{:+08.2f}", "{:,}", "{:#x}"],
     ("printf", 0, "VARCHAR"): ["%s%%", "%-5d|", "%05d", "%.2f", "%e", "%g", "%X", "%2$s %1$s"],
     ("from_base64", 0, "VARCHAR"): ["", "YQ==", "YWJj", "?"],

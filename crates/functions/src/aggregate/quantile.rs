@@ -13,19 +13,31 @@ use crate::rows::each_of;
 
 functions! { Aggregate:
     /// The middle value, or the point between the middle two if the type has one.
-    "median": "ANY -> ANY", typed_by(continuous_type) => |call| quantiles(call, true);
+    "median": "ANY -> ANY", typed_by(continuous_type) => |call| quantiles(call, Method::Between);
     /// The value at a fraction, or each of a list of fractions, of the way from the least to the
     /// greatest, between two values if need be.
     "quantile_cont": "ANY, const DOUBLE -> ANY; ANY, const DOUBLE[] -> ANY[]", typed_by(continuous_type)
-        => |call| quantiles(call, true);
+        => |call| quantiles(call, Method::Between);
     /// The least value that is not below that fraction of the values.
     "quantile_disc quantile": "T, const DOUBLE? -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
-        => |call| quantiles(call, false);
-    /// A quantile that need not be exact. Here it is that of `quantile_cont`, in the argument's type.
-    "approx_quantile reservoir_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
-        => |call| quantiles(call, true);
+        => |call| quantiles(call, Method::Covering);
+    /// A quantile that need not be exact. Here it is, with each value in the middle of its share.
+    "approx_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
+        => |call| quantiles(call, Method::Centered);
+    /// A quantile that need not be exact. Here it is the value just below that of `quantile_cont`.
+    "reservoir_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
+        => |call| quantiles(call, Method::Below);
     /// The median of the distances from the median.
     "mad": "DOUBLE -> DOUBLE; DECIMAL -> DECIMAL", typed_by(continuous_type) => mad;
+}
+
+/// Where among sorted values a fraction lies.
+#[derive(Clone, Copy)]
+enum Method {
+    Between,
+    Centered,
+    Below,
+    Covering,
 }
 
 fn has_points_between(ty: &DataType) -> bool {
@@ -65,11 +77,11 @@ fn fractions_of(parameter: Option<&Value>) -> Result<Vec<f64>> {
     }
 }
 
-fn quantiles(call: &AggregateCall, is_continuous: bool) -> Result<AggregateKernel> {
+fn quantiles(call: &AggregateCall, method: Method) -> Result<AggregateKernel> {
     let (fractions, ty) = (fractions_of(call.parameters.first())?, call.arguments[0].clone());
     let is_list = matches!(call.parameters, [Value::List(_)]);
     let finish = move |lists: &Lists| {
-        let values = select(lists, &ty, &fractions, is_continuous && has_points_between(&ty));
+        let values = select(lists, &ty, &fractions, method);
         if !is_list {
             return Ok(values);
         }
@@ -80,13 +92,13 @@ fn quantiles(call: &AggregateCall, is_continuous: bool) -> Result<AggregateKerne
 }
 
 /// Each quantile of each list.
-fn select(lists: &Lists, ty: &DataType, fractions: &[f64], is_continuous: bool) -> Vector {
+fn select(lists: &Lists, ty: &DataType, fractions: &[f64], method: Method) -> Vector {
     let mut ranked: Vec<(i64, u32)> = order_keys(&lists.elements).into_iter().zip(0..).collect();
     let (mut lows, mut highs, mut shares) = (Vec::new(), Vec::new(), Vec::new());
     for group in 0..lists.lengths.len() {
         let ranked = &mut ranked[lists.range(group)];
         for &fraction in fractions {
-            let (low, high, share) = match rank(ranked.len(), fraction, is_continuous) {
+            let (low, high, share) = match rank(ranked.len(), fraction, method) {
                 None => (NO_ELEMENT, NO_ELEMENT, 0.0),
                 Some(rank) => {
                     let (_, low, above) =
@@ -102,7 +114,7 @@ fn select(lists: &Lists, ty: &DataType, fractions: &[f64], is_continuous: bool) 
     }
     let [lows, highs] =
         [lows, highs].map(|positions| take_or_null(&lists.elements, ty, &positions));
-    if !is_continuous {
+    if !has_points_between(ty) || shares.iter().all(|&share| share == 0.0) {
         return lows;
     }
     let ends = lows.values().zip(highs.values()).zip(shares);
@@ -113,13 +125,15 @@ fn select(lists: &Lists, ty: &DataType, fractions: &[f64], is_continuous: bool) 
 }
 
 /// The index among `count` sorted values.
-fn rank(count: usize, fraction: f64, is_continuous: bool) -> Option<f64> {
+fn rank(count: usize, fraction: f64, method: Method) -> Option<f64> {
     /// Keeps 0.07 of 100 from being just over 7.
     const SLACK: f64 = 1e-9;
     let last = count.checked_sub(1)? as f64;
-    let rank = match is_continuous {
-        true => last * fraction.abs(),
-        false => ((count as f64 * fraction.abs() - SLACK).ceil() - 1.0).max(0.0),
+    let rank = match method {
+        Method::Between => last * fraction.abs(),
+        Method::Below => (last * fraction.abs()).floor(),
+        Method::Centered => (count as f64 * fraction.abs() - 0.5).clamp(0.0, last),
+        Method::Covering => ((count as f64 * fraction.abs() - SLACK).ceil() - 1.0).max(0.0),
     };
     Some(if fraction < 0.0 { last - rank } else { rank })
 }
@@ -155,7 +169,7 @@ fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
 fn mad(call: &AggregateCall) -> Result<AggregateKernel> {
     let ty = call.result.clone();
     let finish = move |lists: &Lists| {
-        let medians = select(lists, &ty, &[0.5], true).take(&owners(lists));
+        let medians = select(lists, &ty, &[0.5], Method::Between).take(&owners(lists));
         let rows = lists.elements.valid_rows();
         let distances = if ty.storage() == Storage::Float {
             let (values, medians) = (lists.elements.floats(), medians.floats());
@@ -164,7 +178,12 @@ fn mad(call: &AggregateCall) -> Result<AggregateKernel> {
             let (values, medians) = (lists.elements.ints(), medians.ints());
             each_of(rows, |at| Ok(values.get(at).saturating_sub(medians.get(at)).saturating_abs()))?
         };
-        Ok(select(&Lists { elements: distances.into(), ..lists.clone() }, &ty, &[0.5], true))
+        Ok(select(
+            &Lists { elements: distances.into(), ..lists.clone() },
+            &ty,
+            &[0.5],
+            Method::Between,
+        ))
     };
     mergeable(Gather::new(call, finish).maker())
 }

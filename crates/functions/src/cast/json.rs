@@ -26,7 +26,7 @@ pub fn conversion(from: &DataType, to: &DataType, lenient: bool) -> Option<Conve
                 Ok(())
             })
         })),
-        (DataType::Json, to) => Some(Box::new(move |it| from_json(it, &to, lenient, !lenient))),
+        (DataType::Json, to) => Some(Box::new(move |it| from_json(it, &to, lenient, lenient))),
         _ => None,
     }
 }
@@ -37,23 +37,23 @@ fn valid_only(vector: &Vector) -> Result<Vector> {
     Ok(vector.clone().with_validity(Some(&rows)))
 }
 
-/// Reads JSON as `ty`. If `exact_keys`, an object must have a struct's fields and no others.
+/// Reads JSON as `ty`. Unless `lenient`, an object must have all the fields of its struct.
 pub fn from_json(
     vector: &Vector,
     ty: &DataType,
     lenient: bool,
-    exact_keys: bool,
+    allows_other_keys: bool,
 ) -> Result<Vector> {
     let strings = vector.strings();
     let values =
         (0..vector.len()).map(|row| vector.is_valid(row).then(|| Json::new(strings.get(row))));
-    Reader { lenient, exact_keys }.read(&values.collect::<Vec<_>>(), ty)
+    Reader { lenient, allows_other_keys }.read(&values.collect::<Vec<_>>(), ty)
 }
 
 #[derive(Clone, Copy)]
 struct Reader {
     lenient: bool,
-    exact_keys: bool,
+    allows_other_keys: bool,
 }
 
 impl Reader {
@@ -110,20 +110,23 @@ impl Reader {
             for (key, value) in object.members() {
                 match fields.iter().position(|field| *field.name.as_bytes() == *key) {
                     Some(at) => columns[at][row] = Some(value),
-                    None if self.exact_keys => {
+                    None if !self.allows_other_keys => {
                         bail!(Conversion, "{ty} has no field \"{}\"", as_text(&key))
                     }
                     None => {}
                 }
             }
             let missing = fields.iter().zip(&columns).find(|(_, column)| column[row].is_none());
-            if let Some((field, _)) = missing.filter(|_| self.exact_keys && rows.get(row)) {
+            if let Some((field, _)) = missing.filter(|_| !self.lenient && rows.get(row)) {
                 bail!(Conversion, "{} has no key \"{}\"", as_text(object.raw()), field.name);
             }
         }
         let fields =
             fields.iter().zip(&columns).map(|(field, column)| self.read(column, &field.ty));
-        Ok(struct_of(fields.collect::<Result<_>>()?, values.len()).with_validity(Some(&rows)))
+        // Where another kind of value is let pass, it has none of the fields.
+        let present =
+            values.iter().map(|it| it.is_some_and(|it| it.kind() != Kind::Null)).collect();
+        Ok(struct_of(fields.collect::<Result<_>>()?, values.len()).with_validity(Some(&present)))
     }
 
     fn rows_of_kind(self, values: &[Option<Json>], kind: Kind, ty: &DataType) -> Result<Mask> {

@@ -18,23 +18,27 @@ pub fn conversion(from: &DataType, to: &DataType) -> Option<Conversion> {
         (Timestamp | TimestampTz, Date) => {
             from_timestamps(Some(INFINITE_DATE), |micros| Some(micros.div_euclid(MICROS_PER_DAY)))
         }
-        (TimestampNs, Date) => {
-            from_timestamps(Some(INFINITE_DATE), |nanos| Some(nanos.div_euclid(NANOS_PER_DAY)))
-        }
+        (TimestampNs, Date) => from_timestamps(Some(INFINITE_DATE), |nanos| {
+            Some(to_micros(nanos).div_euclid(MICROS_PER_DAY))
+        }),
         (Timestamp | TimestampTz, Time) => {
             from_timestamps(None, |micros| Some(micros.rem_euclid(MICROS_PER_DAY)))
         }
         (TimestampNs, Time) => {
-            from_timestamps(None, |nanos| Some(nanos.rem_euclid(NANOS_PER_DAY) / 1000))
+            from_timestamps(None, |nanos| Some(to_micros(nanos).rem_euclid(MICROS_PER_DAY)))
         }
         (Timestamp | TimestampTz, TimestampNs) => {
             from_timestamps(Some(INFINITE_TIMESTAMP), |micros| micros.checked_mul(1000))
         }
-        (TimestampNs, Timestamp | TimestampTz) => from_timestamps(Some(INFINITE_TIMESTAMP), |it| {
-            Some(divide_rounding(it.into(), 1000) as i64)
-        }),
+        (TimestampNs, Timestamp | TimestampTz) => {
+            from_timestamps(Some(INFINITE_TIMESTAMP), |it| Some(to_micros(it)))
+        }
         _ => return None,
     })
+}
+
+fn to_micros(nanos: i64) -> i64 {
+    divide_rounding(nanos.into(), 1000) as i64
 }
 
 /// The midnight that starts a date, in a timestamp with so many ticks to a day.

@@ -24,7 +24,7 @@ pub fn time(text: &[u8]) -> Option<i64> {
     let mut cursor = Cursor(text.trim_ascii());
     let mut after_date = cursor;
     if after_date.date().is_some() {
-        return Some(after_date.time_and_offset()?.0 / 1000);
+        return Some(after_date.time_and_offset()?.0 / 1000 % MICROS_PER_DAY);
     }
     let nanos = cursor.time()?;
     cursor.offset().map(|_| nanos / 1000)

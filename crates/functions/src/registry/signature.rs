@@ -19,6 +19,7 @@ use super::coercion::{as_decimal, common_type, conversion_cost, preference};
 
 pub const FAMILIES: &[(&str, &str)] = &[
     ("INTEGRAL", "TINYINT SMALLINT INTEGER BIGINT HUGEINT UTINYINT USMALLINT UINTEGER UBIGINT"),
+    ("SIGNED", "TINYINT SMALLINT INTEGER BIGINT HUGEINT"),
     ("FLOATING", "FLOAT DOUBLE"),
     ("INSTANT", "TIMESTAMP TIMESTAMPTZ"),
     ("DATETIME", "DATE TIMESTAMP TIMESTAMPTZ"),

@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType as Arrow, Field};
 use datafusion_common::config::ConfigOptions;
 use datafusion_common::{DataFusionError, ScalarValue};
 use datafusion_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF};
 use thalweg_plan::{DataType, Result, error};
-use thalweg_vector::Vector;
 use thalweg_vector::arrow::{from_arrow, to_arrow};
+use thalweg_vector::{Batch, Selection, Vector};
 
 use crate::registry::{Call, Kernel};
-use crate::rows::{kernel, strictly};
+use crate::rows::{complete_rows, kernel, strictly};
 
 /// `options` are further text arguments, after those of the call.
 pub fn borrowed(call: &Call, function: Arc<ScalarUDF>, options: &'static [&str]) -> Result<Kernel> {
     let types: Vec<DataType> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
     let (name, result) = (call.name.to_owned(), call.result.clone());
     let config = Arc::new(ConfigOptions::default());
-    kernel(move |batch| {
+    kernel(move |all| {
+        // Some of its functions compute, and fail, on the slots under NULLs.
+        let complete = Selection::new(complete_rows(all));
+        let batch = all.filter(&complete);
         if batch.rows == 0 {
-            return Ok(Vector::empty(&result));
+            return Ok(Vector::nulls(&result, all.rows));
         }
         let arrays =
             batch.columns.iter().zip(&types).map(|(column, ty)| to_arrow(&column.flat(), ty));
@@ -30,6 +33,11 @@ pub fn borrowed(call: &Call, function: Arc<ScalarUDF>, options: &'static [&str])
             .chain(options)
             .collect::<Result<_>>()?;
         let invoke = || -> Result<_, DataFusionError> {
+            let mut args = args;
+            // Not all of them take views.
+            for argument in args.iter_mut().filter(|it| it.data_type() == Arrow::Utf8View) {
+                *argument = argument.cast_to(&Arrow::Utf8, None)?;
+            }
             let arg_fields: Vec<_> =
                 args.iter().map(|it| Field::new("", it.data_type(), true).into()).collect();
             let scalar_arguments = &vec![None; args.len()];
@@ -44,13 +52,13 @@ pub fn borrowed(call: &Call, function: Arc<ScalarUDF>, options: &'static [&str])
         };
         let array =
             invoke().map_err(|cause| error!(InvalidInput, "{name}: {}", cause.message()))?;
-        Ok(strictly(from_arrow(&array)?, batch))
+        let mut places = vec![0; all.rows];
+        complete.rows().iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
+        Ok(strictly(from_arrow(&array)?.take(&places), all))
     })
 }
 
 /// The kernel that passes the result of `first` to `second`.
 pub fn piped(first: Kernel, second: Kernel) -> Result<Kernel> {
-    kernel(move |batch| {
-        second.call(&thalweg_vector::Batch::new(vec![first.call(batch)?], batch.rows))
-    })
+    kernel(move |batch| second.call(&Batch::new(vec![first.call(batch)?], batch.rows)))
 }

@@ -19,7 +19,7 @@ fn integer_arithmetic_is_exact_or_an_error_at_every_width() {
         ("-", i128::checked_sub),
         ("*", i128::checked_mul),
         ("//", i128::checked_div),
-        ("%", i128::checked_rem),
+        ("%", |a, b| (b != 0).then(|| a.wrapping_rem(b))),
     ];
     let mut random = fastrand::Rng::with_seed(2);
     for ty in [DataType::TinyInt, DataType::BigInt, DataType::UBigInt, DataType::HugeInt] {
@@ -31,9 +31,6 @@ fn integer_arithmetic_is_exact_or_an_error_at_every_width() {
                 let batch =
                     Batch::new(vec![operand(&mut random, &ty), operand(&mut random, &ty)], 3);
                 let expected = (0..3).map(|row| match batch.row(row)[..] {
-                    [Value::Int(a), Value::Int(b)] if symbol == "%" => {
-                        a.checked_div(b).filter(fits).and(exact(a, b)).map(Value::Int)
-                    }
                     [Value::Int(a), Value::Int(b)] => exact(a, b).filter(fits).map(Value::Int),
                     _ => Some(Value::Null),
                 });

@@ -193,6 +193,11 @@ impl DataType {
     }
 }
 
+fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -206,8 +211,15 @@ impl fmt::Display for DataType {
                 let quoted = labels.iter().map(|label| format!("'{}'", label.replace('\'', "''")));
                 write!(f, "ENUM({})", quoted.collect::<Vec<_>>().join(", "))
             }
+            DataType::Struct(fields) if fields.iter().all(|field| field.name.is_empty()) => {
+                let members = fields.iter().map(|field| field.ty.to_string());
+                write!(f, "TUPLE({})", members.collect::<Vec<_>>().join(", "))
+            }
             DataType::Struct(fields) => {
-                let members = fields.iter().map(|field| format!("{} {}", field.name, field.ty));
+                let members = fields.iter().map(|field| match &field.name {
+                    name if is_plain_name(name) => format!("{name} {}", field.ty),
+                    name => format!("\"{}\" {}", name.replace('"', "\"\""), field.ty),
+                });
                 write!(f, "STRUCT({})", members.collect::<Vec<_>>().join(", "))
             }
             one_word => f.write_str(&format!("{one_word:?}").to_uppercase()),

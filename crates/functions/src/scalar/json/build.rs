@@ -87,8 +87,10 @@ fn merge_patch() -> Result<Kernel> {
 }
 
 fn patched(target: Tree, patch: Tree) -> Tree {
-    let Tree::Object(patch) = patch else { return patch };
-    let mut members = if let Tree::Object(members) = target { members } else { Default::default() };
+    let (mut members, patch) = match (target, patch) {
+        (Tree::Object(members), Tree::Object(patch)) => (members, patch),
+        (_, patch) => return patch,
+    };
     for (key, value) in patch {
         let old = members.shift_remove(&key).unwrap_or_default();
         if !value.is_null() {
@@ -133,5 +135,5 @@ fn described(structure: &Tree) -> Result<DataType> {
 
 fn transform(call: &Call, lenient: bool) -> Result<Kernel> {
     let ty = call.result.clone();
-    kernel(move |batch| from_json(&batch.columns[0], &ty, lenient, false))
+    kernel(move |batch| from_json(&batch.columns[0], &ty, lenient, true))
 }

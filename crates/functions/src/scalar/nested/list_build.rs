@@ -12,7 +12,7 @@ use crate::scalar::time::arithmetic::add_interval;
 
 functions! { Scalar:
     /// `[a, b]`: the list of the arguments, NULLs too.
-    "list_value list_pack array_value": "T... -> T[]", sees_nulls => |call| match call.arguments {
+    "list_value list_pack": "T... -> T[]", sees_nulls => |call| match call.arguments {
         [] => constant(call.result.clone(), Value::List([].into())),
         _ => kernel(|batch| Ok(lists_across(&batch.columns, batch.rows))),
     };
@@ -95,8 +95,8 @@ fn resize(call: &Call) -> Result<Kernel> {
         let elements = ops::concat([&*lists.elements].into_iter().chain(batch.columns.get(2)));
         choose_elements(&batch.columns[0].valid_rows(), &elements, &ty, &mut |row, chosen| {
             let Ok(length) = usize::try_from(lengths.value(row).as_int().unwrap_or(0)) else {
-bail!(InvalidInput, "the length of a list cannot be negative");
-};
+                bail!(InvalidInput, "the length of a list cannot be negative");
+            };
             check_element_count(length.saturating_add(chosen.len()))?;
             let filler =
                 batch.columns.get(2).map_or(NO_ELEMENT, |_| (lists.elements.len() + row) as u32);

@@ -20,16 +20,16 @@ functions! { Scalar:
         list_stddev_samp list_sem list_skewness list_kurtosis list_kurtosis_pop list_approx_count_distinct":
         "ANY[] -> ANY", by_name, can_fail, makes_null, typed_by(aggregate_type) => aggregate;
     /// The sum of the products of two lists' elements.
-    "list_dot_product list_inner_product array_dot_product array_inner_product": "FLOATING[], FLOATING[] -> FLOATING",
+    "list_dot_product list_inner_product": "FLOATING[], FLOATING[] -> FLOATING",
         can_fail => |call| of_vectors(call, dot);
     /// The Euclidean distance.
-    "list_distance array_distance <->": "FLOATING[], FLOATING[] -> FLOATING", can_fail
+    "list_distance <->": "FLOATING[], FLOATING[] -> FLOATING", can_fail
         => |call| of_vectors(call, |a, b| a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)).sqrt());
     /// The cosine of the angle between two lists.
-    "list_cosine_similarity array_cosine_similarity": "FLOATING[], FLOATING[] -> FLOATING", can_fail
+    "list_cosine_similarity": "FLOATING[], FLOATING[] -> FLOATING", can_fail
         => |call| of_vectors(call, cosine);
     /// One minus that.
-    "list_cosine_distance array_cosine_distance <=>": "FLOATING[], FLOATING[] -> FLOATING", can_fail
+    "list_cosine_distance <=>": "FLOATING[], FLOATING[] -> FLOATING", can_fail
         => |call| of_vectors(call, |a, b| 1.0 - cosine(a, b));
 }
 

@@ -9,15 +9,13 @@ use crate::registry::{Call, Kernel, Typed, functions};
 use crate::rows::{complete_rows, each_of, each_row, kernel};
 
 functions! { Scalar:
-    /// Whether the list has this element.
-    "list_contains list_has array_contains array_has contains": "T[], T -> BOOLEAN" => |_| kernel(|batch| {
-        let (_, found) = search(&batch.columns[0], |elements| elements.clone(), &batch.columns[1]);
-        each_row(batch, |row| Ok(found[row] != NO_ELEMENT))
-    });
+    /// Whether the list has this element. An empty list has not even NULL.
+    "list_contains list_has array_contains array_has contains": "T[], T -> BOOLEAN", sees_nulls, makes_null
+        => |_| contains(Vector::clone);
     /// The position of this element, which may be NULL, from 1. NULL if the list has none.
     "list_position list_indexof array_position array_indexof": "T[], T -> INTEGER", sees_nulls, makes_null
         => |_| kernel(|batch| {
-            let (lists, found) = search(&batch.columns[0], |elements| elements.clone(), &batch.columns[1]);
+            let (lists, found) = search(&batch.columns[0], Vector::clone, &batch.columns[1]);
             let position = |row: usize| i64::from(found[row] - lists.starts[row]) + 1;
             each_of(batch.columns[0].valid_rows(), |row| Ok((found[row] != NO_ELEMENT).then(|| position(row))))
         });
@@ -29,7 +27,7 @@ functions! { Scalar:
     /// Whether the second list has every element of the first, NULLs aside.
     "<@": "T[], T[] -> BOOLEAN" => |_| relation(|a, b| a.is_subset(b));
     /// The elements that both lists have, once each and without NULLs.
-    "list_intersect array_intersect": "T[], T[] -> T[]" => distinct;
+    "list_intersect array_intersect": "T[], T[] -> T[]", sees_nulls, makes_null => distinct;
     /// The elements once each, without NULLs.
     "list_distinct array_distinct": "T[] -> T[]" => distinct;
     /// The number of different elements, NULLs aside.
@@ -56,6 +54,16 @@ pub fn search(lists: &Vector, key: fn(&Vector) -> Vector, wanted: &Vector) -> (L
         *first = (*first).min(at as u32);
     });
     (lists, found)
+}
+
+pub fn contains(key: fn(&Vector) -> Vector) -> Result<Kernel> {
+    kernel(move |batch| {
+        let (lists, found) = search(&batch.columns[0], key, &batch.columns[1]);
+        let is_known = |row: usize| batch.columns[1].is_valid(row) || lists.lengths[row] == 0;
+        each_of(batch.columns[0].valid_rows(), |row| {
+            Ok(is_known(row).then_some(found[row] != NO_ELEMENT))
+        })
+    })
 }
 
 /// The lists of all arguments, with keys that compare across them.
@@ -95,7 +103,7 @@ fn distinct(call: &Call) -> Result<Kernel> {
     let ty = call.result.clone();
     kernel(move |batch| {
         let sets = Sets::new(batch);
-        choose_elements(&complete_rows(batch), &sets.elements, &ty, &mut |row, chosen| {
+        choose_elements(&batch.columns[0].valid_rows(), &sets.elements, &ty, &mut |row, chosen| {
             let mut wanted = sets.keys(batch.columns.len() - 1, row);
             let firsts = sets.members(0, row).filter(|&at| wanted.remove(&sets.keys[at]));
             chosen.extend(firsts.map(|at| at as u32));

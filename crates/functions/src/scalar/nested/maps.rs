@@ -5,10 +5,10 @@ use thalweg_vector::{Batch, Lists, Vector};
 
 use super::list_access::lengths;
 use super::list_build::concat_lists;
-use super::list_sets::search;
+use super::list_sets::{contains, search};
 use crate::lists::*;
 use crate::registry::{Call, Kernel, Typed, functions};
-use crate::rows::{complete_rows, each_row, identity, kernel, strictly};
+use crate::rows::{identity, kernel, strictly};
 use crate::scalar::general::constant;
 
 functions! { Scalar:
@@ -36,21 +36,18 @@ functions! { Scalar:
         })
     };
     /// The list of the key's value, which is empty if there is none.
-    "map_extract element_at": "MAP(K,V), K -> V[]" => |call| {
+    "map_extract element_at": "MAP(K,V), K -> V[]", sees_nulls, makes_null => |call| {
         let ty = call.result.clone();
         kernel(move |batch| {
             let (values, found) = look_up(batch);
-            choose_elements(&complete_rows(batch), &values, &ty, &mut |row, chosen| {
+            choose_elements(&batch.columns[0].valid_rows(), &values, &ty, &mut |row, chosen| {
                 chosen.extend(Some(found[row]).filter(|&at| at != NO_ELEMENT));
                 Ok(())
             })
         })
     };
     /// Whether the map has this key.
-    "map_contains contains": "MAP(K,V), K -> BOOLEAN" => |_| kernel(|batch| {
-        let (_, found) = look_up(batch);
-        each_row(batch, |row| Ok(found[row] != NO_ELEMENT))
-    });
+    "map_contains contains": "MAP(K,V), K -> BOOLEAN", sees_nulls, makes_null => |_| contains(keys_of);
     /// One map with the entries of all that are not NULL. Of equal keys, the last gives the value.
     "map_concat": "MAP(K,V), MAP(K,V), MAP(K,V)... -> MAP(K,V)", sees_nulls => concat;
 }
@@ -88,10 +85,13 @@ fn column(at: usize) -> Result<Kernel> {
     })
 }
 
+fn keys_of(entries: &Vector) -> Vector {
+    entries.fields()[0].clone()
+}
+
 /// All values, and the position among them of each row's key.
 fn look_up(batch: &Batch) -> (Vector, Vec<u32>) {
-    let (maps, found) =
-        search(&batch.columns[0], |entries| entries.fields()[0].clone(), &batch.columns[1]);
+    let (maps, found) = search(&batch.columns[0], keys_of, &batch.columns[1]);
     (maps.elements.fields()[1].clone(), found)
 }
 

@@ -200,9 +200,12 @@ fn divide_exactly(call: &Call, wants_remainder: bool) -> Result<Kernel> {
                 let error = error!(InvalidInput, "division by zero: {dividend} {symbol} 0");
                 return Err(error.with_hint("divide by nullif(divisor, 0) to get NULL instead"));
             }
+            if wants_remainder && b == -1 {
+                return Ok(0);
+            }
             let quotient = match (i64::try_from(a), i64::try_from(b)) {
                 (Ok(a), Ok(b @ 1..)) => Some((a / b).into()),
-                _ => a.checked_div(b).filter(|&int| is_within(int, limits) || !ty.is_integer()),
+                _ => a.checked_div(b).filter(|&int| is_within(int, limits)),
             };
             let Some(quotient) = quotient else {
                 bail!(OutOfRange, "overflow: {a} {symbol} {b} is out of range for {ty}");

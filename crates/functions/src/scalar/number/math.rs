@@ -50,7 +50,10 @@ functions! { Scalar:
     /// The quotient, rounded down.
     "fdiv": "DOUBLE, DOUBLE -> DOUBLE" => |_| binary(|a, b| (a / b).floor());
     /// The remainder, with the sign of the divisor.
-    "fmod": "DOUBLE, DOUBLE -> DOUBLE" => |_| binary(|a, b| a - b * (a / b).floor());
+    "fmod": "DOUBLE, DOUBLE -> DOUBLE" => |_| binary(|a, b| match a % b {
+        rest if rest != 0.0 && (rest < 0.0) != (b < 0.0) => rest + b,
+        rest => rest,
+    });
     /// Whether the number is NaN.
     "isnan": "DOUBLE -> BOOLEAN" => |_| rows!(|float: f64| float.is_nan());
     /// Whether the number is infinite.

@@ -15,11 +15,11 @@ functions! { Scalar:
     /// -1, 0 or 1.
     "sign": "DOUBLE -> TINYINT" => |_| rows!(|it: f64| i64::from(it > 0.0) - i64::from(it < 0.0));
     /// The nearest number with no digits after the point, or so many. Ties go away from zero.
-    "round": "INTEGRAL, INTEGER? -> INTEGRAL; DECIMAL, const INTEGER? -> DECIMAL; FLOATING, INTEGER? -> FLOATING",
+    "round": "SIGNED, INTEGER? -> SIGNED; DECIMAL, const INTEGER? -> DECIMAL; FLOATING, INTEGER? -> FLOATING",
         typed_by(rounded_type) => |call| round(call, f64::round, divide_rounding);
     /// The same, but ties go to the even neighbour.
     "round_even roundbankers":
-        "INTEGRAL, INTEGER -> INTEGRAL; DECIMAL, const INTEGER -> DECIMAL; FLOATING, INTEGER -> FLOATING",
+        "SIGNED, INTEGER -> SIGNED; DECIMAL, const INTEGER -> DECIMAL; FLOATING, INTEGER -> FLOATING",
         typed_by(rounded_type) => |call| round(call, f64::round_ties_even, divide_ties_even);
     /// The same, but always towards zero.
     "trunc": "INTEGRAL, INTEGER? -> INTEGRAL; DECIMAL, const INTEGER? -> DECIMAL; FLOATING, INTEGER? -> FLOATING",
@@ -74,7 +74,8 @@ fn rounded_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
 
 fn divide_ties_even(int: i128, unit: i128) -> i128 {
     let away = divide_rounding(int, unit);
-    if (int % unit).abs() == unit / 2 && away % 2 != 0 { away - int.signum() } else { away }
+    let rest = (int % unit).abs();
+    if rest == unit - rest && away % 2 != 0 { away - int.signum() } else { away }
 }
 
 /// `divide` rounds the quotient of an integer and a power of ten.

@@ -49,6 +49,8 @@ struct Place {
     thousands: Option<u8>,
     precision: Option<usize>,
     kind: Option<u8>,
+    /// Whether a negative number in another base shows its two's complement.
+    shows_complement: bool,
 }
 
 fn fill(call: &Call, parse: fn(&str) -> Option<Vec<Piece>>) -> Result<Kernel> {
@@ -131,7 +133,12 @@ fn braces(template: &str) -> Option<Vec<Piece>> {
 
 fn percents(template: &str) -> Option<Vec<Piece>> {
     pieces(template, b"%", |cursor, count| {
-        let mut place = Place { argument: count, align: Some(b'>'), ..Place::default() };
+        let mut place = Place {
+            argument: count,
+            align: Some(b'>'),
+            shows_complement: true,
+            ..Place::default()
+        };
         let mut ahead = *cursor;
         if let Some(position @ 1..) = ahead.number(4).filter(|_| ahead.eat(b'$')) {
             (place.argument, *cursor) = (position as usize - 1, ahead);
@@ -154,6 +161,12 @@ fn percents(template: &str) -> Option<Vec<Piece>> {
 
 impl Place {
     fn write(&self, out: &mut String, value: &Value, ty: &DataType) -> Result<()> {
+        let value = match (value, self.kind) {
+            (Value::Int(int @ ..0), Some(b'x' | b'X' | b'o' | b'u')) if self.shows_complement => {
+                &Value::Int((*int as u64).into())
+            }
+            _ => value,
+        };
         let is_negative = match value {
             Value::Float(float) => float.is_sign_negative() && !float.is_nan(),
             _ => value.as_int().is_some_and(|int| int < 0),
@@ -257,7 +270,7 @@ fn bar(x: f64, min: f64, max: f64, width: f64) -> Result<String> {
         bail!(OutOfRange, "the width of a bar must be from 1 to 1000");
     }
     let length = match x {
-        _ if x <= min => 0.0,
+        _ if x <= min || min.is_nan() || max.is_nan() => 0.0,
         _ if x >= max => width,
         _ => width * (x - min) / (max - min),
     };

@@ -33,9 +33,9 @@ functions! { Scalar:
         => extract_all;
     /// The text with the first match replaced, or with the option `g` all. `\1` stands for a group.
     "regexp_replace": "VARCHAR, VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR", can_fail => replace;
-    /// The parts between matches.
+    /// The parts between matches. A NULL pattern leaves the text whole.
     "regexp_split_to_array string_split_regex str_split_regex":
-        "VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR[]", typed_by(check_pattern) => split;
+        "VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR[]", sees_nulls, typed_by(check_pattern) => split;
     /// A pattern that matches just this text.
     "regexp_escape": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| escape(text));
 }
@@ -344,7 +344,11 @@ fn split(call: &Call) -> Result<Kernel> {
         let fill = |row: usize, views: &mut Vec<u128>| {
             let (text, mut start) = (texts.get(row), 0);
             let mut push = |part| views.push(part_view(text, texts.views()[row], part));
-            for found in regexes.at(row)?.find_iter(as_text(text)) {
+            let regex = batch.columns[1].is_valid(row).then(|| regexes.at(row)).transpose()?;
+            if text.is_empty() && regex.is_some_and(|regex| regex.as_str().is_empty()) {
+                return Ok(());
+            }
+            for found in regex.iter().flat_map(|regex| regex.find_iter(as_text(text))) {
                 if !found.is_empty() || (start < found.start() && found.start() < text.len()) {
                     push(start..found.start());
                     start = found.end();
@@ -353,6 +357,6 @@ fn split(call: &Call) -> Result<Kernel> {
             push(start..text.len());
             Ok(())
         };
-        build_lists(&complete_rows(batch), fill, |views| texts.with_views(views).into())
+        build_lists(&batch.columns[0].valid_rows(), fill, |views| texts.with_views(views).into())
     })
 }

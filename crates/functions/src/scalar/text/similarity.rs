@@ -1,47 +1,38 @@
 //! How alike two texts are.
 
+use datafusion_functions::string;
 use foldhash::HashSet;
-use thalweg_plan::{Result, bail};
+use thalweg_plan::{Result, bail, error};
 
 use crate::registry::functions;
 use crate::rows::rows;
+use crate::scalar::borrowed::borrowed;
 
 functions! { Scalar:
-    /// The fewest bytes to insert, delete or replace to turn one text into the other.
+    /// The fewest characters to insert, delete or replace to turn one text into the other.
     "levenshtein editdist3": "VARCHAR, VARCHAR -> BIGINT"
-        => |_| rows!(|a: &[u8], b: &[u8]| strsim::generic_levenshtein(&a.to_vec(), &b.to_vec()));
+        => |call| borrowed(call, string::levenshtein(), &[]);
     /// The same, where swapping two neighbours is also one step.
     "damerau_levenshtein": "VARCHAR, VARCHAR -> BIGINT"
-        => |_| rows!(|a: &[u8], b: &[u8]| strsim::generic_damerau_levenshtein(a, b));
-    /// The number of bytes that differ between two texts of one length.
-    "hamming mismatches": "VARCHAR, VARCHAR -> BIGINT", can_fail => |_| rows!(|a: &[u8], b: &[u8]| {
-        if a.len() != b.len() {
-            bail!(InvalidInput, "hamming needs texts of one length, not {} and {}", a.len(), b.len());
-        }
-        a.iter().zip(b).filter(|(a, b)| a != b).count()
+        => |_| rows!(|a: &str, b: &str| strsim::damerau_levenshtein(a, b));
+    /// The number of characters that differ between two texts of one length.
+    "hamming mismatches": "VARCHAR, VARCHAR -> BIGINT", can_fail => |_| rows!(|a: &str, b: &str| {
+        strsim::hamming(a, b).map_err(|_| error!(InvalidInput, "hamming needs texts of one length"))?
     });
-    /// The share of the bytes that occur in either text which occur in both.
-    "jaccard": "VARCHAR, VARCHAR -> DOUBLE", can_fail => |_| rows!(|a: &[u8], b: &[u8]| jaccard(a, b)?);
+    /// The share of the characters that occur in either text which occur in both.
+    "jaccard": "VARCHAR, VARCHAR -> DOUBLE", can_fail => |_| rows!(|a: &str, b: &str| jaccard(a, b)?);
     /// The Jaro similarity, from 0 to 1.
-    "jaro_similarity": "VARCHAR, VARCHAR -> DOUBLE" => |_| rows!(|a: &[u8], b: &[u8]| jaro(a, b));
+    "jaro_similarity": "VARCHAR, VARCHAR -> DOUBLE"
+        => |_| rows!(|a: &str, b: &str| if a.is_empty() { 0.0 } else { strsim::jaro(a, b) });
     /// The same, with more weight on a common prefix.
-    "jaro_winkler_similarity": "VARCHAR, VARCHAR -> DOUBLE" => |_| rows!(|a: &[u8], b: &[u8]| {
-        let prefix = a.iter().zip(b).take(4).take_while(|(a, b)| a == b).count();
-        match jaro(a, b) {
-            unlike @ ..=0.7 => unlike,
-            like => like + prefix as f64 * 0.1 * (1.0 - like),
-        }
-    });
+    "jaro_winkler_similarity": "VARCHAR, VARCHAR -> DOUBLE"
+        => |_| rows!(|a: &str, b: &str| if a.is_empty() { 0.0 } else { strsim::jaro_winkler(a, b) });
 }
 
-fn jaccard(a: &[u8], b: &[u8]) -> Result<f64> {
+fn jaccard(a: &str, b: &str) -> Result<f64> {
     if a.is_empty() || b.is_empty() {
         bail!(InvalidInput, "jaccard needs texts that are not empty");
     }
-    let [a, b] = [a, b].map(|text| text.iter().collect::<HashSet<_>>());
+    let [a, b] = [a, b].map(|text| text.chars().collect::<HashSet<_>>());
     Ok(a.intersection(&b).count() as f64 / a.union(&b).count() as f64)
-}
-
-fn jaro(a: &[u8], b: &[u8]) -> f64 {
-    if a.is_empty() || b.is_empty() { 0.0 } else { strsim::generic_jaro(&a.to_vec(), &b.to_vec()) }
 }

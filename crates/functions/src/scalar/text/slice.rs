@@ -118,7 +118,7 @@ fn is_space(letter: char) -> bool {
 
 /// The stretches between separators. An empty separator parts every character from the next.
 pub fn split<'a>(text: &'a [u8], separator: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-    let mut next = Some(0);
+    let mut next = (!text.is_empty() || !separator.is_empty()).then_some(0);
     std::iter::from_fn(move || {
         let start = next?;
         let length = match separator {

@@ -13,7 +13,7 @@ use crate::scalar::general::constant;
 
 functions! { Scalar:
     /// The time at which the statement started.
-    "now get_current_timestamp current_timestamp transaction_timestamp": "-> TIMESTAMPTZ", volatile
+    "now get_current_timestamp transaction_timestamp": "-> TIMESTAMPTZ", volatile
         => |call| constant(call.result.clone(), Value::Int(now().into()));
     /// The date on which the statement started.
     "today current_date": "-> DATE", volatile
