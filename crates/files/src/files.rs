@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use rayon::prelude::*;
 use thalweg_exec::{MemoryBudget, Source, SourceTable};
 use thalweg_plan::{Constant, DataType, Result, TableCall, Value, bail};
 
 use crate::access::{self, AccessPolicy, PinnedFile};
 use crate::cache::{ColumnCache, TableCache};
+use crate::csv::{self, CsvOptions};
 use crate::format::Format;
+use crate::json::{self, JsonOptions};
 use crate::options::{Options, texts};
 use crate::parquet::ParquetFiles;
 use crate::set::{FileSet, SetOptions};
@@ -18,6 +19,7 @@ use crate::set::{FileSet, SetOptions};
 #[derive(Debug)]
 pub struct Files {
     policy: RwLock<AccessPolicy>,
+    memory: Arc<MemoryBudget>,
     columns: Arc<ColumnCache>,
     tables: Arc<TableCache>,
     parquet: ParquetFiles,
@@ -25,14 +27,20 @@ pub struct Files {
 
 impl Files {
     /// The table functions that [`call`](Self::call) answers.
-    pub const FUNCTIONS: &[&str] = &["read_parquet", "parquet_scan"];
+    pub const FUNCTIONS: &[&str] = &{
+        let (mut names, mut at) = ([""; Format::FUNCTIONS.len()], 0);
+        while at < names.len() {
+            (names[at], at) = (Format::FUNCTIONS[at].0, at + 1);
+        }
+        names
+    };
 
     pub fn new(memory: Arc<MemoryBudget>) -> Files {
         // The budget takes memory back from caches in the order in which they were made.
         let columns = ColumnCache::new(memory.clone());
         let tables = TableCache::new(memory.clone());
-        let parquet = ParquetFiles::new(memory, columns.clone());
-        Files { policy: RwLock::default(), columns, tables, parquet }
+        let parquet = ParquetFiles::new(memory.clone(), columns.clone());
+        Files { policy: RwLock::default(), memory, columns, tables, parquet }
     }
 
     pub fn set_policy(&self, policy: AccessPolicy) {
@@ -91,20 +99,21 @@ impl Files {
             Format::Parquet => {
                 let binary_as_string = options.is_on("binary_as_string")?;
                 options.finish(&call.name)?;
-                open_each(files, |file| Ok(self.parquet.open(file, binary_as_string)?))?
+                access::for_each_file(files, |file| {
+                    Ok(self.parquet.open(file, binary_as_string)? as _)
+                })?
+            }
+            Format::Csv => {
+                let csv = CsvOptions::parse(&mut options, files.len())?;
+                options.finish(&call.name)?;
+                csv::open(files, &csv, &self.memory, &self.columns)?
+            }
+            Format::Json => {
+                let json = JsonOptions::parse(&mut options, files.len())?;
+                options.finish(&call.name)?;
+                json::open(files, &json, &self.memory, &self.columns)?
             }
         };
         Ok(Arc::new(FileSet::new(patterns.join(", "), files, sources, &set)?))
-    }
-}
-
-/// Of several errors, reports that of the first file.
-fn open_each(
-    files: &[PinnedFile],
-    open: impl Fn(&PinnedFile) -> Result<Arc<dyn Source>> + Send + Sync,
-) -> Result<Vec<Arc<dyn Source>>> {
-    match files {
-        [only] => Ok(vec![open(only)?]),
-        _ => files.par_iter().map(open).collect::<Vec<_>>().into_iter().collect(),
     }
 }

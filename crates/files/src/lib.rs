@@ -15,12 +15,15 @@
 
 mod access;
 mod cache;
+mod csv;
 mod files;
 mod format;
+mod json;
 mod options;
 mod parquet;
 mod scratch;
 mod set;
+mod text;
 
 pub use access::{Access, AccessPolicy};
 pub use files::Files;

@@ -1,6 +1,6 @@
 //! The named options of a reader or a writer.
 
-use thalweg_plan::{Constant, DataType, Error, Result, Value, error};
+use thalweg_plan::{Constant, DataType, Error, Field, Result, Value, error};
 
 /// Hands out options by name, and remembers what was asked, so that none is ignored in silence.
 pub(crate) struct Options<'a> {
@@ -33,6 +33,52 @@ impl<'a> Options<'a> {
     /// A flag that is off unless it is given.
     pub fn is_on(&mut self, name: &'static str) -> Result<bool> {
         Ok(self.flag(&[name])?.unwrap_or(false))
+    }
+
+    pub fn text(&mut self, names: &[&'static str]) -> Result<Option<&'a str>> {
+        self.parsed(names, "text", |constant| constant.value.as_str())
+    }
+
+    pub fn count(&mut self, names: &[&'static str]) -> Result<Option<usize>> {
+        self.parsed(names, "a count", |constant| {
+            constant.value.as_int().filter(|_| constant.ty.is_integer())?.try_into().ok()
+        })
+    }
+
+    /// One character, or none if the text is empty.
+    pub fn character(&mut self, names: &[&'static str]) -> Result<Option<Option<u8>>> {
+        self.parsed(names, "one ASCII character", |constant| {
+            match constant.value.as_str()?.as_bytes() {
+                [] => Some(None),
+                b"\\t" => Some(Some(b'\t')),
+                &[byte] if !b"\r\n".contains(&byte) => Some(Some(byte)),
+                _ => None,
+            }
+        })
+    }
+
+    /// What stands beside the word that was given, in any letter case.
+    pub fn choice<T: Clone>(
+        &mut self,
+        names: &[&'static str],
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>> {
+        let words: Vec<_> = choices.iter().map(|(word, _)| format!("'{word}'")).collect();
+        self.parsed(names, &words.join(" or "), |constant| {
+            let given = constant.value.display(&constant.ty).to_string();
+            choices
+                .iter()
+                .find(|(word, _)| word.eq_ignore_ascii_case(&given))
+                .map(|(_, choice)| choice.clone())
+        })
+    }
+
+    /// Names with types, which the binder has made the type of the constant.
+    pub fn fields(&mut self, names: &[&'static str]) -> Result<Option<&'a [Field]>> {
+        self.parsed(names, "names with types", |constant| match &constant.ty {
+            DataType::Struct(fields) if !fields.is_empty() => Some(&**fields),
+            _ => None,
+        })
     }
 
     pub fn parsed<T>(

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use thalweg_plan::{Result, bail, error};
 
 use super::{Access, AccessPolicy, PinnedFile, io_error};
@@ -47,6 +48,18 @@ pub(crate) fn list(
     }
     files.iter().for_each(PinnedFile::let_settle);
     Ok(files)
+}
+
+/// Works on the files in parallel. Of several errors it reports the first file's, and names that.
+pub(crate) fn for_each_file<T: Send>(
+    files: &[PinnedFile],
+    work: impl Fn(&PinnedFile) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    let work = |file: &PinnedFile| work(file).map_err(|error| file.blame(error));
+    match files {
+        [only] => Ok(vec![work(only)?]),
+        _ => files.par_iter().map(work).collect::<Vec<_>>().into_iter().collect(),
+    }
 }
 
 /// Replaces a leading `~` with the user's folder.

@@ -11,8 +11,9 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_exec::{MemoryBudget, QueryContext, Reclaim, Reservation};
+use thalweg_plan::Result;
 use thalweg_vector::ops::Interner;
-use thalweg_vector::{Data, Dictionary, Ints, Strings, Vector};
+use thalweg_vector::{Data, Dictionary, Ints, Mask, Strings, Vector};
 
 /// A query's place in the order in which queries first scanned a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,17 +25,10 @@ pub(crate) struct Place {
     pub chunk: usize,
 }
 
-pub(crate) enum Lookup {
+enum Lookup {
     Hit(Vector),
-    /// Read the rows that are wanted.
     Miss,
-    /// Read every row, and hand the column to [`CachedFile::admit`].
-    Admit(Admission),
-}
-
-pub(crate) struct Admission {
-    place: Place,
-    previous_use: QueryNumber,
+    Admit { previous_use: QueryNumber },
 }
 
 #[derive(Debug)]
@@ -144,8 +138,31 @@ impl CachedFile {
         })
     }
 
-    /// Looks for a column on behalf of `query`. With no query, the look does not count as a use.
-    pub fn lookup(&self, place: Place, query: Option<QueryNumber>) -> Lookup {
+    /// A column from the cache, or else from `decode`, which is told the rows to decode. With no
+    /// `query`, the read does not count as a use.
+    pub fn read(
+        &self,
+        place: Place,
+        query: Option<QueryNumber>,
+        wanted: &Mask,
+        hits: &AtomicU64,
+        mut decode: impl FnMut(&Mask) -> Result<Vector>,
+    ) -> Result<Vector> {
+        match self.lookup(place, query) {
+            Lookup::Hit(column) => {
+                hits.fetch_add(1, Relaxed);
+                Ok(column)
+            }
+            Lookup::Miss => decode(wanted),
+            Lookup::Admit { previous_use } => match decode(&Mask::filled(wanted.len(), true)) {
+                Ok(whole) => Ok(self.admit(place, previous_use, &whole)),
+                // The query must not fail on a row that only the cache wanted.
+                Err(_) => decode(wanted),
+            },
+        }
+    }
+
+    fn lookup(&self, place: Place, query: Option<QueryNumber>) -> Lookup {
         let state = &mut *self.cache.state.lock();
         if self.cache.capacity_of(state) == 0 {
             return Lookup::Miss;
@@ -168,13 +185,13 @@ impl CachedFile {
         let could_fit = bytes <= self.cache.capacity_of(state)
             && (has_victim || self.cache.shortfall(state, bytes) == 0);
         if previous_use != query && could_fit {
-            return Lookup::Admit(Admission { place, previous_use });
+            return Lookup::Admit { previous_use };
         }
         Lookup::Miss
     }
 
     /// Keeps `column` if there is room. Returns it in the form in which it is kept.
-    pub fn admit(&self, Admission { place, previous_use }: Admission, column: &Vector) -> Vector {
+    fn admit(&self, place: Place, previous_use: QueryNumber, column: &Vector) -> Vector {
         let column = compact(column);
         let bytes = column.byte_size();
         let state = &mut *self.cache.state.lock();

@@ -34,9 +34,7 @@ impl ParquetFiles {
             return Ok(known);
         }
         let reservation = || self.memory.reservation("a Parquet footer");
-        let footer =
-            file.open().and_then(|open| Footer::read(&open, binary_as_string, reservation()));
-        let footer = footer.map_err(|error| file.blame(error))?;
+        let footer = Footer::read(&file.open()?, binary_as_string, reservation())?;
         let opened = Arc::new(ParquetFile {
             schema: TableSchema {
                 name: file.path().display().to_string(),

@@ -16,7 +16,7 @@ use super::column::{ColumnRead, PageCounts, SharedColumn};
 use super::footer::RowRange;
 use super::{MEMORY_OWNER, ParquetFile, arrow_reader};
 use crate::access::OpenFile;
-use crate::cache::{Lookup, Place, QueryNumber};
+use crate::cache::{Place, QueryNumber};
 
 pub(super) struct ParquetScan(Arc<Scan>);
 
@@ -201,21 +201,6 @@ impl Reader {
         Ok(matching)
     }
 
-    fn column(&mut self, column: usize, wanted: &Mask) -> Result<Vector> {
-        let place = Place { column, chunk: self.chunk };
-        match self.scan.file.cached.lookup(place, self.scan.query) {
-            Lookup::Hit(vector) => {
-                self.scan.counters.cache_hits.fetch_add(1, Relaxed);
-                Ok(vector)
-            }
-            Lookup::Miss => self.decode(column, wanted),
-            Lookup::Admit(admission) => {
-                let whole = self.decode(column, &Mask::filled(wanted.len(), true))?;
-                Ok(self.scan.file.cached.admit(admission, &whole))
-            }
-        }
-    }
-
     fn decode(&mut self, column: usize, wanted: &Mask) -> Result<Vector> {
         let file = self.open_file()?;
         let footer = &self.scan.file.footer;
@@ -254,10 +239,13 @@ impl MorselReader for Reader {
     }
 
     fn read(&mut self, column: usize, wanted: &Mask) -> Result<Vector> {
-        self.column(column, wanted).map_err(|error| {
-            let file = &self.scan.file;
-            let name = &file.footer.columns[column].field.name;
-            file.pinned.blame(error.within(format_args!("column \"{name}\"")))
-        })
+        let (scan, place) = (self.scan.clone(), Place { column, chunk: self.chunk });
+        let (file, hits) = (&scan.file, &scan.counters.cache_hits);
+        file.cached.read(place, scan.query, wanted, hits, |rows| self.decode(column, rows)).map_err(
+            |error| {
+                let name = &file.footer.columns[column].field.name;
+                file.pinned.blame(error.within(format_args!("column \"{name}\"")))
+            },
+        )
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use thalweg_exec::Source;
-use thalweg_plan::{DataType, Field, Result, Value, error};
+use thalweg_functions::Registry;
+use thalweg_plan::{Argument, DataType, Field, Functions, Meeting, Result, Value, error};
 
 use super::Origin;
 
@@ -19,6 +20,7 @@ pub(super) fn unite(
     let mut origins = Vec::with_capacity(sources.len());
     for source in sources {
         let file = source.schema();
+        let is_first = columns.is_empty();
         let mut own = vec![Origin::Constant(Value::Null); columns.len()];
         let names = distinct_names(file.columns.iter().map(|field| field.name.clone()));
         for (at, (name, Field { ty, .. })) in names.into_iter().zip(&file.columns).enumerate() {
@@ -32,14 +34,14 @@ pub(super) fn unite(
                     .within(&file.name)
                 })?;
                 own[known] = Origin::Stored(at);
-            } else if by_name || origins.is_empty() {
+            } else if by_name || is_first {
                 positions.insert(name.to_lowercase(), columns.len());
                 columns.push(Field::new(name, ty.clone()));
                 own.push(Origin::Stored(at));
             }
         }
         let missing = own.iter().position(|origin| matches!(origin, Origin::Constant(_)));
-        if let Some(missing) = missing.filter(|_| !by_name) {
+        if let Some(missing) = missing.filter(|_| !by_name && !file.columns.is_empty()) {
             let (name, first) = (&columns[missing].name, &sources[0].schema().name);
             return Err(error!(InvalidInput, "it has no column \"{name}\", which {first} has")
                 .within(&file.name)
@@ -67,10 +69,40 @@ pub(crate) fn distinct_names(names: impl Iterator<Item = String>) -> Vec<String>
     names.map(distinct).collect()
 }
 
-/// A type that holds the values of both.
-fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
-    let holds_both = |ty: &&DataType| is_held_alike(a, ty) && is_held_alike(b, ty);
-    [a, b].into_iter().find(holds_both).cloned()
+/// The type to read a column as, if two files differ in it. It must lose nothing, but for the last
+/// digits of huge integers that meet floats.
+pub(crate) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
+    use DataType::*;
+    match (a, b) {
+        _ if a.widens_to(b) => Some(b.clone()),
+        _ if b.widens_to(a) => Some(a.clone()),
+        (List(a), List(b)) => common_type(a, b).map(DataType::list),
+        (Map(key, a), Map(other_key, b)) => {
+            Some(Map(common_type(key, other_key)?.into(), common_type(a, b)?.into()))
+        }
+        (Struct(a), Struct(b)) => {
+            let mut fields = a.to_vec();
+            for field in &**b {
+                match fields.iter_mut().find(|known| known.name.eq_ignore_ascii_case(&field.name)) {
+                    Some(known) => known.ty = common_type(&known.ty, &field.ty)?,
+                    None => fields.push(field.clone()),
+                }
+            }
+            Some(Struct(fields.into()))
+        }
+        (Date | Timestamp, Timestamp | TimestampNs | TimestampTz) => Some(b.clone()),
+        (Timestamp | TimestampNs | TimestampTz, Date | Timestamp) => Some(a.clone()),
+        (Json, Varchar) | (Varchar, Json) => Some(Varchar),
+        _ if !a.is_numeric() || !b.is_numeric() => None,
+        _ if a.is_float() || b.is_float() => Some(Double),
+        _ => {
+            let operands = [a, b].map(|ty| Argument::of_type(ty.clone()));
+            Registry
+                .common_type(&operands, Meeting::Union)
+                .ok()
+                .filter(|ty| a.widens_to(ty) && b.widens_to(ty))
+        }
+    }
 }
 
 /// Whether the vectors and values of one type serve unchanged for a wider one.

@@ -1,20 +1,26 @@
 //! The files of a list or a pattern as one table, whatever their format.
 
 mod columns;
+mod hive;
 mod scan;
+
+pub(crate) use columns::{common_type, distinct_names};
+pub(crate) use hive::folder_name;
 
 use std::sync::{Arc, OnceLock};
 
 use thalweg_exec::{ScanRequest, Source, SourceScan};
-use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value};
+use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value, error};
 
+use self::hive::HiveOptions;
 use crate::access::PinnedFile;
 use crate::options::Options;
 
 /// The options that every reader takes.
 #[derive(Debug)]
 pub(crate) struct SetOptions {
-    pub union_by_name: bool,
+    union_by_name: bool,
+    hive: HiveOptions,
     /// The name of the column for each row's file.
     filename: Option<String>,
 }
@@ -27,6 +33,7 @@ impl SetOptions {
                 name => Some(Some(name.as_str()?.to_owned())),
             })?;
         Ok(SetOptions {
+            hive: HiveOptions::parse(options)?,
             union_by_name: options.is_on("union_by_name")?,
             filename: filename.flatten(),
         })
@@ -69,12 +76,30 @@ impl FileSet {
             members: members.map(|(source, origins)| Member { source, origins }).collect(),
             bounds: Vec::new(),
         };
+        for (field, values) in options.hive.columns(files)? {
+            // Files that store the column too know its type better.
+            if !set.has_column(&field.name) {
+                set.add_constant(field, values.values());
+            }
+        }
         if let Some(name) = &options.filename {
+            if set.has_column(name) {
+                return Err(error!(Binder, "the files have a column \"{name}\" already")
+                    .with_hint("pass filename = 'another_name'"));
+            }
             let paths = files.iter().map(|file| Value::text(&file.path().to_string_lossy()));
             set.add_constant(Field::new(name, DataType::Varchar), paths);
         }
+        if set.schema.columns.is_empty() {
+            let nothing = std::iter::repeat(Value::Null);
+            set.add_constant(Field::new("column0", DataType::Varchar), nothing);
+        }
         set.bounds.resize_with(set.schema.columns.len(), OnceLock::new);
         Ok(set)
+    }
+
+    fn has_column(&self, name: &str) -> bool {
+        self.schema.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     /// Adds a column that has one value in each file.

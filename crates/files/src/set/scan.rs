@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use thalweg_exec::{Chunk, MorselReader, Pruner, ScanRequest, SourceScan};
-use thalweg_plan::{Bounds, Result};
+use thalweg_functions::cast;
+use thalweg_plan::{Bounds, Result, Value};
 use thalweg_vector::{Mask, Vector};
 
+use super::columns::is_held_alike;
 use super::{FileSet, Member, Origin};
 
 /// The room that a file's row ordinals get if its rows have not been counted.
@@ -112,6 +114,11 @@ impl Pruner for FilePruner {
         let (member, columns) = (&self.set.members[self.member], &self.set.schema.columns);
         self.outer.may_match(&|column| member.bounds(column, &columns[column].ty, stored))
     }
+
+    /// No file format here has an index to look values up in.
+    fn values(&self, _: usize) -> Option<Vec<Value>> {
+        None
+    }
 }
 
 struct Reader {
@@ -134,7 +141,14 @@ impl MorselReader for Reader {
         let (member, ty) = (&self.set.members[self.member], &self.set.schema.columns[column].ty);
         match &member.origins[column] {
             Origin::Constant(value) => Ok(Vector::constant(ty, value, wanted.len())),
-            &Origin::Stored(at) => self.inner.read(at, wanted),
+            &Origin::Stored(at) if is_held_alike(member.stored_type(at), ty) => {
+                self.inner.read(at, wanted)
+            }
+            &Origin::Stored(at) => {
+                let stored = self.inner.read(at, wanted)?.with_validity(Some(wanted));
+                cast(&stored, member.stored_type(at), ty)
+                    .map_err(|error| error.within(&member.source.schema().name))
+            }
         }
     }
 }

@@ -27,6 +27,10 @@ impl Pruner for Equals {
         if self.0.is_some() { &[0] } else { &[] }
     }
 
+    fn values(&self, _: usize) -> Option<Vec<Value>> {
+        None
+    }
+
     fn may_match(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
         let (Some(value), Bounds { min, max, .. }) = (&self.0, bounds(0)) else { return true };
         min.is_none_or(|min| min.compare(value).is_le())

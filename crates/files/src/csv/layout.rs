@@ -1,0 +1,230 @@
+//! Finding the table in a file: the title above it, its header and its width.
+//!
+//! Lines are passed over only when a header is seen to follow them. In any doubt they stay, and
+//! show as data or as an error.
+
+use thalweg_plan::Result;
+use thalweg_vector::{Mask, Strings, Vector};
+
+use super::CsvOptions;
+use super::dialect::{self, Head, Row};
+use super::records::CsvSyntax;
+use super::tokenizer::Dialect;
+use crate::text::{Block, Fault, Framing, Inference, Text, check_utf8};
+
+/// TUNING: some hundreds of rows.
+const HEAD_BYTES: usize = 32 << 10;
+/// How far down a header may be.
+const MOST_TITLE_ROWS: usize = 50;
+/// How many rows below a header are compared with it.
+const COMPARED_ROWS: usize = 200;
+
+pub(super) struct Table {
+    pub dialect: Dialect,
+    /// Zero if the file is empty.
+    pub width: usize,
+    /// Empty if there is no header.
+    pub header: Vec<String>,
+    /// The position of the first row of data.
+    pub start: u64,
+}
+
+pub(super) fn find(text: &Text, options: &CsvOptions) -> Result<Table> {
+    let (block, skipped, mut head) = read_head(text, options)?;
+    let position = block.position + skipped as u64;
+    let mut finder = Finder { head: &head, options };
+    let first = if options.skip.is_some() { 0 } else { finder.rows_of_title()? };
+    if head.rows.get(first).is_some_and(|row| row.width() == 1) && options.delimiter.is_none() {
+        let lines = Dialect { delimiter: None, ..head.dialect };
+        head = Head::new(lines, &block.bytes[skipped..], block.is_last);
+    }
+    finder = Finder { head: &head, options };
+    let rows = &head.rows[first.min(head.rows.len())..];
+    let Some(top) = rows.first() else {
+        let (dialect, width) = (head.dialect, options.width.unwrap_or(0));
+        return Ok(Table { dialect, width, header: Vec::new(), start: position });
+    };
+    let has_header = options.header.map_or_else(|| finder.has_header(rows), Ok)?;
+    let mut width = match options.null_padding {
+        true => rows.iter().map(Row::width).max().unwrap_or(0),
+        false => top.width(),
+    };
+    // A delimiter at the end of every line makes no column.
+    let is_unused =
+        |at: usize| rows.iter().all(|row| head.cells(row).nth(at).is_none_or(<[u8]>::is_empty));
+    while has_header && width > 1 && is_unused(width - 1) {
+        width -= 1;
+    }
+    let header =
+        &block.bytes[skipped..][top.extent.start..top.extent.end.min(block.bytes.len() - skipped)];
+    let place = |fault: Fault| text.locate(position + top.extent.start as u64, fault);
+    check_utf8(header).map_err(place)?;
+    let names = head.cells(top).map(|name| String::from_utf8_lossy(name).into_owned());
+    let start = match has_header {
+        true => top.extent.start + header.len(),
+        false if first == 0 => 0,
+        false => top.extent.start,
+    };
+    Ok(Table {
+        dialect: Dialect {
+            is_spaced: options.delimiter.is_none() && has_header && head.is_spaced(rows),
+            ..head.dialect
+        },
+        width: options.width.unwrap_or(width),
+        header: if has_header { names.collect() } else { Vec::new() },
+        start: position + start as u64,
+    })
+}
+
+/// The first bytes, how many of them the option `skip` passes over, and the rows after those.
+fn read_head(text: &Text, options: &CsvOptions) -> Result<(Block, usize, Head)> {
+    const LEAST_ROWS: usize = 16;
+    let mut len = HEAD_BYTES;
+    loop {
+        let block = text.read(text.start, len)?;
+        let skipped = after_lines(&block.bytes, options.skip.unwrap_or(0));
+        let head = dialect::find(&block.bytes[skipped..], block.is_last, options);
+        if block.is_last || head.rows.len() >= LEAST_ROWS || len >= CsvSyntax::LONGEST_RECORD {
+            if head.rows.is_empty() {
+                // Only a broken quote hides every row. Read on, to report it.
+                let bare = Dialect { quote: None, ..head.dialect };
+                let mut bare = Head::new(bare, &block.bytes[skipped..], block.is_last);
+                bare.dialect = head.dialect;
+                return Ok((block, skipped, bare));
+            }
+            return Ok((block, skipped, head));
+        }
+        len *= 4;
+    }
+}
+
+fn after_lines(text: &[u8], lines: usize) -> usize {
+    let breaks =
+        memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
+    std::iter::once(0).chain(breaks.map(|at| at + 1)).nth(lines).unwrap_or(text.len())
+}
+
+struct Finder<'a> {
+    head: &'a Head,
+    options: &'a CsvOptions,
+}
+
+/// What the types of a row's cells say of it, beside those of the rows below.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Likeness {
+    /// Text stands above numbers or dates.
+    Header,
+    /// All is text.
+    Unknown,
+    Data,
+}
+
+impl Finder<'_> {
+    fn rows_of_title(&self) -> Result<usize> {
+        let (head, (width, _)) = (self.head, self.head.usual_width());
+        let filled = |row: &Row| head.cells(row).filter(|cell| !cell.is_empty()).count();
+        let candidates =
+            || (0..).zip(&head.rows).take(MOST_TITLE_ROWS).filter(|(_, row)| row.width() == width);
+        // Spreadsheets pad a title with delimiters, so that only its empty cells set it apart.
+        let fullest = candidates().min_by_key(|(_, row)| std::cmp::Reverse(filled(row)));
+        for (at, row) in fullest.into_iter().chain(candidates().next()) {
+            let (title, table) = head.rows.split_at(at);
+            if self.options.header == Some(false)
+                || title.iter().any(|line| filled(line) >= filled(row) && line.width() >= width)
+            {
+                continue;
+            }
+            let is_one_cell = |line: &Row| {
+                filled(line) == 1 && head.cells(line).next().is_some_and(|cell| !cell.is_empty())
+            };
+            let is_set_apart =
+                row.follows_blank || (title.iter().all(is_one_cell) && table.len() > title.len());
+            // `name`, `Doe, Jane` and `Roe, Ann` are one column.
+            let is_prose = head.is_spaced(table) && !row.follows_blank;
+            let is_narrow_header =
+                title.last().is_some_and(|line| line.width() == width && width < 3);
+            match self.likeness(table)? {
+                Likeness::Header if self.is_all_text(row)? => return Ok(at),
+                Likeness::Unknown
+                    if is_set_apart
+                        && !is_prose
+                        && (row.follows_blank || !is_narrow_header)
+                        && self.is_mostly_table(table) =>
+                {
+                    return Ok(at);
+                }
+                _ => {}
+            }
+        }
+        Ok(0)
+    }
+
+    fn is_mostly_table(&self, rows: &[Row]) -> bool {
+        rows.len() > 1 && rows.iter().all(|row| row.width() == rows[0].width())
+    }
+
+    fn has_header(&self, rows: &[Row]) -> Result<bool> {
+        let is_declared =
+            |(cell, name): (&[u8], &String)| cell.eq_ignore_ascii_case(name.as_bytes());
+        let has_declared_name =
+            || self.head.cells(&rows[0]).zip(&self.options.names).any(is_declared);
+        let is_declared_text =
+            |at| self.options.declared_type(at, "") == Some(&thalweg_plan::DataType::Varchar);
+        Ok(match self.likeness(rows)? {
+            Likeness::Header => true,
+            Likeness::Data => has_declared_name(),
+            // A first row that fits the declared columns is not thrown away on a guess.
+            Likeness::Unknown => match self.options.width {
+                Some(width) => {
+                    has_declared_name() || (rows.len() == 1 && !(0..width).all(is_declared_text))
+                }
+                None => true,
+            },
+        })
+    }
+
+    fn likeness(&self, rows: &[Row]) -> Result<Likeness> {
+        let (top, below) = (&rows[0], &rows[1..rows.len().min(COMPARED_ROWS)]);
+        let mut columns: Vec<Vec<&[u8]>> = vec![Vec::new(); top.width()];
+        for row in below.iter().filter(|row| row.width() >= top.width()) {
+            columns
+                .iter_mut()
+                .zip(self.head.cells(row))
+                .for_each(|(column, cell)| column.push(cell));
+        }
+        let mut likeness = Likeness::Unknown;
+        for (cell, column) in self.head.cells(top).zip(columns) {
+            let mut inference = self.infer(self.options.inference(&self.head.dialect), &column)?;
+            let is_typed_below = inference.is_typed();
+            inference = self.infer(inference, &[cell])?;
+            match (is_typed_below, inference.is_typed()) {
+                (true, false) if self.is_text(cell)? => return Ok(Likeness::Header),
+                (_, true) if !cell.is_empty() => likeness = Likeness::Data,
+                _ => {}
+            }
+        }
+        Ok(likeness)
+    }
+
+    fn is_all_text(&self, row: &Row) -> Result<bool> {
+        self.head
+            .cells(row)
+            .try_fold(true, |all, cell| Ok(all && (cell.is_empty() || self.is_text(cell)?)))
+    }
+
+    /// Codes such as `007` are text, but no name for a column.
+    fn is_text(&self, cell: &[u8]) -> Result<bool> {
+        let is_typed = self.infer(self.options.inference(&self.head.dialect), &[cell])?.is_typed();
+        Ok(!is_typed && !cell.iter().all(u8::is_ascii_digit))
+    }
+
+    fn infer(&self, mut inference: Inference, cells: &[&[u8]]) -> Result<Inference> {
+        let is_value = |cell: &[u8]| {
+            !cell.is_empty() && !self.options.nulls.iter().any(|null| null.as_bytes() == cell)
+        };
+        let valid = Mask::from_fn(cells.len(), |row| is_value(cells[row]));
+        let cells = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned());
+        inference.observe(&Vector::from(Strings::from_iter(cells)).with_validity(Some(&valid)))?;
+        Ok(inference)
+    }
+}

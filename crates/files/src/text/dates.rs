@@ -1,0 +1,149 @@
+//! Dates and times as people write them.
+//!
+//! These are stricter than a cast, which would cut a timestamp to a date and drop a time zone.
+
+use thalweg_functions::parse;
+use thalweg_plan::DataType;
+use thalweg_plan::calendar::*;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+/// Which of its parts a date starts with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// `2025-04-03`, `2025/4/3`, `25/04/03`
+    Year,
+    /// `03/04/2025`, `3.4.2025`, `3 Apr 2025`, `03-Apr-25`
+    Day,
+    /// `4/3/2025`, `4/3/25`, `April 3, 2025`
+    Month,
+}
+
+impl Order {
+    /// A pattern for `text`, as the option `dateformat` takes it.
+    pub fn pattern(self, text: &[u8]) -> String {
+        let separator =
+            text.iter().find(|byte| b"/-.".contains(byte)).map_or('/', |&byte| byte.into());
+        let longest = text.split(|byte| !byte.is_ascii_digit()).take(3).map(<[u8]>::len).max();
+        let year = if longest == Some(4) { "%Y" } else { "%y" };
+        let parts = match self {
+            Order::Year => [year, "%m", "%d"],
+            Order::Day => ["%d", "%m", year],
+            Order::Month => ["%m", "%d", year],
+        };
+        parts.join(&separator.to_string())
+    }
+
+    #[inline]
+    pub fn date(self, text: &[u8]) -> Option<i64> {
+        let (days, rest) = self.leading_date(text.trim_ascii())?;
+        rest.is_empty().then_some(days)
+    }
+
+    /// A date alone is midnight. Only a type with a time zone takes a time that has one.
+    pub fn timestamp(self, text: &[u8], ty: &DataType) -> Option<i64> {
+        let (days, rest) = self.leading_date(text.trim_ascii())?;
+        let micros = match rest {
+            [] if days.abs() == INFINITE_DATE => return Some(days.signum() * INFINITE_TIMESTAMP),
+            [] => 0,
+            [b' ' | b'T', clock @ ..] | [b',', b' ', clock @ ..] => match time(clock) {
+                None if *ty == DataType::TimestampTz => {
+                    parse::timestamp(&[b"1970-01-01 ", clock].concat(), ty)?
+                }
+                micros => micros?,
+            },
+            _ => return None,
+        };
+        Some(days * MICROS_PER_DAY + micros)
+    }
+
+    /// The date that `text` starts with, and what follows it.
+    #[inline]
+    fn leading_date(self, text: &[u8]) -> Option<(i64, &[u8])> {
+        match (self, text) {
+            (Order::Year, [_, _, _, _, b'-', _, _, b'-', _, _, rest @ ..]) => {
+                Some((parse::date(&text[..10])?, rest))
+            }
+            (Order::Year, b"infinity" | b"-infinity") => Some((parse::date(text)?, &[])),
+            _ => self.spelled_date(text),
+        }
+    }
+
+    fn spelled_date(self, mut text: &[u8]) -> Option<(i64, &[u8])> {
+        let is_gap = |byte: &u8| b"/-., ".contains(byte);
+        let mut take = |test: &dyn Fn(&u8) -> bool| {
+            text.split_off(..text.iter().take_while(|byte| test(byte)).count()).unwrap_or_default()
+        };
+        let (first, gap) = (take(&u8::is_ascii_alphanumeric), take(&is_gap));
+        let (second, second_gap) = (take(&u8::is_ascii_alphanumeric), take(&is_gap));
+        let third = take(&u8::is_ascii_digit);
+        let (year, month, day) = match self {
+            Order::Year => (first, second, third),
+            Order::Day => (third, second, first),
+            Order::Month => (third, first, second),
+        };
+        let named_month = month_by_name(month);
+        // Other groups of three numbers are versions, parts and scores.
+        let is_usual = match (gap, year.len()) {
+            _ if named_month.is_some() => self != Order::Year || year.len() == 4,
+            _ if gap != second_gap => false,
+            (b"/", _) | (b"-", 4) => true,
+            (b"-", _) => day.len() == 2 && month.len() == 2,
+            (b".", 4) => self != Order::Month,
+            _ => false,
+        };
+        let year = match (year.len(), number(year, 4)?) {
+            (4, year) => year,
+            (2, year) => year + if year < 69 { 2000 } else { 1900 },
+            _ => return None,
+        };
+        let (month, day) = (named_month.or_else(|| number(month, 2))?, number(day, 2)?);
+        let exists = (1..=12).contains(&month) && (1..=days_in_month(year, month)).contains(&day);
+        (is_usual && exists).then(|| (CivilDate { year, month, day }.to_days(), text))
+    }
+}
+
+fn number(digits: &[u8], most: usize) -> Option<i64> {
+    let is_number = digits.len() <= most && digits.first()?.is_ascii_digit();
+    super::numbers::whole(digits).filter(|_| is_number).map(|number| number as i64)
+}
+
+fn month_by_name(word: &[u8]) -> Option<i64> {
+    let is_named = |name: &&str| {
+        word.eq_ignore_ascii_case(name.as_bytes())
+            || word.eq_ignore_ascii_case(&name.as_bytes()[..3])
+    };
+    MONTHS.iter().position(is_named).map(|index| index as i64 + 1)
+}
+
+/// A time of day with no zone, on a clock of 24 hours or of 12.
+pub(super) fn time(text: &[u8]) -> Option<i64> {
+    const HALF_DAY: i64 = 12 * MICROS_PER_HOUR;
+    let text = text.trim_ascii();
+    let (clock, half) = match text {
+        [clock @ .., b'a' | b'A', b'm' | b'M'] => (clock.trim_ascii(), Some(0)),
+        [clock @ .., b'p' | b'P', b'm' | b'M'] => (clock.trim_ascii(), Some(HALF_DAY)),
+        _ => (text, None),
+    };
+    // A score or a ratio, such as `3:2`, has no two digits for minutes.
+    let is_clock = clock.iter().all(|byte| matches!(byte, b'0'..=b':' | b'.'))
+        && clock.split(|&byte| byte == b':').nth(1)?.len() == 2;
+    let micros = parse::time(clock).filter(|_| is_clock)?;
+    match half {
+        None => Some(micros),
+        Some(half) => (micros < HALF_DAY + MICROS_PER_HOUR).then_some(micros % HALF_DAY + half),
+    }
+}

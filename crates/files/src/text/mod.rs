@@ -1,0 +1,72 @@
+//! What CSV and JSON have in common.
+//!
+//! A text file is cut into blocks of whole records, in order, and threads then parse the blocks in
+//! parallel. A format supplies the [`Syntax`]. Both find their columns' types by [`Inference`], and
+//! turn text into values with a [`Reading`].
+
+mod blocks;
+mod compression;
+mod dates;
+mod inference;
+mod numbers;
+mod reading;
+mod source;
+
+pub(crate) use blocks::*;
+pub(crate) use compression::*;
+pub(crate) use inference::*;
+pub(crate) use numbers::Notation;
+pub(crate) use reading::*;
+pub(crate) use source::*;
+
+use thalweg_plan::{Error, Result};
+
+use crate::options::Options;
+
+/// An error at a byte of a block.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub at: usize,
+    pub error: Error,
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Fault {
+        Fault { at: 0, error }
+    }
+}
+
+/// The options of every text format.
+pub(crate) struct TextOptions {
+    /// `None` means that the file's first bytes tell.
+    pub compression: Option<Compression>,
+    /// How many records to infer types from.
+    pub sample_size: usize,
+    pub ignore_errors: bool,
+    pub conventions: Conventions,
+}
+
+impl TextOptions {
+    const DEFAULT_SAMPLE: usize = 20_480;
+    /// However many files share the sample, each gives this many records.
+    const LEAST_SAMPLE: usize = 2048;
+
+    pub fn parse(options: &mut Options, files: usize) -> Result<TextOptions> {
+        let sample_size = options.parsed(&["sample_size"], "a number of rows, or -1", |given| {
+            let rows = given.value.as_int()?;
+            if rows == -1 {
+                Some(usize::MAX)
+            } else {
+                rows.try_into().ok().filter(|&rows| rows > 0)
+            }
+        })?;
+        options.choice(&["encoding"], &[("utf-8", ()), ("utf8", ())])?;
+        Ok(TextOptions {
+            compression: Compression::option(options)?,
+            sample_size: sample_size
+                .unwrap_or((Self::DEFAULT_SAMPLE / files).max(Self::LEAST_SAMPLE)),
+            ignore_errors: options.is_on("ignore_errors")?,
+            conventions: Conventions::parse(options)?,
+        })
+    }
+}

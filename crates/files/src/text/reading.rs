@@ -1,0 +1,146 @@
+//! How the text of a column becomes its values.
+
+use std::sync::Arc;
+
+use thalweg_functions::{Registry, cast_kernel, parse, scalar_kernel};
+use thalweg_plan::{Argument, DataType, Error, Functions, Result, Value, error};
+use thalweg_vector::{Batch, Int, Ints, Mask, Vector};
+
+use super::dates::{self, Order};
+use super::numbers::{self, Notation};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub ty: DataType,
+    pub(super) spelling: Spelling,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Spelling {
+    /// Whatever a cast from text accepts.
+    Cast,
+    /// `true` or `false`, in any letter case.
+    Truth,
+    Number(Notation),
+    /// A date or a timestamp.
+    Calendar(Order),
+    Clock,
+    /// With its four hyphens.
+    Uuid,
+    /// A pattern of `strptime`.
+    Pattern(Arc<str>),
+}
+
+impl Reading {
+    pub const TEXT: Reading = Reading::cast(DataType::Varchar);
+
+    pub const fn cast(ty: DataType) -> Reading {
+        Reading { ty, spelling: Spelling::Cast }
+    }
+
+    pub fn is_cast(&self) -> bool {
+        self.spelling == Spelling::Cast
+    }
+
+    /// The values of `text`, with NULL for each that is not spelled so.
+    pub fn try_read(&self, text: &Vector) -> Result<Vector> {
+        let (ty, buffer) = (&self.ty, &mut Vec::new());
+        Ok(match self.spelling {
+            Spelling::Cast => {
+                let kernel = cast_kernel(&DataType::Varchar, ty, true)?;
+                kernel.call(&Batch::new(vec![text.clone()], text.len()))?
+            }
+            Spelling::Truth => ints(text, |word| match word.trim_ascii() {
+                word if word.eq_ignore_ascii_case(b"true") => Some(1_i8),
+                word => word.eq_ignore_ascii_case(b"false").then_some(0),
+            }),
+            Spelling::Number(notation) => match ty {
+                DataType::BigInt => ints(text, |number| {
+                    i64::try_from(numbers::whole(notation.to_plain(number, buffer)?)?).ok()
+                }),
+                DataType::HugeInt => {
+                    ints(text, |number| numbers::whole(notation.to_plain(number, buffer)?))
+                }
+                DataType::Double => {
+                    let (floats, valid) =
+                        each(text, |number| numbers::float(notation.to_plain(number, buffer)?));
+                    Vector::from(floats).with_validity(Some(&valid))
+                }
+                declared => {
+                    let (plain, valid) =
+                        each(text, |number| notation.to_plain(number, buffer).map(Vec::from));
+                    let plain = Vector::from(thalweg_vector::Strings::from_iter(plain));
+                    Reading::cast(declared.clone()).try_read(&plain.with_validity(Some(&valid)))?
+                }
+            },
+            Spelling::Calendar(order) => match ty {
+                DataType::Date => ints(text, |date| order.date(date)),
+                _ => ints(text, |timestamp| order.timestamp(timestamp, ty)),
+            },
+            Spelling::Clock => ints(text, dates::time),
+            Spelling::Uuid => {
+                ints(text, |id| parse::uuid(id).filter(|_| id.len() == 36 && id[8] == b'-'))
+            }
+            Spelling::Pattern(ref pattern) => by_pattern(text, pattern, ty)?,
+        })
+    }
+
+    /// The values of `text`, and the rows that are not spelled so.
+    pub fn read(&self, text: &Vector) -> Result<(Vector, Mask)> {
+        let values = self.try_read(text)?;
+        let mut failed = text.valid_rows();
+        failed.subtract(&values.valid_rows());
+        Ok((values, failed))
+    }
+
+    pub fn reads_all(&self, text: &Vector) -> Result<bool> {
+        /// A wrong reading mostly fails at once.
+        const GLANCE: usize = 8;
+        let reads = |text: &Vector| self.read(text).map(|(_, failed)| !failed.any());
+        Ok(reads(&text.slice(0..GLANCE.min(text.len())))? && reads(text)?)
+    }
+
+    /// The error for a value that it does not read.
+    pub fn mismatch(&self, text: &[u8]) -> Error {
+        const LONGEST_SHOWN: usize = 100;
+        let shown: String = String::from_utf8_lossy(text).chars().take(LONGEST_SHOWN).collect();
+        match &self.spelling {
+            Spelling::Cast => error!(Conversion, "could not convert '{shown}' to {}", self.ty),
+            Spelling::Pattern(pattern) => {
+                error!(Conversion, "'{shown}' does not match '{pattern}'")
+            }
+            _ => {
+                error!(Conversion, "'{shown}' is not written like the {} values before it", self.ty)
+                    .with_hint(
+                        "pass sample_size = -1 to find the type from all rows, or declare the type",
+                    )
+            }
+        }
+    }
+}
+
+fn each<T: Default + Clone>(
+    text: &Vector,
+    mut read: impl FnMut(&[u8]) -> Option<T>,
+) -> (Vec<T>, Mask) {
+    let (strings, mut valid) = (text.strings(), text.valid_rows());
+    let mut values = vec![T::default(); text.len()];
+    valid.retain(|row| read(strings.get(row)).map(|value| values[row] = value).is_some());
+    (values, valid)
+}
+
+fn ints<T: Int>(text: &Vector, read: impl FnMut(&[u8]) -> Option<T>) -> Vector {
+    let (values, valid) = each(text, read);
+    Vector::from(Ints::narrowed(values)).with_validity(Some(&valid))
+}
+
+fn by_pattern(text: &Vector, pattern: &str, ty: &DataType) -> Result<Vector> {
+    let pattern = Value::text(pattern);
+    let given = Argument::of_type(DataType::Varchar);
+    let arguments = [given.clone(), Argument { constant: Some(pattern.clone()), ..given }];
+    let call = Registry.resolve_scalar("try_strptime", &arguments)?;
+    let pattern = Vector::constant(&DataType::Varchar, &pattern, text.len());
+    let parsed = scalar_kernel("try_strptime", &arguments, &call.result)?
+        .call(&Batch::new(vec![text.clone(), pattern], text.len()))?;
+    thalweg_functions::cast(&parsed, &call.result, ty)
+}
