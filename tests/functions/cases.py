@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from differences import TYPE_ONLY
-from samples import SPECIAL, STAND_INS, TEXTS, VALUES
+from samples import OPERANDS, SPECIAL, STAND_INS, TEXTS, VALUES
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "functions.md"
 MOST_ROWS = 120
@@ -176,6 +176,13 @@ def function_cases() -> Iterator[Case]:
         for name in names:
             cases = (it for each in overloads for it in calls(heading, name, names[0], each))
             yield from cases if name == names[0] else itertools.islice(cases, 8)
+
+
+def mixed_type_cases() -> Iterator[Case]:
+    for a, b in itertools.combinations(OPERANDS, 2):
+        operations = [f"({b}) {symbol} ({a})" for symbol in ("-", "*", "/", "%", "=", "<")]
+        for call in (*operations, f"coalesce({a}, {b})"):
+            yield Case("mixed", call, f"SELECT typeof({call}), ({call})::VARCHAR", [""])
 
 
 def cast_cases() -> Iterator[Case]:

@@ -14,7 +14,7 @@ import subprocess
 import sys
 
 import duckdb
-from cases import Case, cast_cases, function_cases
+from cases import Case, cast_cases, function_cases, mixed_type_cases
 from differences import NOT_IN_DUCKDB, TYPE_ONLY, UNORDERED, is_known_difference
 
 Rows = list[tuple[str, str | None]]
@@ -80,7 +80,8 @@ def faults(case: Case, ours: Rows, theirs: Rows) -> list[str]:
 
 
 def main(binary: str, pattern: str = ".*") -> int:
-    cases = [it for it in (*function_cases(), *cast_cases()) if re.fullmatch(pattern, it.function)]
+    every = (*function_cases(), *mixed_type_cases(), *cast_cases())
+    cases = [it for it in every if re.fullmatch(pattern, it.function)]
     untested = {case.function for case in cases} - NOT_IN_DUCKDB
     answered = [(it, rows) for it, rows in zip(cases, duckdb_answers(cases), strict=True) if rows]
     found = collections.defaultdict(list)

@@ -8,7 +8,6 @@ NOT_IN_DUCKDB = {"min_n", "max_n", "arg_min_n", "arg_max_n", "every", "error"}
 # Their values are random, or are each engine's own.
 TYPE_ONLY = {
     *["random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "hash", "version"],
-    *["now", "get_current_timestamp", "transaction_timestamp", "today", "current_date"],
 }
 
 # DuckDB gives their elements in the order of a hash table.
@@ -17,7 +16,7 @@ UNORDERED = {"list_distinct", "array_distinct", "list_intersect", "array_interse
 # Patterns for the lines that report a fault, in which None stands for an error.
 KNOWN = [
     # We give the evident answer where DuckDB refuses.
-    r"""^"(\*|multiply)".* on \('0 days'.*expected None""",
+    r"""^"(\*|multiply)".*'0 days'.*expected None""",
     r"""^"(hamming|mismatches)".* on \('', ''\)""",
     r"""^"(list|array)_resize".* on \(None.*expected None""",
     r"""^"epoch_ms".*TIMESTAMP_NS.*expected None""",
@@ -35,7 +34,7 @@ KNOWN = [
     r"""^"strftime".*\(BC\)""",
     r"""^"mad".*99999999999999""",
     r"""^"(arg_?m(in|ax)|m(in|ax)_by)"\(c0, c1, '3'""",
-    r"""^"approx_top_k".*: '\[.*expected '\[""",
+    r"""^"approx_top_k".*: ['"]\[.*expected ['"]\[""",
     # A type's name quotes no field for being a keyword, and calls an empty struct a tuple.
     r"""^"map_entries".*: type""",
     r"""^"(row|struct_pack)"\(\).*: type""",

@@ -1,6 +1,7 @@
 """The edge values of each type. Each is text that both engines cast, and every type also gets NULL."""
 
 INTEGERS = ["0", "1", "2", "3", "-1", "-2", "7", "15", "-25", "100"]
+STRUCT = "STRUCT(a INTEGER, b VARCHAR)"
 TIMES = [
     "1970-01-01 00:00:00",
     "1969-12-31 23:59:59.5",
@@ -63,10 +64,10 @@ VALUES = {
 STAND_INS = {
     "DECIMAL": ["DECIMAL(4,1)", "DECIMAL(18,4)", "DECIMAL(38,10)"],
     "T": ["INTEGER", "VARCHAR", "DOUBLE", "INTEGER[]"],
-    "ANY": ["INTEGER", "VARCHAR", "BOOLEAN", "INTEGER[]", "DOUBLE", "DECIMAL(4,1)", "DATE"],
+    "ANY": ["INTEGER", "VARCHAR", "BOOLEAN", "INTEGER[]", "DOUBLE", "DECIMAL(4,1)", "DATE", STRUCT],
     "K": ["INTEGER", "VARCHAR"],
     "V": ["VARCHAR", "INTEGER"],
-    "STRUCT": ["STRUCT(a INTEGER, b VARCHAR)"],
+    "STRUCT": [STRUCT],
     "ENUM": ["ENUM('x', 'y')"],
 }
 
@@ -82,6 +83,9 @@ FRACTIONS = ["0", "0.25", "0.5", "0.9", "1"]
 SPECIAL = {
     ("date_part|date_trunc|date_diff|date_sub", 0, "VARCHAR"): PARTS,
     ("time_bucket", 0, "INTERVAL"): ["1 month", "5 months", "7 days", "90 minutes"],
+    ("date_part", 0, "VARCHAR[]"): ["[hour, epoch]"],
+    ("parse_.*", 0, "VARCHAR"): ["", "/", "a", "/a/b.c.d", "a//b/", r"a\b.c"],
+    ("array_length", 1, "BIGINT"): ["1"],
     ("timezone", 0, "VARCHAR"): ["UTC", "America/New_York", "asia/kolkata", "Nowhere"],
     ("strftime", 1, "VARCHAR"): [
         "%a %A %b %B %c %-d %f %g %G %I %j %n %p %u %U %V %w %W %x %X %y %z%%"
@@ -114,7 +118,7 @@ SPECIAL = {
     ("repeat|list_resize", 1, "BIGINT"): SMALL,
     ("[lr]pad", 1, "INTEGER"): [*SMALL, "40"],
     ("round.*|trunc", 1, "INTEGER"): SMALL,
-    ("substring|left|right|array_extract|array_slice|split_part", -1, "BIGINT"): INTEGERS,
+    ("substring|left|right|array_extract|array_slice|split_part|overlay", -1, "BIGINT"): INTEGERS,
     ("range|generate_series|make_time.*", -1, "BIGINT"): SMALL,
     ("range|generate_series", -1, "TIMESTAMP"): ["2024-01-31", "2024-03-31"],
     ("range|generate_series", -1, "TIMESTAMPTZ"): ["2024-01-31", "2024-03-31"],
@@ -131,6 +135,14 @@ SPECIAL = {
     ("string_agg", 1, "VARCHAR"): ["", "; "],
     ("ntile|lag|lead|nth_value", -1, "BIGINT"): ["1", "2"],
 }
+
+# Operands of every kind that converts in its own way.
+OPERANDS = [
+    *["NULL", "2", "300", "5000000000", "'2'", "2.5", "2::TINYINT", "2::INTEGER", "2::BIGINT"],
+    *["2::HUGEINT", "2::UTINYINT", "2::UBIGINT", "2::DECIMAL(18,3)", "2::DECIMAL(38,10)", "true"],
+    *["2::FLOAT", "2::DOUBLE", "'2'::VARCHAR", "DATE '2024-01-02'", "INTERVAL 1 DAY", "[2]"],
+    *["TIMESTAMP '2024-01-01'", "TIMESTAMPTZ '2024-01-01'", "'2024-01-01'::TIMESTAMP_NS"],
+]
 
 # Text for casts to read, besides the values of each type.
 TEXTS = [

@@ -13,7 +13,8 @@ Functions have DuckDB's names and results. This page is generated from their dec
 
 A scalar function gives NULL if any argument is NULL, and an aggregate skips NULLs, unless its entry
 says otherwise. Times with a time zone are read and shown in UTC. `coalesce`, `ifnull`, `nullif`, `if`,
-`try`, `typeof`, `unnest` and the functions that take a lambda are part of the SQL syntax.
+`try`, `typeof`, `unnest`, `now`, `today` and the functions that take a lambda, such as `list_transform`
+and `list_filter`, are part of the SQL syntax.
 
 In a signature, `X?` may be left out, `X...` may repeat, and `const X` must be a constant. `ANY` is any
 type. `T`, `K` and `V` are each one type, to which all arguments so marked convert. These stand for

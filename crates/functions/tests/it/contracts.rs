@@ -15,7 +15,7 @@ fn samples() -> Vec<(DataType, Vector)> {
         (BigInt, "0;2;-1;9223372036854775807;-9223372036854775808"),
         (Double, "0;0.5;-2.5;1e308;nan;-inf"),
         (Decimal { precision: 4, scale: 1 }, "0;2.5;-999.9"),
-        (Varchar, ";a;day;%Y;$.a;[1];(;UTC;ä text that is longer than a view ÿ;DESC;sum"),
+        (Varchar, ";a;day;%Y;$.a;[1];(;UTC;ä text that is longer than a view ÿ;DESC;sum;[\"INT\"]"),
         (Blob, r";a;\xFF"),
         (Date, "1970-01-01;2024-02-29;0001-01-01 (BC);infinity;5877641-12-31"),
         (Timestamp, "1969-12-31 23:59:59.5;2024-02-29;-infinity;294000-01-01"),
@@ -23,7 +23,7 @@ fn samples() -> Vec<(DataType, Vector)> {
         (Interval, "0 days;1 month;-1 day;178000000 years;9000000000000 seconds"),
         (Json, r#"null;[1,"a"];{"a":{"b":2.50}}"#),
         (DataType::list(Integer), "[];[1];[2,null,2]"),
-        (DataType::list(Varchar), "[];[a];[b,null]"),
+        (DataType::list(Varchar), "[];[day];[b,null]"),
         (DataType::list(Boolean), "[];[true];[false,null]"),
         (DataType::list(DataType::list(Integer)), "[];[[1],null]"),
         (DataType::list(fields.clone()), "[];[{a:1,b:x}];[null]"),
@@ -49,8 +49,8 @@ fn every_scalar_function_keeps_its_promises() {
         Registry.names().into_iter().filter(|it| Registry.kind(it) == Some(FunctionKind::Scalar));
     for name in scalars {
         let mut calls = 0;
-        for attempt in 0..20_000 {
-            if calls >= 25 {
+        for attempt in 0..1_000_000 {
+            if calls >= 25 || (calls > 0 && attempt > 5000) {
                 break;
             }
             // Arguments of one type are far likelier to fit than any others.

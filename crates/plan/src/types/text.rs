@@ -33,7 +33,11 @@ pub fn write_value(out: &mut dyn Write, value: &Value, ty: &DataType) -> fmt::Re
         }
         (Value::Struct(values), DataType::Struct(fields)) => {
             let unnamed = fields.iter().all(|field| field.name.is_empty());
-            let (open, close) = if unnamed { ("(", ")") } else { ("{", "}") };
+            let (open, close) = if unnamed {
+                ("(", if fields.len() == 1 { ",)" } else { ")" })
+            } else {
+                ("{", "}")
+            };
             write_joined(out, open, fields.iter().zip(&**values), close, |out, (field, value)| {
                 if !unnamed {
                     write_quoted(out, &field.name)?;

@@ -2,7 +2,8 @@
 
 mod build;
 mod query;
+mod structure;
 
 use crate::registry::Definition;
 
-pub const TABLES: &[&[Definition]] = &[query::FUNCTIONS, build::FUNCTIONS];
+pub const TABLES: &[&[Definition]] = &[query::FUNCTIONS, build::FUNCTIONS, structure::FUNCTIONS];

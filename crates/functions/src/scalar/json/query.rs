@@ -156,7 +156,7 @@ fn keys(found: &[Option<Json>]) -> Result<Vector> {
     build_lists(&present(found), fill, optional_texts)
 }
 
-pub fn type_name(json: Json) -> &'static str {
+fn type_name(json: Json) -> &'static str {
     match json.kind() {
         Kind::Null => "NULL",
         Kind::Boolean => "BOOLEAN",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use thalweg_plan::{Result, bail};
+use thalweg_plan::{Result, Value, bail};
 use thalweg_vector::{Ints, Lists, simd};
 
 use crate::lists::*;
@@ -12,6 +12,11 @@ use crate::rows::{Input, complete_rows, kernel, strictly};
 functions! { Scalar:
     /// The number of elements.
     "length len array_length": "ANY[] -> BIGINT" => |_| lengths();
+    /// The same, for the first dimension, which is the only one that may be asked for.
+    "array_length": "ANY[], const BIGINT -> BIGINT" => |call| match call.constant(1) {
+        Some(Value::Int(1)) => lengths(),
+        _ => bail!(NotImplemented, "array_length knows only the dimension 1"),
+    };
     /// `list[position]`, where the first is 1 and the last is -1. NULL if there is no such element.
     "array_extract list_extract list_element": "T[], BIGINT -> T", makes_null => |call| {
         let ty = call.result.clone();

@@ -34,9 +34,9 @@ functions! { Scalar:
     /// The other arguments joined by the first, leaving out NULLs. A list gives its elements.
     "concat_ws": "VARCHAR, ANY, ANY... -> VARCHAR", sees_nulls, typed_by(texts_type)
         => |_| kernel(|batch| join(Some(&batch.columns[0]), &batch.columns[1..]));
-    /// The elements joined by a separator, leaving out NULLs.
-    "array_to_string": "ANY[], VARCHAR -> VARCHAR", typed_by(texts_type)
-        => |_| kernel(|it| Ok(strictly(join(Some(&it.columns[1]), &it.columns[..1])?, it)));
+    /// The elements joined by a separator, leaving out NULLs. NULL if there are only those.
+    "array_to_string": "ANY[], VARCHAR -> VARCHAR", makes_null, typed_by(texts_type)
+        => |_| kernel(array_to_string);
     /// The number of characters.
     "length len char_length character_length": "VARCHAR -> BIGINT" => |_| rows!(|text: &[u8]| {
         if text.is_ascii() { text.len() } else { char_count(text) }
@@ -62,6 +62,14 @@ functions! { Scalar:
     "replace": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR" => |_| kernel(replace);
     /// The text with each character of the second replaced by the one at its place in the third.
     "translate": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR" => |call| borrowed(call, unicode::translate(), &[]);
+    /// `OVERLAY`: the text with the second in place of its length, or so many characters, from a position.
+    "overlay": "VARCHAR, VARCHAR, BIGINT, BIGINT? -> VARCHAR"
+        => |_| rows!(|text: &[u8], new: &[u8], from: i64, length: Option<i64>| {
+            let start = from.saturating_sub(1);
+            let end = start.saturating_add(length.unwrap_or(char_count(new) as i64));
+            let [start, end] = [start, end].map(|at| boundary(text, at.max(0), false));
+            [&text[..start], new, &text[end..]].concat()
+        });
     /// The text backwards.
     "reverse": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| match text.is_ascii() {
         true => text.bytes().rev().collect(),
@@ -149,6 +157,14 @@ pub fn join(separators: Option<&Vector>, columns: &[Vector]) -> Result<Vector> {
         joined.push(&text);
     }
     Ok(Vector::from(joined.finish()).with_validity(separators.and_then(Vector::validity)))
+}
+
+fn array_to_string(batch: &Batch) -> Result<Vector> {
+    let (lists, mut rows) = (batch.columns[0].lists(), batch.columns[0].valid_rows());
+    rows.retain(|row| {
+        lists.lengths[row] == 0 || lists.range(row).any(|at| lists.elements.is_valid(at))
+    });
+    Ok(join(Some(&batch.columns[1]), &batch.columns[..1])?.with_validity(Some(&rows)))
 }
 
 /// Finds the strings of one column, and prepares anew only when one differs from the last.

@@ -4,6 +4,7 @@ mod basic;
 mod encoding;
 mod format;
 mod like;
+mod paths;
 mod regexp;
 mod search;
 mod similarity;
@@ -23,6 +24,7 @@ pub const TABLES: &[&[Definition]] = &[
     regexp::FUNCTIONS,
     format::FUNCTIONS,
     encoding::FUNCTIONS,
+    paths::FUNCTIONS,
     similarity::FUNCTIONS,
 ];
 

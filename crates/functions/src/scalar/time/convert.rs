@@ -1,23 +1,14 @@
 //! Making dates and times from numbers, and numbers from them.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use thalweg_plan::calendar::*;
-use thalweg_plan::{DataType, Interval, Result, Value, bail, error};
+use thalweg_plan::{DataType, Interval, Result, bail, error};
 
 use super::arithmetic::out_of_range;
 use crate::exact::divide_rounding;
 use crate::registry::{Call, Kernel, functions};
 use crate::rows::{identity, rows};
-use crate::scalar::general::constant;
 
 functions! { Scalar:
-    /// The time at which the statement started.
-    "now get_current_timestamp transaction_timestamp": "-> TIMESTAMPTZ", volatile
-        => |call| constant(call.result.clone(), Value::Int(now().into()));
-    /// The date on which the statement started.
-    "today current_date": "-> DATE", volatile
-        => |_| constant(DataType::Date, Value::Int((now() / MICROS_PER_DAY).into()));
     /// The date of a year, month and day.
     "make_date": "BIGINT, BIGINT, BIGINT -> DATE", can_fail
         => |_| rows!(|year: i64, month: i64, day: i64| make_date(year, month, day)?);
@@ -47,6 +38,10 @@ functions! { Scalar:
     "epoch_ms epoch_us epoch_ns":
         "INSTANT -> BIGINT; TIMESTAMP_NS -> BIGINT; TIME -> BIGINT; INTERVAL -> BIGINT",
         by_name, can_fail, makes_null => to_ticks;
+    /// The nanoseconds since the start of the minute.
+    "nanosecond": "TIMESTAMP_NS -> BIGINT", makes_null => |_| rows!(|nanos: i64| {
+        is_finite_timestamp(nanos).then(|| nanos.rem_euclid(1000 * MICROS_PER_MINUTE))
+    });
     /// The last day of the date's month.
     "last_day": "DATE -> DATE; INSTANT -> DATE", makes_null => |call| of_dates(call, |days, date| {
         days + days_in_month(date.year, date.month) - date.day
@@ -58,10 +53,6 @@ functions! { Scalar:
     "isfinite": "DATETIME -> BOOLEAN" => |call| finiteness(call, true);
     /// Whether the date or timestamp is an infinity.
     "isinf": "DATETIME -> BOOLEAN" => |call| finiteness(call, false);
-}
-
-fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64
 }
 
 fn make_date(year: i64, month: i64, day: i64) -> Result<i64> {
@@ -101,9 +92,10 @@ fn to_ticks(call: &Call) -> Result<Kernel> {
         "epoch_us" => 1000,
         _ => 1,
     };
-    let of_nanos = move |nanos| {
-        i64::try_from(divide_rounding(nanos, nanos_per_tick)).map_err(|_| out_of_range())
-    };
+    let is_cut = matches!(call.ty(0), DataType::Time | DataType::TimestampNs);
+    let divide = if is_cut { i128::div_euclid } else { divide_rounding };
+    let of_nanos =
+        move |nanos| i64::try_from(divide(nanos, nanos_per_tick)).map_err(|_| out_of_range());
     let nanos_per_unit = if call.ty(0) == DataType::TimestampNs { 1 } else { 1000 };
     match call.ty(0) {
         DataType::Interval => rows!(|interval: Interval| of_nanos(interval.rank() * 1000)?),

@@ -1,18 +1,22 @@
 //! Reading one part of a date, time or interval.
 
 use thalweg_plan::calendar::*;
-use thalweg_plan::{Argument, DataType, Interval, Result, Value, bail, error};
+use thalweg_plan::{Argument, DataType, Field, Interval, Result, Value, bail, error};
 use thalweg_vector::{Batch, Ints, Vector, simd};
 
 use super::DatePart::{self, *};
+use crate::lists::struct_of;
 use crate::registry::{Call, Kernel, Typed, functions};
-use crate::rows::{as_text, each_of, each_row, kernel};
+use crate::rows::{as_text, each_of, each_row, kernel, strictly};
 
 functions! { Scalar:
     /// `EXTRACT`: the named part, such as 'year'. It is a DOUBLE for 'epoch' and 'julian'. Any part
     /// of an infinity is NULL.
     "date_part datepart": "VARCHAR, DATETIME -> BIGINT; VARCHAR, TIME -> BIGINT; VARCHAR, INTERVAL -> BIGINT",
         makes_null, typed_by(part_type) => date_part;
+    /// A struct of the named parts.
+    "date_part datepart": "VARCHAR[], DATETIME -> STRUCT; VARCHAR[], TIME -> STRUCT; VARCHAR[], INTERVAL -> STRUCT",
+        typed_by(parts_type) => date_parts;
     /// The millennium, which is 3 from 2001.
     "millennium": "DATETIME -> BIGINT; INTERVAL -> BIGINT", makes_null => |it| part(it, Millennium);
     /// The century, which is 21 from 2001.
@@ -72,6 +76,32 @@ fn part_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
         typed.result = DataType::Double;
     }
     Ok(())
+}
+
+fn parts_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    let Some(Value::List(names)) = &arguments[0].constant else {
+        bail!(Binder, "the parts of date_part must be a constant list")
+    };
+    let field = |name: &Value| {
+        let name = name.as_str().unwrap_or("NULL");
+        let part = DatePart::parse(name)?;
+        check_has_part(&typed.arguments[1], part)?;
+        Ok(Field::new(name, if part.is_fractional() { DataType::Double } else { DataType::BigInt }))
+    };
+    typed.result = DataType::Struct(names.iter().map(field).collect::<Result<_>>()?);
+    Ok(())
+}
+
+fn date_parts(call: &Call) -> Result<Kernel> {
+    let (DataType::Struct(fields), ty) = (call.result.clone(), call.ty(1)) else {
+        bail!(Internal, "not a struct")
+    };
+    kernel(move |batch| {
+        let parts = fields
+            .iter()
+            .map(|field| extract(&batch.columns[1], &ty, DatePart::parse(&field.name)?));
+        Ok(strictly(struct_of(parts.collect::<Result<_>>()?, batch.rows), batch))
+    })
 }
 
 fn check_has_part(ty: &DataType, part: DatePart) -> Result<()> {
