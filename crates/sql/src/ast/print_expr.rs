@@ -260,7 +260,7 @@ impl Display for TypeName {
             TypeName::Map(key, value) => write!(f, "MAP({key}, {value})"),
             TypeName::Enum(labels) => {
                 let labels = labels.iter().map(|label| Literal::String(label.text.clone()));
-                write!(f, "enum({})", labels.format(", "))
+                write!(f, "ENUM({})", labels.format(", "))
             }
         })
     }

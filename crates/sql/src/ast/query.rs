@@ -164,6 +164,8 @@ pub enum JoinCondition {
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub size: Limit,
+    /// Whether a percentage must be met exactly, and not just on average.
+    pub is_exact: bool,
     pub seed: Option<u64>,
 }
 

@@ -50,7 +50,7 @@ pub(super) struct Level {
     pub aliases: Vec<Alias>,
     /// Only items before this position lend their aliases, so that none can refer to itself.
     pub visible_items: usize,
-    /// Whether an alias hides a column of its name that is no group key.
+    /// Whether an alias hides a column of its name that is no group key, as it does in HAVING.
     pub prefers_aliases: bool,
     pub named_windows: Arc<[(Ident, Window)]>,
     pub in_aggregate: bool,
@@ -128,14 +128,6 @@ impl Level {
 
     pub fn aggregates(&self) -> bool {
         self.groups.is_requested || !self.aggregates.columns.is_empty()
-    }
-
-    /// Whether a column has the name of an alias.
-    pub fn has_hidden_alias(&self) -> bool {
-        let mut columns = self.scopes.iter().flat_map(|scope| &scope.columns);
-        columns.any(|column| {
-            self.aliases.iter().any(|alias| alias.name.eq_ignore_ascii_case(&column.name))
-        })
     }
 
     /// The index of the last visible alias of this name.

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 use thalweg_plan::{
-    AggregateCall, ColumnId, ColumnSet, DataType, Frame, FrameBound, FrameUnit, Grouping, Ir,
-    JoinKind, Rel, RelId, Result, ScalarId, SortKey, Value, WindowCall,
+    AggregateCall, ColumnId, ColumnSet, Comparison, DataType, Frame, FrameBound, FrameUnit,
+    Grouping, Ir, JoinKind, Rel, RelId, Result, ScalarId, SortKey, SortOrder, Value, WindowCall,
 };
 
 use super::{Binder, Output};
@@ -71,6 +71,10 @@ impl Projection {
         }
         ir.add(Rel::Project { input, kept: wanted, computed })
     }
+}
+
+pub(super) fn ascending(column: ColumnId) -> Vec<SortKey> {
+    vec![SortKey { column, order: SortOrder::default() }]
 }
 
 impl Binder<'_> {
@@ -146,6 +150,10 @@ impl Binder<'_> {
         if ordering.is_empty() { input } else { self.ir.add(Rel::Sort { input, ordering }) }
     }
 
+    pub(super) fn sort_by(&mut self, input: RelId, column: ColumnId) -> RelId {
+        self.sort(input, ascending(column))
+    }
+
     pub(super) fn distinct(&mut self, input: RelId, columns: ColumnSet) -> RelId {
         self.ir.add(Rel::Aggregate {
             input,
@@ -184,7 +192,7 @@ impl Binder<'_> {
         let (numbered, number) = self.number_rows(input, "row_number", partition, ordering);
         let number = self.ir.scalars.column(number);
         let one = self.ir.scalars.literal(Value::Int(1), DataType::BigInt);
-        let is_first = self.compare(thalweg_plan::Comparison::Eq, number, one)?;
+        let is_first = self.compare(Comparison::Eq, number, one)?;
         Ok(self.filter(numbered, is_first))
     }
 }

@@ -82,12 +82,22 @@ impl Parser<'_> {
     }
 
     fn frame(&mut self, unit: FrameUnit) -> Result<Frame> {
+        let first = self.span();
         let has_end = self.eat("BETWEEN");
         let start = self.frame_bound("PRECEDING")?;
         let mut end = FrameBound::CurrentRow;
         if has_end {
             self.expect("AND")?;
             end = self.frame_bound("FOLLOWING")?;
+        }
+        let side = |bound: &FrameBound, unbounded| match bound {
+            FrameBound::Unbounded => unbounded,
+            FrameBound::Preceding(_) => -1,
+            FrameBound::CurrentRow => 0,
+            FrameBound::Following(_) => 1,
+        };
+        if side(&start, -1) > side(&end, 1) {
+            return Err(error!(Parser, "a frame cannot end before it starts").at(self.since(first)));
         }
         let exclusion = if !self.eat("EXCLUDE") || self.eat_all(&["NO", "OTHERS"]) {
             FrameExclusion::NoOthers
@@ -161,13 +171,13 @@ impl Parser<'_> {
         let first = || ExprKind::Literal(Literal::Number("1".into())).at(start);
         arguments.extend(from.or_else(|| length.is_some().then(first)));
         arguments.extend(length);
-        Ok(ExprKind::call(name, arguments, start))
+        Ok(ExprKind::call(&name.to_ascii_lowercase(), arguments, start))
     }
 
     fn position(&mut self, name: &str, start: Span) -> Result<ExprKind> {
         let sought = self.expr_above(Precedence::Test)?;
         self.expect("IN")?;
-        Ok(ExprKind::call(name, [self.expr()?, sought], start))
+        Ok(ExprKind::call(&name.to_ascii_lowercase(), [self.expr()?, sought], start))
     }
 
     /// `[side] [characters] FROM text`, or plain arguments.

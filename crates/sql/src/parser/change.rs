@@ -88,7 +88,10 @@ impl Parser<'_> {
                         parser.span(),
                     ));
                 }
-                _ => parser.parenthesized_list(Self::expr)?,
+                _ => {
+                    parser.eat("ROW");
+                    parser.parenthesized_list(Self::expr)?
+                }
             };
             assign(columns, values)
         })?;

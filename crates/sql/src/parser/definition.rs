@@ -241,7 +241,10 @@ impl Parser<'_> {
             }
             "DROP" => {
                 let if_exists = self.eat_all(&["IF", "EXISTS"]);
-                Ok(Alteration::DropColumn { column: self.ident()?, if_exists })
+                let column = self.ident()?;
+                // Nothing but the table's own constraints can depend on a column.
+                self.eat_one(&[("CASCADE", ()), ("RESTRICT", ())]);
+                Ok(Alteration::DropColumn { column, if_exists })
             }
             _ => self.column_alteration(),
         }

@@ -141,29 +141,27 @@ impl Parser<'_> {
         Ok(Some(Alias { name: self.ident()?, columns: self.column_names()? }))
     }
 
-    /// `size [(method [, seed])]` or `[method] (size)`, and then perhaps `REPEATABLE (seed)`. Each
-    /// method is free to pick any rows, so all are answered alike.
+    /// `size [(method [, seed])]` or `[method] (size)`, and then perhaps `REPEATABLE (seed)`.
     pub(super) fn sample(&mut self) -> Result<Sample> {
         let size = |parser: &mut Self| {
             let size = parser.number()?;
             Ok(if parser.eat_rows() { Limit::Rows(size) } else { parser.size(size) })
         };
-        if self.token().kind == Kind::Word {
-            self.sample_method()?;
-        }
+        let mut is_exact = self.token().kind == Kind::Word && self.sample_method()?;
         let size = if self.peek() == "(" { self.parenthesized(size)? } else { size(self)? };
         let mut seed = None;
         if self.eat("(") {
-            self.sample_method()?;
+            is_exact = self.sample_method()?;
             seed = self.after(",", Self::unsigned)?;
             self.expect(")")?;
         }
         let repeatable = self.after("REPEATABLE", |parser| parser.parenthesized(Self::unsigned))?;
-        Ok(Sample { size, seed: repeatable.or(seed) })
+        Ok(Sample { size, is_exact, seed: repeatable.or(seed) })
     }
 
-    fn sample_method(&mut self) -> Result<()> {
-        self.eat_one(&[("RESERVOIR", ()), ("BERNOULLI", ()), ("SYSTEM", ())])
+    /// Whether the method is exact. SYSTEM may pick any rows, so it is answered as BERNOULLI.
+    fn sample_method(&mut self) -> Result<bool> {
+        self.eat_one(&[("RESERVOIR", true), ("BERNOULLI", false), ("SYSTEM", false)])
             .ok_or_else(|| self.unexpected("reservoir, bernoulli or system"))
     }
 }

@@ -39,6 +39,10 @@ pub fn expr(text: &str) -> Result<ast::Expr> {
     parse(text, |parser| parser.expr())
 }
 
+pub fn path(text: &str) -> Result<Path> {
+    parse(text, |parser| parser.path())
+}
+
 pub fn type_name(text: &str) -> Result<ast::TypeName> {
     parse(text, |parser| parser.type_name())
 }

@@ -219,8 +219,8 @@ impl Parser<'_> {
     fn membership(&mut self, input: Expr, span: Span) -> Result<ExprKind> {
         Ok(if self.at_subquery() {
             ExprKind::Any(Comparison::Eq, Box::new(input), self.subquery()?)
-        } else if self.peek() == "(" {
-            ExprKind::In(Box::new(input), self.parenthesized_list(Self::expr)?)
+        } else if self.eat("(") {
+            ExprKind::In(Box::new(input), self.list_until(")", Self::expr)?)
         } else {
             ExprKind::call("contains", [self.expr_above(Precedence::Test)?, input], span)
         })

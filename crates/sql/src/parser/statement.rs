@@ -5,7 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{Result, error};
 
 use super::{Parser, unsupported};
-use crate::ast::{ExprKind, Ident, Statement};
+use crate::ast::{ExprKind, Ident, Query, Source, Statement};
 use crate::{ExplainFormat, ExplainOptions};
 
 #[rustfmt::skip]
@@ -113,12 +113,19 @@ impl Parser<'_> {
         })
     }
 
-    /// `PRAGMA name = value` is SET.
+    /// `PRAGMA name = value` is SET, and any other reads a table function.
     fn pragma(&mut self) -> Result<Statement> {
-        match self.peek_at(1) {
-            "=" => self.set(),
-            _ => Err(unsupported(&format!("PRAGMA {}", self.source(self.span())), self.span())),
+        if self.peek_at(1) == "=" {
+            return self.set();
         }
+        let mut name = self.ident()?;
+        if !name.is("show_tables") {
+            name.text.insert_str(0, "pragma_");
+        }
+        let arguments = if self.peek() == "(" { self.arguments()? } else { Vec::new() };
+        let span = name.span;
+        let source = Source::Function { name: name.into(), arguments, with_ordinality: false };
+        Ok(Statement::Query(Query::all_of(source, span)))
     }
 
     fn explain(&mut self) -> Result<Statement> {

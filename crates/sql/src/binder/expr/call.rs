@@ -45,7 +45,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn call_expr(&mut self, call: &Call, span: Span) -> Result<ScalarId> {
-        if let Some(definition) = self.context.catalog.find_macro(&call.name.to_name()) {
+        if let Some(definition) = self.find_macro(&call.name) {
             return self.scalar_macro(&definition, call, span);
         }
         if !call.name.qualifier().is_empty() {

@@ -43,6 +43,9 @@ impl Binder<'_> {
         let operands = self.operands([input].into_iter().chain(list))?;
         let mut list = self.unify(&operands, Meeting::Equality)?;
         let input = list.remove(0);
+        if list.is_empty() {
+            return Ok(self.ir.scalars.boolean(false));
+        }
         Ok(self.ir.scalars.add(Scalar::In(input, list), DataType::Boolean))
     }
 

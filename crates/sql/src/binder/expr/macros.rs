@@ -11,7 +11,26 @@ use crate::binder::types::check_unique;
 use crate::binder::{Binder, Output, moved};
 use crate::parser;
 
+/// Functions that are short for other syntax.
+const BUILT_IN: &[(&str, &str)] = &[
+    ("date", "(value) AS value::DATE"),
+    (
+        "generate_subscripts",
+        "(list, dimension) AS unnest(generate_series(1, array_length(list, dimension)))",
+    ),
+    ("pg_typeof", "(value) AS lower(typeof(value))"),
+    ("regexp_split_to_table", "(text, pattern) AS unnest(string_split_regex(text, pattern))"),
+];
+
 impl Binder<'_> {
+    pub(super) fn find_macro(&self, name: &Path) -> Option<Arc<Macro>> {
+        self.context.catalog.find_macro(&name.to_name()).or_else(|| {
+            let name = name.as_single()?;
+            let (_, sql) = BUILT_IN.iter().find(|(known, _)| name.is(known))?;
+            Some(Arc::new(Macro { sql: sql.to_string() }))
+        })
+    }
+
     pub(super) fn scalar_macro(
         &mut self,
         stored: &Macro,

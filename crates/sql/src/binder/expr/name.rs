@@ -58,6 +58,13 @@ impl Binder<'_> {
                 found = self.name_at(depth, parts)?;
             }
         }
+        // `alias.name` is the alias, even where a column has that name.
+        if let (None, [prefix, name, ..]) = (found, parts)
+            && prefix.is("alias")
+            && let Some(alias) = self.level().find_alias(name)
+        {
+            found = Some((self.alias(alias)?, 2));
+        }
         let Some((value, used)) = found else { return Ok(None) };
         let field = |value: Operand, field| self.field(value.id, field).map(Operand::from);
         parts[used..].iter().try_fold(value, field).map(Some)

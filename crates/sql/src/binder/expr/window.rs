@@ -81,19 +81,23 @@ impl Binder<'_> {
         }
         let window = self.complete_window(over)?;
         let ignore_nulls = call.ignore_nulls == Some(true);
-        // Over a window these two are the window functions, and not the aggregates.
-        let name = match name {
-            "first" if call.filter.is_none() && !call.distinct => "first_value",
-            "last" if call.filter.is_none() && !call.distinct => "last_value",
-            other => other,
+        // Over a window, the aggregates `first` and `last` are the faster window functions,
+        // but only the aggregates can order or filter their frame.
+        let is_plain = call.filter.is_none() && !call.distinct && call.order_by.is_empty();
+        let name = match (name, is_plain) {
+            ("first", true) => "first_value",
+            ("last", true) => "last_value",
+            ("first_value", false) => "first",
+            ("last_value", false) => "last",
+            (other, _) => other,
         };
         let reads_other_rows = name.ends_with("_value") || matches!(name, "lag" | "lead");
         if ignore_nulls && !reads_other_rows {
             bail!(Binder, "{name} does not take IGNORE NULLS");
         }
         let is_aggregate = self.context.functions.kind(name) != Some(plan::FunctionKind::Window);
-        if !is_aggregate && (call.distinct || call.filter.is_some()) {
-            bail!(Binder, "{name} is not an aggregate, so it takes no DISTINCT or FILTER");
+        if !is_aggregate && !is_plain {
+            return Err(unsupported(&format!("DISTINCT, FILTER or ORDER BY inside {name}")));
         }
         let (call, ty) = self.pending_aggregate(name, call)?;
         let partition =

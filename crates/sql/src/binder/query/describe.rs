@@ -1,7 +1,7 @@
 //! DESCRIBE and SUMMARIZE, which have a row for each column of a query.
 
 use itertools::Itertools;
-use thalweg_plan::{ColumnId, DataType, Result, TableDefinition};
+use thalweg_plan::{ColumnId, DataType, Result, Span, TableDefinition, bail};
 
 use crate::ast::{Body, Literal, Query};
 use crate::binder::{Binder, Output};
@@ -27,6 +27,15 @@ impl Binder<'_> {
         Ok(self.values(names.map(String::from).into(), rows))
     }
 
+    /// The same facts as SQLite's `PRAGMA table_info` gives them.
+    pub(super) fn table_info(&mut self, query: &Query) -> Result<Output> {
+        let described = self.describe(query)?;
+        let sql = "SELECT (row_number() OVER () - 1)::INTEGER AS cid, column_name AS name, \
+            column_type AS type, #3 = 'NO' AS notnull, #5 AS dflt_value, \
+            key IS NOT DISTINCT FROM 'PRI' AS pk";
+        self.select_over(described, sql, query.span)
+    }
+
     /// The stored table, and the position in it, that a column is read from.
     fn origin(&self, column: ColumnId) -> Option<(&TableDefinition, usize)> {
         self.stored_scans.iter().find_map(|(first, table)| {
@@ -47,11 +56,16 @@ impl Binder<'_> {
             format!("unnest([{}]) AS {name}", values.format(", "))
         });
         let sql = format!("SELECT {}", items.join(", "));
-        self.stored(query.span, |binder| match parser::query(&sql)? {
-            ref summary @ Query { body: Body::Select(ref select), .. } => {
-                binder.select(rows.into_input("summarized"), select, summary)
+        self.select_over(rows, &sql, query.span)
+    }
+
+    /// `sql` is a SELECT without FROM.
+    fn select_over(&mut self, rows: Output, sql: &str, span: Span) -> Result<Output> {
+        self.stored(span, |binder| match &parser::query(sql)? {
+            query @ Query { body: Body::Select(select), .. } => {
+                binder.select(rows.into_input(""), select, query)
             }
-            _ => thalweg_plan::bail!(Internal, "the summary is no SELECT"),
+            _ => bail!(Internal, "expected a plain SELECT"),
         })
     }
 }

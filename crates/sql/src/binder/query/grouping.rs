@@ -223,23 +223,6 @@ impl Binder<'_> {
         Err(place.into_iter().fold(error, |error, (_, span)| error.at(*span)))
     }
 
-    /// Binds an expression of a clause after SELECT. There, in a query that aggregates, a name
-    /// means an alias if the column of that name could not be used.
-    pub(super) fn over_groups(
-        &mut self,
-        bind: impl Fn(&mut Self) -> Result<ScalarId>,
-    ) -> Result<ScalarId> {
-        let value = bind(self);
-        let is_fine = value.as_ref().is_ok_and(|&value| self.per_group(value).is_ok());
-        if is_fine || !self.level().aggregates() || !self.level().has_hidden_alias() {
-            return value;
-        }
-        self.level().prefers_aliases = true;
-        let value = bind(self);
-        self.level().prefers_aliases = false;
-        value
-    }
-
     /// `GROUPING(a, b)` has a bit for each argument, which is set if the row's set lacks that key.
     pub(in crate::binder) fn grouping_call<'e>(
         &mut self,
@@ -250,7 +233,7 @@ impl Binder<'_> {
         }
         let mut inputs = Vec::new();
         for argument in arguments {
-            let value = self.over_groups(|binder| binder.expr(argument))?;
+            let value = self.expr(argument)?;
             let key = self.level().groups.keys.iter().find(|key| key.value == value);
             let stray = || {
                 error!(Binder, "an argument of GROUPING must be a GROUP BY key").at(argument.span)

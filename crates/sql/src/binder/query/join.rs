@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use thalweg_plan::{
-    self as plan, Comparison, RelId, Result, ScalarId, SortKey, SortOrder, bail, error,
-};
+use thalweg_plan::{self as plan, Comparison, RelId, Result, ScalarId, bail, error};
 
 use crate::ast::{Ident, Join, JoinCondition, JoinKind};
 use crate::binder::Binder;
@@ -124,7 +122,7 @@ impl Binder<'_> {
         let pairs = self.join(plan::JoinKind::Full, left, right, on);
         let position = self.coalesce(&[a.into(), b.into()])?;
         let (pairs, column) = self.extend(pairs, "position", position);
-        Ok(self.sort(pairs, vec![SortKey { column, order: SortOrder::default() }]))
+        Ok(self.sort_by(pairs, column))
     }
 }
 

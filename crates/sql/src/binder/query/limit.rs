@@ -1,8 +1,6 @@
 //! LIMIT, OFFSET and samples.
 
-use thalweg_plan::{
-    ColumnSet, Comparison, DataType, Rel, RelId, Result, ScalarId, SortKey, SortOrder, Value, error,
-};
+use thalweg_plan::{ColumnSet, Comparison, DataType, Rel, RelId, Result, ScalarId, Value, error};
 
 use crate::ast::{Expr, Limit, Query, Sample};
 use crate::binder::Binder;
@@ -11,7 +9,11 @@ impl Binder<'_> {
     pub(super) fn limit(&mut self, input: RelId, query: &Query) -> Result<RelId> {
         let offset = query.offset.as_ref().map(|count| self.row_count(count, "OFFSET"));
         let offset = offset.transpose()?.flatten().unwrap_or(0);
-        let (input, limit) = match &query.limit {
+        self.take(input, query.limit.as_ref(), offset)
+    }
+
+    fn take(&mut self, input: RelId, size: Option<&Limit>, offset: u64) -> Result<RelId> {
+        let (input, limit) = match size {
             None => (input, None),
             Some(Limit::Rows(count)) => (input, self.row_count(count, "LIMIT")?),
             Some(Limit::Percent(percent)) => (self.first_share(input, percent, offset)?, None),
@@ -50,7 +52,7 @@ impl Binder<'_> {
         let position = self.call("-", [position, skipped])?;
         let is_within = self.compare(Comparison::LtEq, position, most)?;
         let kept = self.filter(input, is_within);
-        Ok(self.sort(kept, vec![SortKey { column: number, order: SortOrder::default() }]))
+        Ok(self.sort_by(kept, number))
     }
 
     /// Draws a number from 0 to 1 for each row, and keeps the rows with the lowest.
@@ -72,18 +74,13 @@ impl Binder<'_> {
                 self.call("/", [hash, hashes])?
             }
         };
-        match &sample.size {
-            Limit::Percent(percent) => {
-                let share = self.share(percent)?;
-                let is_drawn = self.compare(Comparison::Lt, draw, share)?;
-                Ok(self.filter(input, is_drawn))
-            }
-            Limit::Rows(count) => {
-                let limit = self.row_count(count, "the size of a sample")?;
-                let (input, column) = self.extend(input, "draw", draw);
-                let input = self.sort(input, vec![SortKey { column, order: SortOrder::default() }]);
-                Ok(self.ir.add(Rel::Limit { input, limit, offset: 0 }))
-            }
+        if let (Limit::Percent(percent), false) = (&sample.size, sample.is_exact) {
+            let share = self.share(percent)?;
+            let is_drawn = self.compare(Comparison::Lt, draw, share)?;
+            return Ok(self.filter(input, is_drawn));
         }
+        let (input, column) = self.extend(input, "draw", draw);
+        let shuffled = self.sort_by(input, column);
+        self.take(shuffled, Some(&sample.size), 0)
     }
 }

@@ -70,7 +70,7 @@ impl Binder<'_> {
                 let error = error!(Binder, "ORDER BY a constant has no effect").at(expr.span);
                 Err(error.with_hint("a column's name goes in double quotes"))
             }
-            _ => self.over_groups(|binder| binder.expr(expr)),
+            _ => self.expr(expr),
         }
     }
 
@@ -84,7 +84,8 @@ impl Binder<'_> {
                     expr.as_ident().is_some_and(|own| names.iter().any(|name| own.is(name)));
                 if !is_output
                     && !matches!(expr.kind, ExprKind::Literal(_))
-                    && let Some(position) = position_in_inputs(&query.body, &expr.to_string())
+                    && let Some(position) =
+                        position_in_inputs(&query.body, &SelectItem::new(expr.clone(), None).name())
                 {
                     expr.kind = ExprKind::Position(position as u64 + 1);
                 }

@@ -108,13 +108,14 @@ impl Binder<'_> {
             [only] => only.clone(),
             members => ExprKind::call("row", members.iter().cloned(), span).at(span),
         };
+        let text = ExprKind::cast(whole, TypeName::named("VARCHAR", span)).at(span);
         let values = match &key.values {
             PivotValues::Listed(items) => {
                 return items.iter().map(|item| self.listed_choice(key, item)).collect();
             }
             PivotValues::Query(query) => self.query(query)?,
             PivotValues::Found => {
-                let items = vec![SelectItem::new(whole.clone(), None)];
+                let items = vec![SelectItem::new(text.clone(), None)];
                 let select = Select { distinct: Distinct::Rows, items, ..Select::default() };
                 self.plain_select(input.clone(), select, OrderBy::All(Direction::default()), span)?
             }
@@ -125,7 +126,6 @@ impl Binder<'_> {
             );
         }
         let texts = self.conform(values, &[DataType::Varchar]);
-        let text = ExprKind::cast(whole, TypeName::named("VARCHAR", span)).at(span);
         let choice = |name: &str| {
             let test =
                 ExprKind::compare(Comparison::Eq, text.clone(), ExprKind::string(name).at(span));

@@ -159,7 +159,10 @@ impl Binder<'_> {
     fn clause(&mut self, clause: Clause, condition: Option<&Expr>) -> Result<Option<ScalarId>> {
         let Some(condition) = condition else { return Ok(None) };
         self.level().clause = clause;
-        let predicate = self.over_groups(|binder| binder.expanded_condition(condition))?;
+        self.level().prefers_aliases = clause == Clause::Having;
+        let predicate = self.expanded_condition(condition);
+        self.level().prefers_aliases = false;
+        let predicate = predicate?;
         let Level { windows, unnests, .. } = &self.names.levels[self.names.levels.len() - 1];
         let fault = match clause {
             _ if self.reads_any(predicate, &unnests.columns) => "cannot use the result of UNNEST",

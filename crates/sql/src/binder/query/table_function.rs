@@ -1,10 +1,10 @@
 //! Functions in FROM.
 
 use thalweg_plan::{
-    Comparison, Constant, DataType, Field, Rel, Result, TableCall, Value, bail, error,
+    Comparison, Constant, DataType, Field, Rel, Result, Span, TableCall, Value, bail, error,
 };
 
-use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Path};
+use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Ident, Path, Query, Source};
 use crate::binder::expr::{Operand, needs_no_parentheses};
 use crate::binder::level::{Clause, Level};
 use crate::binder::scope::{Column, Input, Reach};
@@ -32,7 +32,7 @@ impl Binder<'_> {
             self.series(&name, arguments)?
         } else {
             let call = self.table_call(path, arguments)?;
-            self.scan(self.context.catalog.call_table_function(&call)?, None)
+            self.constant_function(&call, path.span())?
         };
         if with_ordinality {
             let (rel, number) = self.with_ordinality(rows.rel);
@@ -51,6 +51,26 @@ impl Binder<'_> {
             input.scope.columns.push(own);
         }
         Ok(input)
+    }
+
+    fn constant_function(&mut self, call: &TableCall, span: Span) -> Result<Output> {
+        let name = call.name.as_str();
+        if !matches!(name, "query" | "query_table" | "pragma_table_info") {
+            return Ok(self.scan(self.context.catalog.call_table_function(call)?, None));
+        }
+        let text = match (&call.arguments[..], &call.options[..]) {
+            ([Constant { value, ty: DataType::Varchar }], []) => value.as_str(),
+            _ => None,
+        };
+        let text = text.ok_or_else(|| error!(Binder, "{name} takes one string"))?;
+        // Text that is no table's name may be a file's.
+        let table = || parser::path(text).unwrap_or_else(|_| Ident::new(text, span).into());
+        let rows = match name {
+            "query" => parser::query(text).and_then(|query| self.query(&query)),
+            "query_table" => self.query(&Query::all_of(Source::Named(table()), span)),
+            _ => self.table_info(&Query::all_of(Source::Named(table()), span)),
+        };
+        rows.map_err(|error| moved(error, span))
     }
 
     fn unnested(&mut self, call: &Call) -> Result<Output> {

@@ -1,13 +1,12 @@
 //! MERGE, which joins a source to the target and does to each pair what the first fitting arm says.
 
-use thalweg_plan::{
-    ColumnId, Comparison, DataType, JoinKind, RelId, Result, ScalarId, SortKey, SortOrder, bail,
-};
+use thalweg_plan::{ColumnId, Comparison, DataType, JoinKind, RelId, Result, ScalarId, bail};
 
 use super::change::{Deletes, Edit, Existing, Target};
 use crate::ast::{Assignment, Expr, ExprKind, Ident, Match, Merge, MergeAction, MergeValues};
 use crate::binder::Binder;
 use crate::binder::level::{Clause, Level};
+use crate::binder::projection::ascending;
 use crate::binder::query::Matching;
 use crate::binder::scope::{Column, Reach, Scope};
 
@@ -118,7 +117,7 @@ impl Binder<'_> {
         let acts = self.has_value(chosen);
         let rel = self.filter(rel, acts);
         let rel = self.first_per_key(rel, &[existing.ordinal], number)?;
-        let rel = self.sort(rel, in_order(number));
+        let rel = self.sort_by(rel, number);
 
         let old = self.read_all(&existing.columns);
         let (mut stores, mut deletes, mut errors) =
@@ -156,17 +155,13 @@ impl Binder<'_> {
         number: ColumnId,
     ) -> Result<RelId> {
         let (ranked, rank) =
-            self.number_rows(input, "row_number", key.iter().copied().collect(), in_order(number));
+            self.number_rows(input, "row_number", key.iter().copied().collect(), ascending(number));
         let (rank, one) = (self.read(rank), self.big_int(1));
         let mut reasons = vec![self.compare(Comparison::Eq, rank, one)?];
         reasons.extend(self.read_all(key).into_iter().map(|value| self.is_null(value)));
         let is_kept = self.or(reasons);
         Ok(self.filter(ranked, is_kept))
     }
-}
-
-pub(super) fn in_order(column: ColumnId) -> Vec<SortKey> {
-    vec![SortKey { column, order: SortOrder::default() }]
 }
 
 fn assignments(target: &Target, source: &Scope, values: &MergeValues) -> Result<Vec<Assignment>> {

@@ -5,7 +5,7 @@ use thalweg_plan::{
 };
 
 use super::change::{Edit, Target};
-use super::merge::{Arm, Effect, in_order};
+use super::merge::{Arm, Effect};
 use super::table::{column_positions, is_key};
 use crate::ast::{ConflictAction, Ident, OnConflict};
 use crate::binder::level::{Clause, Level};
@@ -87,7 +87,7 @@ impl Binder<'_> {
         for key in keys {
             rows.rel = self.first_per_key(rows.rel, &picked(&new, &key.columns), number)?;
         }
-        rows.rel = self.sort(rows.rel, in_order(number));
+        rows.rel = self.sort_by(rows.rel, number);
         Ok(self.addition(rows))
     }
 
