@@ -16,7 +16,8 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("date", "(value) AS value::DATE"),
     (
         "generate_subscripts",
-        "(list, dimension) AS unnest(generate_series(1, array_length(list, dimension)))",
+        "(list, dimension) AS unnest(generate_series(1, CASE dimension WHEN 1 THEN len(list) \
+         ELSE error('only the first dimension has subscripts') END))",
     ),
     ("pg_typeof", "(value) AS lower(typeof(value))"),
     ("regexp_split_to_table", "(text, pattern) AS unnest(string_split_regex(text, pattern))"),

@@ -104,7 +104,8 @@ impl Binder<'_> {
     fn relation(&self, name: &[String]) -> Result<Option<Relation>> {
         let catalog = self.context.catalog;
         if let (Some(view), [_]) = (self.views.last(), name)
-            && let Some(sibling) = catalog.relation(&[&view.schema, name].concat())?
+            && let Ok(Some(sibling @ (Relation::Stored(_) | Relation::View(_)))) =
+                catalog.relation(&[&view.schema, name].concat())
         {
             return Ok(Some(sibling));
         }
