@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use thalweg_exec::{MemoryBudget, Source, SourceTable};
-use thalweg_plan::{Constant, DataType, Result, TableCall, Value, bail};
+use thalweg_exec::{MemoryBudget, QueryContext, Source, SourceTable};
+use thalweg_plan::{Constant, DataType, Field, Result, TableCall, Value, bail};
 
 use crate::access::{self, AccessPolicy, PinnedFile};
 use crate::cache::{ColumnCache, TableCache};
@@ -14,6 +14,7 @@ use crate::json::{self, JsonOptions};
 use crate::options::{Options, texts};
 use crate::parquet::ParquetFiles;
 use crate::set::{FileSet, SetOptions};
+use crate::write::FileWriter;
 
 /// The access policy and the caches of one database.
 #[derive(Debug)]
@@ -84,6 +85,17 @@ impl Files {
         }
         let open = || self.open(call, format, &patterns, &files).map(SourceTable::new);
         self.tables.get_or_open(call, &files, open).map(Some)
+    }
+
+    /// A writer for `COPY ... TO 'path'`. Call its methods on the rayon pool that it is to use.
+    pub fn writer(
+        &self,
+        path: &str,
+        columns: &[Field],
+        options: &[(String, Constant)],
+        query: Arc<QueryContext>,
+    ) -> Result<FileWriter> {
+        FileWriter::create(self.policy.read().clone(), path, columns, options, query)
     }
 
     fn open(

@@ -24,6 +24,8 @@ mod parquet;
 mod scratch;
 mod set;
 mod text;
+mod write;
 
 pub use access::{Access, AccessPolicy};
 pub use files::Files;
+pub use write::FileWriter;

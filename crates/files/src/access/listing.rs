@@ -7,6 +7,9 @@ use thalweg_plan::{Result, bail, error};
 
 use super::{Access, AccessPolicy, PinnedFile, io_error};
 
+/// Starts the names of files and folders that are still being written.
+pub(crate) const STAGING_PREFIX: &str = ".thalweg-";
+
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// The file at `pattern`, the files that it matches, or those under that folder whose names
@@ -75,6 +78,8 @@ fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
     let complete = if pattern.ends_with("**") { &format!("{pattern}/*") } else { pattern };
     let found = glob::glob(complete).map_err(|cause| error!(InvalidInput, "{pattern}: {cause}"))?;
     let mut paths = found.collect::<Result<Vec<_>, _>>().map_err(io_error)?;
+    paths
+        .retain(|path| !path.iter().any(|part| part.to_string_lossy().starts_with(STAGING_PREFIX)));
     paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(paths)
 }
