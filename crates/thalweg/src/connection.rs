@@ -1,6 +1,5 @@
 //! Databases, and the connections that run statements in them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -9,10 +8,11 @@ use thalweg_exec::{Interrupt, without_panic};
 use thalweg_plan::{Constant, Result, bail, error};
 use thalweg_sql::{Bound, Statement};
 
-use crate::catalog::{MAIN_SCHEMA, Objects, Transaction};
+use crate::catalog::{MAIN_SCHEMA, Objects, Transaction, dotted};
 use crate::engine::{Engine, Workspace};
+use crate::prepared::PreparedStatements;
 use crate::rows::Rows;
-use crate::scope::{Scope, without_span};
+use crate::scope::Scope;
 use crate::settings::Settings;
 use crate::statements;
 
@@ -29,7 +29,7 @@ pub struct Connection {
     settings: Settings,
     temporary: Objects,
     current_schema: Arc<str>,
-    prepared: HashMap<String, Statement>,
+    prepared: PreparedStatements,
     /// What BEGIN started. Without it, each statement is a transaction.
     open: Option<OpenTransaction>,
 }
@@ -56,7 +56,7 @@ impl Database {
             settings: Settings::default(),
             temporary: Objects::default(),
             current_schema: MAIN_SCHEMA.into(),
-            prepared: HashMap::new(),
+            prepared: PreparedStatements::default(),
             open: None,
         }
     }
@@ -119,7 +119,8 @@ impl Connection {
         let transaction = implicit.as_ref().or(self.open.as_ref().map(|open| &open.transaction));
         let snapshot = transaction.expect("one of the two exists").snapshot.clone();
         let (engine, settings) = (self.engine.clone(), self.settings.clone());
-        let mut scope = Scope::new(&engine, &workspace, &settings, snapshot, values, start);
+        let mut scope =
+            Scope::new(&engine, &workspace, &settings, snapshot, values.to_vec(), start);
 
         let bound = scope.bind(statement);
         let is_aborted = self.open.as_ref().is_some_and(|open| open.is_aborted.load(Relaxed));
@@ -131,7 +132,7 @@ impl Connection {
             bail!(InvalidInput, "{given} values were given for {wanted} parameters");
         }
 
-        match bound? {
+        match self.prepared.expand(&mut scope, bound?)? {
             Bound::Begin if self.open.is_some() => {
                 bail!(Transaction, "cannot start a transaction within a transaction")
             }
@@ -146,46 +147,17 @@ impl Connection {
             Bound::Commit | Bound::Rollback => drop(self.end("roll back")?),
             Bound::Set { name, value } => {
                 let text = value.value.display(&value.ty).to_string();
+                if matches!(&*name, "schema" | "search_path") {
+                    return self.run_in(scope, Bound::Use(dotted(&text)), implicit);
+                }
                 self.settings.set(&engine, &name, Some(&text))?;
             }
             Bound::Reset { name } => self.settings.set(&engine, &name, None)?,
-            Bound::Prepare { name, statement } => {
-                self.prepared.insert(name.to_ascii_lowercase(), statement);
-            }
-            Bound::Deallocate { name } => drop(self.prepared.remove(&name.to_ascii_lowercase())),
-            Bound::Execute { name, arguments } => {
-                return self.run_prepared(&name, arguments, start);
-            }
-            bound => {
-                let rows = statements::run(&mut scope, bound)?;
-                self.keep_changes(scope, implicit)?;
-                return Ok(rows);
-            }
+            Bound::Prepare { name, statement } => self.prepared.insert(&name, statement),
+            Bound::Deallocate { name } => self.prepared.remove(&name),
+            bound => return self.run_in(scope, bound, implicit),
         }
         Ok(Rows::nothing())
-    }
-
-    fn run_prepared(
-        &mut self,
-        name: &str,
-        mut arguments: Vec<(String, Constant)>,
-        start: Instant,
-    ) -> Result<Rows> {
-        let Some(statement) = self.prepared.get(&name.to_ascii_lowercase()).cloned() else {
-            let error = error!(Binder, "prepared statement \"{name}\" does not exist");
-            return Err(error.suggest(name, self.prepared.keys()));
-        };
-        let take = |parameter: &String| {
-            let at = arguments.iter().position(|(name, _)| name.eq_ignore_ascii_case(parameter));
-            let missing = || error!(InvalidInput, "no value was given for parameter ${parameter}");
-            Ok(arguments.swap_remove(at.ok_or_else(missing)?).1)
-        };
-        let values = statement.parameters().iter().map(take).collect::<Result<Vec<_>>>()?;
-        if let Some((extra, _)) = arguments.first() {
-            bail!(InvalidInput, "prepared statement \"{name}\" has no parameter ${extra}");
-        }
-        // A span would point into the text of PREPARE, which the caller no longer has.
-        self.run(&statement, &values, start).map_err(without_span)
     }
 
     fn begin(&self) -> Transaction {
@@ -205,13 +177,21 @@ impl Connection {
         Ok(())
     }
 
-    fn keep_changes(&mut self, scope: Scope, mut implicit: Option<Transaction>) -> Result<()> {
+    /// Runs a statement in the open transaction, or in `implicit`, which it then commits.
+    fn run_in(
+        &mut self,
+        mut scope: Scope,
+        bound: Bound,
+        mut implicit: Option<Transaction>,
+    ) -> Result<Rows> {
+        let rows = statements::run(&mut scope, bound)?;
         let open = self.open.as_mut().map(|open| &mut open.transaction);
         let transaction = implicit.as_mut().or(open).expect("one of the two exists");
         transaction.snapshot = scope.snapshot;
         for (table, ordinals) in scope.touched {
             transaction.note_touched(&table, ordinals);
         }
-        implicit.map_or(Ok(()), |transaction| self.commit(transaction, scope.workspace))
+        implicit.map_or(Ok(()), |transaction| self.commit(transaction, scope.workspace))?;
+        Ok(rows)
     }
 }

@@ -23,6 +23,7 @@ mod catalog;
 mod connection;
 mod engine;
 mod explain;
+mod prepared;
 mod rows;
 mod scope;
 mod session_macros;

@@ -31,7 +31,7 @@ pub struct Scope<'a> {
     pub observer: RefCell<Option<Observer>>,
     /// When the statement's text arrived.
     pub start: Instant,
-    parameters: &'a [Constant],
+    pub parameters: Vec<Constant>,
 }
 
 impl<'a> Scope<'a> {
@@ -40,7 +40,7 @@ impl<'a> Scope<'a> {
         workspace: &'a Workspace,
         settings: &'a Settings,
         snapshot: Snapshot,
-        parameters: &'a [Constant],
+        parameters: Vec<Constant>,
         start: Instant,
     ) -> Scope<'a> {
         let (touched, observer) = Default::default();
@@ -49,7 +49,7 @@ impl<'a> Scope<'a> {
 
     pub fn binding(&self) -> thalweg_sql::Context<'_> {
         let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
-        thalweg_sql::Context { catalog: self, functions, evaluator, parameters: self.parameters }
+        thalweg_sql::Context { catalog: self, functions, evaluator, parameters: &self.parameters }
     }
 
     pub fn bind(&self, statement: &Statement) -> Result<Bound> {

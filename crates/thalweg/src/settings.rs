@@ -83,6 +83,18 @@ pub const SETTINGS: &[Setting] = &[
         set: |_, _, value| require_one_of(value, &["false", "off", "0"]),
     },
     Setting {
+        name: "preserve_insertion_order",
+        description: "Always true: false permits another order, but does not ask for one",
+        get: |_, _| "true".into(),
+        set: |_, _, value| require_one_of(value, &["true", "false"]),
+    },
+    Setting {
+        name: "enable_progress_bar",
+        description: "Always false",
+        get: |_, _| "false".into(),
+        set: |_, _, value| require_one_of(value, &["false"]),
+    },
+    Setting {
         name: "timezone",
         description: "Always UTC",
         get: |_, _| "UTC".into(),

@@ -95,6 +95,17 @@ impl Snapshot {
         Ok((&entry.name, entry.table().expect("its kind was checked")))
     }
 
+    /// The schema of this name, or the main one if it is the database's name.
+    pub fn require_schema(&self, name: &[String]) -> Result<&FullName> {
+        let schema = match self.require(ObjectKind::Schema, name) {
+            Err(_) if matches!(name, [only] if is_temporary_database(only) == Some(false)) => {
+                self.require(ObjectKind::Schema, &[MAIN_SCHEMA.into()])
+            }
+            schema => schema,
+        };
+        Ok(&schema?.name)
+    }
+
     /// Where a new object of this name goes.
     pub fn place_for(
         &self,
@@ -163,6 +174,11 @@ impl Snapshot {
             _ => FullName::from_parts(name).into_iter().collect(),
         }
     }
+}
+
+/// The parts of a name that was given as text.
+pub fn dotted(name: &str) -> Vec<String> {
+    name.split('.').map(String::from).collect()
 }
 
 pub fn noun(kind: ObjectKind) -> &'static str {

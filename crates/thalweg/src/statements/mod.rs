@@ -8,9 +8,8 @@ mod redefine;
 use std::sync::Arc;
 
 use thalweg_plan::{Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail};
-use thalweg_sql::{Bound, ObjectKind};
+use thalweg_sql::Bound;
 
-use crate::catalog::{MAIN_SCHEMA, MEMORY_DATABASE};
 use crate::rows::{ResultKind, Rows};
 use crate::scope::Scope;
 use crate::{explain, table_functions};
@@ -36,9 +35,11 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
             redefine::rename(scope, kind, &name, &new_name)?
         }
         Bound::Drop { kind, name, cascade, .. } => redefine::drop(scope, kind, &name, cascade)?,
-        Bound::Use(name) => use_schema(scope, &name)?,
+        Bound::Use(name) => {
+            scope.snapshot.current_schema = scope.snapshot.require_schema(&name)?.schema.clone();
+        }
         Bound::Nothing => {}
-        _ => bail!(NotImplemented, "this statement cannot stand inside another"),
+        _ => bail!(Binder, "this statement cannot stand inside PREPARE or EXPLAIN"),
     }
     Ok(Rows::nothing())
 }
@@ -58,13 +59,4 @@ pub fn scan_of(table: Arc<dyn Table>) -> Query {
     let source = ScanSource::Table(ir.add_table(table));
     let root = ir.add(Rel::Scan { source, columns: columns.collect() });
     Query { ir, root, output }
-}
-
-fn use_schema(scope: &mut Scope, name: &[String]) -> Result<()> {
-    let is_database = matches!(name, [only] if only.eq_ignore_ascii_case(MEMORY_DATABASE));
-    scope.snapshot.current_schema = match scope.snapshot.require(ObjectKind::Schema, name) {
-        Err(_) if is_database => MAIN_SCHEMA.into(),
-        schema => schema?.name.schema.clone(),
-    };
-    Ok(())
 }

@@ -58,9 +58,7 @@ impl TableData {
 
     /// An empty table with no constraints.
     pub fn of_fields(name: &str, fields: Vec<Field>) -> TableData {
-        let column =
-            |Field { name, ty }| ColumnDefinition { name, ty, not_null: false, default: None };
-        let columns = fields.into_iter().map(column).collect();
+        let columns = fields.into_iter().map(unconstrained).collect();
         TableData::empty(name, TableDefinition { columns, ..TableDefinition::default() })
     }
 
@@ -120,4 +118,8 @@ impl TableData {
         let TableSchema { name, columns, .. } = &*self.schema;
         error!(Constraint, "NOT NULL constraint failed: {name}.{}", columns[column].name)
     }
+}
+
+pub fn unconstrained(Field { name, ty }: Field) -> ColumnDefinition {
+    ColumnDefinition { name, ty, not_null: false, default: None }
 }

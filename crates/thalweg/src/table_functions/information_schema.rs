@@ -1,11 +1,11 @@
 //! The standard's views of the catalog, less most columns that would always be NULL.
 
-use thalweg_plan::{ColumnDefinition, DataType, Field, Result, TableDefinition, error};
+use thalweg_plan::{DataType, Result, TableDefinition, error};
 use thalweg_sql::ObjectKind;
 
 use super::Listing;
 use super::listing::Builder;
-use super::system::{List, columns_of, relations};
+use super::system::{List, all_columns, relations};
 use crate::catalog::{FullName, Object};
 use crate::scope::Scope;
 
@@ -56,15 +56,7 @@ fn views(scope: &Scope) -> Listing {
 }
 
 fn columns(scope: &Scope) -> Listing {
-    let plain = |Field { name, ty }| ColumnDefinition { name, ty, not_null: false, default: None };
-    let items = relations(scope).into_iter().flat_map(|entry| {
-        let columns = match entry.table() {
-            Some(table) => table.data.definition().columns.clone(),
-            None => columns_of(scope, entry).into_iter().map(plain).collect(),
-        };
-        columns.into_iter().zip(1_i32..).map(|column| (&entry.name, column))
-    });
-    with_table_name(Listing::of(items))
+    with_table_name(Listing::of(all_columns(scope)))
         .column("column_name", |(_, (column, _))| column.name.clone())
         .column("ordinal_position", |(_, (_, position))| *position)
         .column("column_default", |(_, (column, _))| column.default.clone())

@@ -1,5 +1,6 @@
 //! The tables that are not stored: files, ranges, and the database's account of itself.
 
+mod duckdb;
 mod information_schema;
 mod listing;
 mod range;
@@ -21,6 +22,7 @@ type TableFunction = fn(&Scope, &TableCall) -> Result<Arc<dyn Table>>;
 const FUNCTIONS: &[(&str, TableFunction)] = &[
     ("range", range::call),
     ("generate_series", range::call),
+    ("show_tables", system::tables),
     ("thalweg_dependencies", system::dependencies),
 ];
 

@@ -3,22 +3,28 @@
 use std::sync::Arc;
 
 use thalweg_opt::Description;
-use thalweg_plan::{Field, Result, Table, TableCall, bail};
+use thalweg_plan::{ColumnDefinition, Field, Result, Table, TableCall, bail};
 use thalweg_sql::ObjectKind;
 
-use super::Listing;
-use crate::catalog::{Entry, MEMORY_DATABASE};
+use super::{Listing, duckdb};
+use crate::catalog::{Entry, FullName, MEMORY_DATABASE, dotted};
 use crate::rows::output_fields;
 use crate::scope::Scope;
 use crate::settings::SETTINGS;
+use crate::storage::unconstrained;
 
 pub type List = fn(&Scope) -> Listing;
 
 pub const LISTINGS: &[(&str, List)] = &[
-    ("show_tables", tables),
     ("show_all_tables", all_tables),
     ("show_schemas", schemas),
     ("show_databases", databases),
+    ("duckdb_tables", duckdb::tables),
+    ("duckdb_views", duckdb::views),
+    ("duckdb_columns", duckdb::columns),
+    ("duckdb_indexes", duckdb::indexes),
+    ("duckdb_schemas", schemas),
+    ("duckdb_settings", settings),
     ("thalweg_settings", settings),
     ("thalweg_optimizers", |_| descriptions(thalweg_opt::passes())),
     ("thalweg_rules", |_| descriptions(thalweg_opt::rules())),
@@ -54,11 +60,31 @@ pub fn columns_of(scope: &Scope, relation: &Entry) -> Vec<Field> {
     query.map_or(Vec::new(), |query| output_fields(&query.ir.scalars, &query.output))
 }
 
-fn tables(scope: &Scope) -> Listing {
-    let mut visible = relations(scope);
-    visible.retain(|entry| scope.snapshot.is_on_search_path(&entry.name));
-    visible.sort_by_key(|entry| entry.name.name.clone());
-    Listing::of(visible).column("name", |it| it.name.name.clone()).finish()
+/// Every column of every table and view, with its position counted from one.
+pub fn all_columns<'a>(scope: &'a Scope) -> Vec<(&'a FullName, (ColumnDefinition, i32))> {
+    let of_relation = |entry: &'a Entry| {
+        let columns = match entry.table() {
+            Some(table) => table.data.definition().columns.clone(),
+            None => columns_of(scope, entry).into_iter().map(unconstrained).collect(),
+        };
+        columns.into_iter().zip(1..).map(|column| (&entry.name, column))
+    };
+    relations(scope).into_iter().flat_map(of_relation).collect()
+}
+
+/// The tables and views of the schema that the argument names, or else those that need no schema.
+pub fn tables(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
+    let mut shown = relations(scope);
+    match call.arguments.first().and_then(|argument| argument.value.as_str()) {
+        Some(path) => {
+            let schema = scope.snapshot.require_schema(&dotted(path))?;
+            shown.retain(|entry| entry.name.is_beside(schema));
+        }
+        None => shown.retain(|entry| scope.snapshot.is_on_search_path(&entry.name)),
+    }
+    shown.sort_by_key(|entry| entry.name.name.clone());
+    let listing = Listing::of(shown).column("name", |it| it.name.name.clone()).finish();
+    listing.into_table(&call.name, scope.workspace)
 }
 
 fn all_tables(scope: &Scope) -> Listing {
