@@ -32,11 +32,13 @@ KNOWN = [
     # DuckDB's result is an accident: of padding, of rounding, or of which of equals comes first.
     r"""^"(format|printf)".*'(1e300|nan|inf)'""",
     r"""^"strftime".*\(BC\)""",
+    r"""^"round_even".*'12.345'""",
+    r"""^"parse_filename".*, None\)""",
     r"""^"mad".*99999999999999""",
     r"""^"(arg_?m(in|ax)|m(in|ax)_by)"\(c0, c1, '3'""",
     r"""^"approx_top_k".*: ['"]\[.*expected ['"]\[""",
     # A type's name quotes no field for being a keyword, and calls an empty struct a tuple.
-    r"""^"map_entries".*: type""",
+    r"""^"(map_entries|date_?part)".*: type STRUCT""",
     r"""^"(row|struct_pack)"\(\).*: type""",
 ]
 

@@ -66,7 +66,7 @@ functions! { Scalar:
     "overlay": "VARCHAR, VARCHAR, BIGINT, BIGINT? -> VARCHAR"
         => |_| rows!(|text: &[u8], new: &[u8], from: i64, length: Option<i64>| {
             let start = from.saturating_sub(1);
-            let end = start.saturating_add(length.unwrap_or(char_count(new) as i64));
+            let end = start.saturating_add(length.filter(|&it| it >= 0).unwrap_or(char_count(new) as i64));
             let [start, end] = [start, end].map(|at| boundary(text, at.max(0), false));
             [&text[..start], new, &text[end..]].concat()
         });

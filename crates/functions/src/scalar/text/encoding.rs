@@ -1,7 +1,7 @@
 //! Digests, and the ways in which bytes and integers are spelled as text.
 
 use datafusion_functions::{crypto, encoding};
-use thalweg_plan::{DataType, Result, bail, error};
+use thalweg_plan::{Argument, DataType, Result, bail, error};
 
 use crate::parse::Cursor;
 use crate::registry::{Call, Kernel, functions};
@@ -22,7 +22,10 @@ functions! { Scalar:
     /// The bytes in Base64.
     "to_base64 base64": "BLOB -> VARCHAR" => |call| borrowed(call, encoding::encode(), &["base64pad"]);
     /// The bytes of a text in Base64.
-    "from_base64": "VARCHAR -> BLOB", can_fail => |call| borrowed(call, encoding::decode(), &["base64pad"]);
+    "from_base64": "VARCHAR -> BLOB", can_fail => |call| {
+        let arguments = &[Argument::of_type(DataType::Blob)];
+        borrowed(&Call { arguments, ..*call }, encoding::decode(), &["base64pad"])
+    };
     /// The bytes or the integer in hexadecimal.
     "hex to_hex": "VARCHAR -> VARCHAR; BLOB -> VARCHAR; BIGINT -> VARCHAR; HUGEINT -> VARCHAR"
         => |call| spell(call, 4);
