@@ -1,9 +1,11 @@
 //! What callers give the optimizer, and what they get back.
 
+use std::fmt::Debug;
+use std::sync::Arc;
 use std::time::Duration;
 
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Evaluator, Functions};
+use thalweg_plan::{Evaluator, Functions, Query, Result};
 
 use crate::Disabled;
 
@@ -23,6 +25,22 @@ pub struct Options {
     pub trace: bool,
     /// Multiplies costs by repeatable random factors, to draw other plans for the same query.
     pub cost_seed: Option<u64>,
+    pub custom_passes: Vec<Arc<dyn CustomPass>>,
+}
+
+/// A program's own pass, which runs before ours, after them, or both. It is timed under its name.
+pub trait CustomPass: Debug + Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// Rewrites the query as it was bound.
+    fn before(&self, _query: &mut Query) -> Result<()> {
+        Ok(())
+    }
+
+    /// Rewrites the finished plan.
+    fn after(&self, _plan: &mut Plan) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Optimized {

@@ -7,9 +7,29 @@ use thalweg_plan::physical::{NodeId, Plan};
 use crate::finish::{column_lifetimes, runtime_filters};
 use crate::passes::{PASSES, normalize};
 use crate::prelude::*;
-use crate::{Context, Dependency, Optimized, Trace, search};
+use crate::{Context, CustomPass, Dependency, Optimized, Trace, search};
 
 pub fn optimize(mut query: Query, context: &Context) -> Result<Optimized> {
+    let before = run_custom_passes(context, |pass| pass.before(&mut query))?;
+    let mut optimized = run_own_passes(query, context)?;
+    let after = run_custom_passes(context, |pass| pass.after(&mut optimized.plan))?;
+    optimized.times.splice(..0, before);
+    optimized.times.extend(after);
+    Ok(optimized)
+}
+
+fn run_custom_passes(
+    context: &Context,
+    mut run: impl FnMut(&dyn CustomPass) -> Result<()>,
+) -> Result<Vec<(&'static str, Duration)>> {
+    let timed = context.options.custom_passes.iter().map(|pass| {
+        let start = Instant::now();
+        run(&**pass).map(|()| (pass.name(), start.elapsed()))
+    });
+    timed.collect()
+}
+
+fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
     let mut runner = Runner::new(&mut query, context);
     let root = runner.rewrite(&query)?;
     let mut chosen = runner.timed("search", |memo, wanted| search::run(memo, root, wanted));

@@ -1,6 +1,7 @@
 //! Estimates of the number of distinct values.
 
 use crate::prelude::*;
+use crate::rules::DATE_PARTS;
 
 /// The distinct values of some columns.
 #[derive(Clone, Copy, Debug)]
@@ -92,15 +93,10 @@ impl Memo<'_> {
                     Distinct::all(1.0)
                 };
                 let mut distinct = thinned(*left).times(of_right);
-                if let (JoinKind::Inner | JoinKind::Semi, Some(column)) = (kind, columns.single()) {
-                    for (a, _, b) in
-                        on.iter().filter_map(|&p| self.as_join_equality(p, *left, *right))
-                    {
-                        for (own, other, side) in [(a, b, *right), (b, a, *left)] {
-                            if self.is_column(own, column) {
-                                distinct.count =
-                                    distinct.count.min(self.distinct_of(side, &[other]).count);
-                            }
+                if matches!(kind, JoinKind::Inner | JoinKind::Semi) {
+                    for (side, other) in [(*left, *right), (*right, *left)] {
+                        if let Some(equal) = self.equal_columns_of(side, other, on, columns) {
+                            distinct.count = distinct.count.min(self.distinct(side, &equal).count);
                         }
                     }
                 }
@@ -125,13 +121,23 @@ impl Memo<'_> {
         }
     }
 
-    fn as_join_equality(
+    /// `columns`, with those of `other` replaced by the columns of `side` that `on` equates them to.
+    /// `None` unless it has some to replace, and all can be.
+    fn equal_columns_of(
         &self,
-        predicate: ScalarId,
-        left: RelId,
-        right: RelId,
-    ) -> Option<(ScalarId, Comparison, ScalarId)> {
-        self.as_join_comparison(predicate, left, right).filter(|parts| parts.1 == Comparison::Eq)
+        side: RelId,
+        other: RelId,
+        on: &[ScalarId],
+        columns: &ColumnSet,
+    ) -> Option<ColumnSet> {
+        let mut equal = columns.clone();
+        for (own, replaced) in
+            self.equated_columns(side, other, on).filter(|pair| columns.contains(pair.1))
+        {
+            equal.remove(replaced);
+            equal.insert(own);
+        }
+        (equal != *columns && equal.is_subset(self.output(side))).then_some(equal)
     }
 
     /// How many values an expression can have, whatever it reads, if that is few.
@@ -143,11 +149,7 @@ impl Memo<'_> {
             Scalar::Case(arms, _) if arms.iter().all(|arm| self.is_literal(arm.1)) => {
                 Some(arms.len() as f64 + 1.0)
             }
-            Scalar::Call(function, _)
-                if matches!(&*function.name, "year" | "quarter" | "month" | "day" | "hour") =>
-            {
-                Some(PART_VALUES)
-            }
+            Scalar::Call(function, _) if DATE_PARTS.contains(&&*function.name) => Some(PART_VALUES),
             _ => None,
         }
     }
@@ -165,58 +167,36 @@ impl Memo<'_> {
             ScanSource::Table(table) if self.statistics.may_sample.get() => {
                 let mut known = self.statistics.distinct.borrow_mut();
                 let ask = |(_, positions): &(_, Vec<usize>)| {
-                    self.table(table).estimate_distinct(positions)
+                    sampled_distinct(self.table(table), positions)
                 };
                 Distinct::all(*known.entry((table, positions)).or_insert_with_key(ask))
             }
             ScanSource::Table(table) => {
-                let span = |&position: &usize| {
-                    let Bounds { min, max, .. } = self.table(table).bounds(position);
-                    let ends =
-                        min.and_then(|min| min.as_int()).zip(max.and_then(|max| max.as_int()));
-                    ends.map_or(self.rows(scan).sqrt(), |(min, max)| max as f64 - min as f64 + 1.0)
-                };
-                Distinct::all(positions.iter().map(span).product::<f64>().min(self.rows(scan)))
+                let values =
+                    |&at: &usize| span(self.table(table), at).unwrap_or(self.rows(scan).sqrt());
+                Distinct::all(positions.iter().map(values).product::<f64>().min(self.rows(scan)))
             }
         }
     }
+}
 
-    /// The scan that supplies `column` of `rel`, and its position there, if rows that are dropped in
-    /// that scan are dropped from `rel`.
-    pub fn origin(&self, mut rel: RelId, mut column: ColumnId) -> Option<(ScanSource, usize)> {
-        loop {
-            match &self[rel] {
-                Rel::Scan { source, columns } => {
-                    return Some((
-                        *source,
-                        columns.iter().find(|scanned| scanned.id == column)?.position,
-                    ));
-                }
-                Rel::Project { input, computed, .. }
-                    if let Some(&value) = lookup(computed, column) =>
-                {
-                    (rel, column) = (*input, self.scalars.as_column(self.without_widening(value))?);
-                }
-                Rel::SetOp { inputs, columns, .. } => {
-                    let (input, sources) = inputs.first()?;
-                    (rel, column) =
-                        (*input, sources[columns.iter().position(|&own| own == column)?]);
-                }
-                Rel::Window { partition, .. } if !partition.contains(column) => return None,
-                Rel::Limit { .. } | Rel::Join { kind: JoinKind::Full, .. } => return None,
-                node => rel = self.input_with(node, column)?,
-            }
-        }
-    }
+/// The number of integers between the bounds of a column.
+fn span(table: &dyn Table, position: usize) -> Option<f64> {
+    let Bounds { min, max, .. } = table.bounds(position);
+    Some(max?.as_int()? as f64 - min?.as_int()? as f64 + 1.0)
+}
 
-    /// How far neighbouring rows of `rel` have near values in `column`, from 0 to 1.
-    pub fn clustering(&self, rel: RelId, column: ColumnId) -> f64 {
-        match self.origin(rel, column) {
-            Some((_, ScanColumn::ROW_ORDINAL)) => 1.0,
-            Some((ScanSource::Table(table), position)) if self.statistics.may_sample.get() => {
-                self.table(table).estimate_clustering(position)
-            }
-            _ => 0.0,
-        }
+/// A sample of a few stretches misses values of a foreign key, which makes its table look like a
+/// filter. If the column has many rows for each integer in its range, and a fair part of them was
+/// seen, it is taken to have them all.
+fn sampled_distinct(table: &dyn Table, positions: &[usize]) -> f64 {
+    /// TUNING: both what "many" is, and the inverse of "a fair part".
+    const MANY: f64 = 8.0;
+    let sampled = table.estimate_distinct(positions);
+    let is_filled = |&span: &f64| span * MANY <= table.estimate_rows() && span <= sampled * MANY;
+    if let [only] = *positions {
+        span(table, only).filter(is_filled).unwrap_or(sampled)
+    } else {
+        sampled
     }
 }

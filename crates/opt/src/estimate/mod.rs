@@ -111,18 +111,4 @@ impl Memo<'_> {
         let per_row = self.rows(right) / domain * residual;
         Matches { per_row, share: (of_right.count / domain).min(per_row).min(1.0) }
     }
-
-    /// `predicate` as a comparison of an expression of `left` with one of `right`.
-    pub fn as_join_comparison(
-        &self,
-        predicate: ScalarId,
-        left: RelId,
-        right: RelId,
-    ) -> Option<(ScalarId, Comparison, ScalarId)> {
-        let Scalar::Compare(comparison, a, b) = self[predicate] else { return None };
-        let is_of = |value, side| self.is_bound(value, side) && self.reads(value, side);
-        let sides = [(a, comparison, b), (b, comparison.flipped(), a)];
-        let found = sides.into_iter().find(|&(a, _, b)| is_of(a, left) && is_of(b, right));
-        found.filter(|_| !self.scalars.is_volatile(predicate))
-    }
 }

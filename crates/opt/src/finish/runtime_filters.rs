@@ -51,64 +51,57 @@ impl Wiring<'_, '_> {
             scan.runtime_filters.extend(is_wanted.then_some((self.filter, column)));
             return is_wanted;
         }
-        let targets = self.targets(&self.nodes[node.index()], column);
+        let Node { operator, inputs, .. } = &self.nodes[node.index()];
+        let targets =
+            targets(self.memo, operator, |input| self.groups[inputs[input].index()], column);
+        let targets =
+            targets.into_iter().map(|(input, column)| (inputs[input], column)).collect_vec();
         with_stack(|| {
             targets.into_iter().filter(|&(input, column)| self.send(input, column)).count() > 0
         })
     }
+}
 
-    /// The inputs of `node` that can take a filter on its `column`, each with its own column.
-    fn targets(&self, node: &Node, column: ColumnId) -> Vec<(NodeId, ColumnId)> {
-        let memo = self.memo;
-        let passed = match &node.operator {
-            Operator::Filter { predicates } => {
-                Some(column).filter(|_| !memo.any_volatile(predicates))
-            }
-            Operator::Project { computed } if memo.computes_volatile(computed) => None,
-            Operator::Project { computed } => match lookup(computed, column) {
-                Some(&value) => memo.scalars.as_column(memo.without_widening(value)),
-                None => Some(column),
-            },
-            Operator::Aggregate { grouping, aggregates } => {
-                Some(column).filter(|_| memo.group_columns(grouping, aggregates).contains(column))
-            }
-            Operator::Window { partition, .. } => {
-                Some(column).filter(|_| partition.contains(&column))
-            }
-            Operator::Unnest { lists } => Some(column).filter(|_| lookup(lists, column).is_none()),
-            Operator::Sort { limit: None, .. } | Operator::With { .. } => Some(column),
-            Operator::UnionAll { columns, sources } => {
-                let at = columns.iter().position(|&own| own == column);
-                return node
-                    .inputs
-                    .iter()
-                    .zip(sources)
-                    .filter_map(|(&input, sources)| Some((input, sources[at?])))
-                    .collect();
-            }
-            Operator::Join(join) => {
-                let is_in = |side: usize| {
-                    memo.output(self.groups[node.inputs[side].index()]).contains(column)
-                };
-                let side = match join.mode {
-                    JoinMode::FullOuter => None,
-                    JoinMode::BuildOuter => Some(1),
-                    _ if join.nearest || keeps_unmatched_probe_rows(join.mode) => Some(0),
-                    _ => Some(usize::from(is_in(1))),
-                };
-                let Some(side) =
-                    side.filter(|&side| is_in(side) && !memo.any_volatile(&join.residual))
-                else {
-                    return Vec::new();
-                };
-                let keys = join.keys.iter().map(|key| [key.probe, key.build]);
-                let across = keys
-                    .filter(|key| key[side] == column)
-                    .map(|key| (node.inputs[1 - side], key[1 - side]));
-                return across.take(1).chain([(node.inputs[side], column)]).collect();
-            }
-            _ => None,
-        };
-        node.inputs.last().copied().zip(passed).into_iter().collect()
-    }
+/// The inputs of `operator` that can take a filter on its `column`, by position, each with its own
+/// column. `group_of` gives the group of an input.
+pub fn targets(
+    memo: &Memo,
+    operator: &Operator,
+    group_of: impl Fn(usize) -> RelId,
+    column: ColumnId,
+) -> Vec<(usize, ColumnId)> {
+    let passed = match operator {
+        Operator::Filter { predicates } => Some(column).filter(|_| !memo.any_volatile(predicates)),
+        Operator::Project { computed } if memo.computes_volatile(computed) => None,
+        Operator::Project { computed } => match lookup(computed, column) {
+            Some(&value) => memo.scalars.as_column(memo.without_widening(value)),
+            None => Some(column),
+        },
+        Operator::Aggregate { grouping, aggregates } => {
+            Some(column).filter(|_| memo.group_columns(grouping, aggregates).contains(column))
+        }
+        Operator::Window { partition, .. } => Some(column).filter(|_| partition.contains(&column)),
+        Operator::Unnest { lists } => Some(column).filter(|_| lookup(lists, column).is_none()),
+        Operator::Sort { limit: None, .. } => Some(column),
+        Operator::With { .. } => return vec![(1, column)],
+        Operator::UnionAll { columns, sources } => {
+            let at = columns.iter().position(|&own| own == column);
+            return sources.iter().filter_map(|sources| Some(sources[at?])).enumerate().collect();
+        }
+        Operator::Join(join) if !memo.any_volatile(&join.residual) => {
+            let is_in = |side: usize| memo.output(group_of(side)).contains(column);
+            let side = match join.mode {
+                JoinMode::FullOuter => None,
+                JoinMode::BuildOuter => Some(1),
+                _ if join.nearest || keeps_unmatched_probe_rows(join.mode) => Some(0),
+                _ => Some(usize::from(is_in(1))),
+            };
+            let Some(side) = side.filter(|&side| is_in(side)) else { return Vec::new() };
+            let mut keys = join.keys.iter().map(|key| [key.probe, key.build]);
+            let across = keys.find(|key| key[side] == column).map(|key| (1 - side, key[1 - side]));
+            return across.into_iter().chain([(side, column)]).collect();
+        }
+        _ => None,
+    };
+    passed.map(|column| (0, column)).into_iter().collect()
 }

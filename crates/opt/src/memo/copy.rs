@@ -9,6 +9,22 @@ impl Memo<'_> {
         self.copy_within(rel, names, &mut Map::default())
     }
 
+    /// Starts a CTE whose columns are copies of all those of `rel`, in order of id. A scan of it can
+    /// then take the place of `rel`, and its ids.
+    pub fn share_copy(&mut self, rel: RelId) -> CteId {
+        let mut names = Map::default();
+        let definition = self.copy(rel, &mut names);
+        self.share(definition, &self.output(rel).iter().map(|column| names[&column]).collect_vec())
+    }
+
+    /// The columns that `rel` returns and does not receive.
+    pub fn made_by(&self, rel: RelId) -> ColumnSet {
+        self[rel]
+            .inputs()
+            .into_iter()
+            .fold(self.output(rel).clone(), |made, input| made.minus(self.output(input)))
+    }
+
     fn copy_within(
         &mut self,
         rel: RelId,

@@ -164,8 +164,8 @@ impl Memo<'_> {
         if self[rel].inputs()[..] == *inputs {
             return rel;
         }
-        let (mut node, mut inputs) = (self[rel].clone(), inputs.iter());
-        node.replace_inputs(|old| inputs.next().copied().unwrap_or(old));
+        let mut node = self[rel].clone();
+        node.set_inputs(inputs);
         self.build(node)
     }
 

@@ -24,7 +24,7 @@ impl Memo<'_> {
         if !missing.is_empty() {
             bail!(Internal, "`{}` cannot see {}", self.describe(rel), self.names(&missing));
         }
-        let new = self.output(rel).minus(&received);
+        let new = self.made_by(rel);
         if new.intersects(made) {
             bail!(Internal, "two operators make {}", self.names(&new.intersection(made)));
         }

@@ -62,8 +62,7 @@ impl Pruner<'_, '_> {
             *input = self.prune(*input, own);
             demand.columns.union_with(&self.memo.properties(*input).outer);
         }
-        let mut inputs = inputs.into_iter();
-        node.replace_inputs(|old| inputs.next().unwrap_or(old));
+        node.set_inputs(&inputs);
         if node == self.memo[rel] { rel } else { self.memo.build(node) }
     }
 

@@ -144,7 +144,7 @@ fn transfer(memo: &mut Memo, mut rel: RelId) -> RelId {
         && kind != JoinKind::Full
     {
         let (mut for_left, mut for_right) = (Vec::new(), Vec::new());
-        for (a, b) in equated_columns(memo, left, right, on).collect_vec() {
+        for (a, b) in memo.equated_columns(left, right, on).collect_vec() {
             let (of_a, of_b) = (known(memo, left, a), known(memo, right, b));
             for_right.extend(missing(memo, &of_a, &of_b, b));
             if matches!(kind, JoinKind::Inner | JoinKind::Semi) {
@@ -155,22 +155,6 @@ fn transfer(memo: &mut Memo, mut rel: RelId) -> RelId {
         rel = memo.with_inputs(rel, &inputs);
     }
     memo.map_inputs(rel, transfer)
-}
-
-fn equated_columns<'a>(
-    memo: &'a Memo,
-    left: RelId,
-    right: RelId,
-    on: &'a [ScalarId],
-) -> impl Iterator<Item = (ColumnId, ColumnId)> + 'a {
-    on.iter().filter_map(move |&predicate| {
-        let (a, Comparison::Eq | Comparison::Same, b) =
-            memo.as_join_comparison(predicate, left, right)?
-        else {
-            return None;
-        };
-        memo.scalars.as_column(a).zip(memo.scalars.as_column(b))
-    })
 }
 
 /// The predicates of `source` that `target` lacks, as predicates on `column`.
@@ -214,7 +198,7 @@ fn known(memo: &Memo, rel: RelId, column: ColumnId) -> Vec<ScalarId> {
         }
         &Rel::Join { kind: JoinKind::Inner | JoinKind::Semi, left, right, ref on } => {
             let is_left = memo.output(left).contains(column);
-            let mut pairs = equated_columns(memo, left, right, on);
+            let mut pairs = memo.equated_columns(left, right, on);
             let across = match pairs.find(|&(a, b)| a == column || b == column) {
                 Some((_, b)) if is_left => of(right, b),
                 Some((a, _)) => of(left, a),

@@ -1,8 +1,9 @@
 //! The rewrites that need the whole plan, in the order in which they run.
 
-mod column_pruning;
+pub mod column_pruning;
+mod common_subplans;
 mod cte_filters;
-mod cte_inlining;
+pub mod cte_inlining;
 pub mod inference;
 pub mod normalize;
 mod ranges;
@@ -64,4 +65,10 @@ pub const PASSES: &[Pass] = &[
         run: |memo, root, _| ranges::run(memo, root),
     },
     UNUSED_COLUMNS,
+    Pass {
+        name: "common_subplan",
+        summary: "Computes an aggregation that occurs several times once.",
+        required: false,
+        run: |memo, root, _| common_subplans::run(memo, root),
+    },
 ];

@@ -10,7 +10,12 @@ pub fn run(memo: &mut Memo, root: RelId) -> RelId {
             return rel;
         }
         let (mut new, inputs) = (Rel::clone(&node), node.inputs());
-        new.replace_scalars(|scalar| simplify(memo, scalar, &inputs));
+        new.replace_scalars(|scalar| {
+            let simpler = simplify(memo, scalar, &inputs);
+            let anticipated = &mut memo.statistics.anticipated;
+            anticipated.extend(anticipated.get(&scalar).map(|&share| (simpler, share)));
+            simpler
+        });
         if let Rel::Filter { predicates, .. } = &mut new
             && bounds_conflict(memo, predicates)
         {

@@ -1,10 +1,13 @@
 //! Helpers for comparisons.
 
 use std::cmp::Ordering;
+use std::ops::Range;
+
+use thalweg_plan::calendar::{self, CivilDate, INFINITE_DATE, INFINITE_TIMESTAMP};
 
 use crate::prelude::*;
 
-const MICROS_PER_DAY: i128 = 86_400_000_000;
+const MICROS_PER_DAY: i128 = calendar::MICROS_PER_DAY as i128;
 
 impl Memo<'_> {
     pub fn flipped(&self, comparison: Comparison) -> Comparison {
@@ -141,6 +144,55 @@ impl Memo<'_> {
         self.compare_with_int(comparison, input, value.as_int()?.checked_sub(addend)?)
     }
 
+    /// The dates or timestamps for which `year(day) comparison year` holds, if `function` is that.
+    /// An infinite one has no year.
+    pub fn days_of_years(
+        &self,
+        function: &Function,
+        day: ScalarId,
+        comparison: Comparison,
+        year: &Value,
+    ) -> Option<Range<Value>> {
+        let (ticks_per_day, infinity) = match self.scalars.ty(day) {
+            _ if &*function.name != "year" || !self.is_safe(day) => return None,
+            DataType::Date => (1, i128::from(INFINITE_DATE)),
+            DataType::Timestamp => (MICROS_PER_DAY, i128::from(INFINITE_TIMESTAMP)),
+            _ => return None,
+        };
+        let year = year.as_int().filter(|year| (1..10_000).contains(year))? as i64;
+        let [this, next] = [year, year + 1]
+            .map(|year| i128::from(CivilDate { year, month: 1, day: 1 }.to_days()) * ticks_per_day);
+        let (start, end) = match comparison {
+            Comparison::Eq => (this, next),
+            Comparison::Lt => (1 - infinity, this),
+            Comparison::LtEq => (1 - infinity, next),
+            Comparison::Gt => (next, infinity),
+            Comparison::GtEq => (this, infinity),
+            _ => return None,
+        };
+        Some(Value::Int(start)..Value::Int(end))
+    }
+
+    /// The texts that match, if `function` is LIKE and `pattern` is a prefix and one `%`.
+    pub fn texts_with_prefix(&self, function: &Function, pattern: &Value) -> Option<Range<Value>> {
+        let prefix = pattern
+            .as_str()?
+            .strip_suffix('%')
+            .filter(|prefix| &*function.name == "~~" && !prefix.contains(['%', '_']))?;
+        // UTF-8 sorts as its characters do.
+        let mut end = prefix.to_owned();
+        let last = end.pop()?;
+        end.push(char::from_u32(u32::from(last) + 1)?);
+        Some(Value::text(prefix)..Value::text(&end))
+    }
+
+    pub fn within(&mut self, input: ScalarId, range: &Range<Value>) -> Vec<ScalarId> {
+        let bounds = [(Comparison::GtEq, &range.start), (Comparison::Lt, &range.end)];
+        bounds
+            .map(|(comparison, value)| self.compare_with(comparison, input, value.clone()))
+            .to_vec()
+    }
+
     pub fn is_exact_like(&self, function: &Function, pattern: ScalarId) -> bool {
         let text = || self.scalars.as_literal(pattern)?.as_str();
         &*function.name == "~~" && text().is_some_and(|text| !text.contains(['%', '_']))
@@ -149,5 +201,5 @@ impl Memo<'_> {
 
 /// Infinite timestamps are the ends of their range, and no multiple of infinite dates.
 fn is_finite(scaled: i128, factor: i128) -> bool {
-    factor != MICROS_PER_DAY || scaled.abs() < i128::from(i64::MAX)
+    factor != MICROS_PER_DAY || scaled.abs() < i128::from(INFINITE_TIMESTAMP)
 }

@@ -2,6 +2,9 @@
 
 use crate::prelude::*;
 
+/// The parts of a date that have few values, each the name of a function.
+pub const DATE_PARTS: [&str; 5] = ["year", "quarter", "month", "day", "hour"];
+
 impl Memo<'_> {
     pub fn is_literal(&self, scalar: ScalarId) -> bool {
         self.scalars.as_literal(scalar).is_some()
@@ -25,6 +28,18 @@ impl Memo<'_> {
         let constant = self.scalars.add(node.clone(), ty.clone());
         let value = self.context.evaluator.evaluate(&self.scalars, constant).ok()?;
         Some(self.scalars.literal(value, ty.clone()))
+    }
+
+    pub fn call_date_part(
+        &mut self,
+        function: &Function,
+        part: &Value,
+        time: ScalarId,
+        ty: &DataType,
+    ) -> Option<ScalarId> {
+        let part = part.as_str().filter(|_| &*function.name == "date_part")?;
+        let name = DATE_PARTS.iter().find(|name| name.eq_ignore_ascii_case(part))?;
+        self.call_function(name, &[time]).filter(|&call| self.scalars.ty(call) == ty)
     }
 
     pub fn has_literal_condition(&self, arms: &[(ScalarId, ScalarId)]) -> bool {

@@ -4,8 +4,6 @@ use crate::passes::stages::Stages;
 use crate::prelude::*;
 use crate::search::{Flattened, is_reorderable};
 
-/// TUNING: below this many rows, no aggregation takes as long as planning a second one.
-const LEAST_ROWS: f64 = 10_000.0;
 /// TUNING: an early grouping that keeps more than this share of its rows is not worth costing.
 const MOST_GROUPS_PER_ROW: f64 = 0.6;
 
@@ -25,15 +23,8 @@ impl Memo<'_> {
         }
     }
 
-    /// Random costs are for testing, and so must reach every alternative on small tables too.
-    fn ignores_sizes(&self) -> bool {
-        self.context.options.cost_seed.is_some()
-    }
-
     pub fn is_large_join(&self, input: RelId) -> bool {
-        is_reorderable(self, self.under_projection(input).0)
-            && !self.contains(input, Contains::VOLATILE)
-            && (self.rows(input) > LEAST_ROWS || self.ignores_sizes())
+        is_reorderable(self, self.under_projection(input).0) && self.is_large(input)
     }
 
     /// `columns`, and those that `computed` makes them from.

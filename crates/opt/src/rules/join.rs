@@ -129,4 +129,35 @@ impl Memo<'_> {
         let left = with_stack(|| self.reject_padding(left, predicates));
         self.with_inputs(join, &[left, right])
     }
+
+    /// `predicate` as a comparison of an expression of `left` with one of `right`.
+    pub fn as_join_comparison(
+        &self,
+        predicate: ScalarId,
+        left: RelId,
+        right: RelId,
+    ) -> Option<(ScalarId, Comparison, ScalarId)> {
+        let Scalar::Compare(comparison, a, b) = self[predicate] else { return None };
+        let is_of = |value, side| self.is_bound(value, side) && self.reads(value, side);
+        let sides = [(a, comparison, b), (b, comparison.flipped(), a)];
+        let found = sides.into_iter().find(|&(a, _, b)| is_of(a, left) && is_of(b, right));
+        found.filter(|_| !self.scalars.is_volatile(predicate))
+    }
+
+    /// The pairs of a column of `left` and one of `right` that `on` makes equal.
+    pub fn equated_columns(
+        &self,
+        left: RelId,
+        right: RelId,
+        on: &[ScalarId],
+    ) -> impl Iterator<Item = (ColumnId, ColumnId)> {
+        on.iter().filter_map(move |&predicate| {
+            let (a, Comparison::Eq | Comparison::Same, b) =
+                self.as_join_comparison(predicate, left, right)?
+            else {
+                return None;
+            };
+            self.scalars.as_column(a).zip(self.scalars.as_column(b))
+        })
+    }
 }

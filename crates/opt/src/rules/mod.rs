@@ -12,7 +12,9 @@ mod filter;
 mod join;
 mod limit;
 mod project;
+mod window;
 
+pub use constants::DATE_PARTS;
 pub use generated::RULES;
 
 use crate::prelude::*;
@@ -62,7 +64,7 @@ macro_rules! view {
 view! {
     copy: RelId, ScalarId, ColumnId, JoinKind, Comparison, bool, i128, u64, Option<u64>,
         (ScalarId, i128);
-    borrow: Rel, Scalar, ColumnSet, DataType, Function, Grouping, Value
+    borrow: Rel, Scalar, ColumnSet, DataType, Function, Grouping, Value, std::ops::Range<Value>
 }
 
 impl<T> View for Vec<T> {
@@ -77,6 +79,19 @@ impl<T> View for Vec<T> {
 }
 
 impl Memo<'_> {
+    /// Whether an alternative plan over `input` could save more time than it takes to find.
+    pub fn is_large(&self, input: RelId) -> bool {
+        /// TUNING: an operator over this many rows takes about as long as planning it again.
+        const LEAST_ROWS: f64 = 10_000.0;
+        !self.contains(input, Contains::VOLATILE)
+            && (self.rows(input) > LEAST_ROWS || self.ignores_sizes())
+    }
+
+    /// Random costs are for testing, and so must reach every alternative on small tables too.
+    fn ignores_sizes(&self) -> bool {
+        self.context.options.cost_seed.is_some()
+    }
+
     pub fn concat(&self, first: &[ScalarId], second: &[ScalarId]) -> Vec<ScalarId> {
         [first, second].concat()
     }

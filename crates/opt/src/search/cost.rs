@@ -5,12 +5,21 @@ use std::hash::{BuildHasher, Hash};
 use crate::prelude::*;
 
 /// A hash table of more rows than this does not stay in the processor's cache.
-const CACHED_ROWS: f64 = 100_000.0;
+pub const CACHED_ROWS: f64 = 100_000.0;
 
 /// Testing one row against a run-time filter.
 pub const FILTER_TEST: f64 = 0.7;
 /// A run-time filter that keeps more than this share turns itself off.
 pub const USELESS_FILTER: f64 = 0.8;
+/// The share of the rejected rows that a run-time filter is taken to pass. Bloom filters err, and of
+/// two plans that tie otherwise, the one that leans less on filters should win.
+pub const FILTER_LEAK: f64 = 0.02;
+/// The factor by which an alternative must beat the plan as it was written. They rest on different
+/// estimates, whose errors alone would often decide.
+pub const DOUBT: f64 = 1.1;
+/// Building the left side of a join that is not inner, which takes a second phase to return its rows.
+/// It also keeps the rows of small queries in the order of their first table.
+pub const BUILD_LEFT: f64 = 2000.0;
 /// Trying one pair of rows in a nested-loop join.
 pub const PAIR: f64 = 1.5;
 const SCAN: f64 = 0.3;
@@ -46,8 +55,8 @@ fn misses(rows: f64, clustering: f64) -> f64 {
     rows / (rows + 4.0 * CACHED_ROWS) * (1.0 - clustering)
 }
 
-pub fn build(rows: f64, width: f64) -> f64 {
-    rows * (5.0 + 2.0 * width)
+pub fn build(rows: f64, width: f64, clustering: f64) -> f64 {
+    rows * (5.0 + 2.0 * width + 10.0 * misses(rows, clustering))
 }
 
 pub fn probe(rows: f64, build_rows: f64, clustering: f64) -> f64 {
@@ -67,8 +76,10 @@ pub fn emit(
 
 pub fn aggregate(rows: f64, groups: f64, key_width: f64, calls: usize, clustering: f64) -> f64 {
     let calls = calls as f64;
-    let per_row =
-        1.0 + 0.7 * calls + key_width + misses(groups, clustering) * (12.0 + 2.0 * key_width);
+    let per_row = 1.0
+        + 0.7 * calls
+        + key_width
+        + misses(groups, clustering) * (1.0 + calls + 5.0 * key_width);
     rows * per_row + groups * (3.0 + 2.0 * (key_width + calls))
 }
 

@@ -9,6 +9,7 @@ mod join;
 mod join_order;
 mod operators;
 mod ordering;
+mod tracing;
 
 use std::fmt::Write;
 
@@ -34,6 +35,8 @@ struct Candidate {
     cost: f64,
     /// The part of the cost that no run-time filter from above can save.
     floor: f64,
+    /// For a tree of joins, the columns of each leaf and the cost that filtering it can save.
+    savable: Vec<(ColumnSet, f64)>,
     /// The order that its rows are known to have.
     order: Vec<SortKey>,
 }
@@ -125,8 +128,10 @@ impl Search<'_, '_> {
         let all =
             [original].into_iter().chain(alternatives.iter().map(|(_, candidate)| *candidate));
         let seed = self.memo.context.options.cost_seed;
-        let price =
-            |candidate: &CandidateId| self[*candidate].cost * cost::noise(seed, candidate.0);
+        let price = |&candidate: &CandidateId| {
+            let doubt = if candidate == original { 1.0 } else { cost::DOUBT };
+            self[candidate].cost * doubt * cost::noise(seed, candidate.0)
+        };
         let best = all.min_by(|a, b| price(a).total_cmp(&price(b))).unwrap_or(original);
         Winner { best, alternatives, original }
     }
@@ -147,6 +152,7 @@ impl Search<'_, '_> {
             inputs: inputs.into(),
             cost,
             floor,
+            savable: Vec::new(),
             order: Vec::new(),
         });
         CandidateId(self.candidates.len() - 1)

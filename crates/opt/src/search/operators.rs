@@ -160,12 +160,10 @@ impl Search<'_, '_> {
         grouping: Grouping,
         aggregates: Vec<Aggregation>,
     ) -> CandidateId {
-        /// TUNING: below this many rows, clustering is not worth a look at the sample.
-        const LEAST_CLUSTERED_ROWS: f64 = 100_000.0;
         let best = self.best(input);
         let (rows, groups, keys) = (self.memo.rows(input), self.memo.rows(group), grouping.keys());
-        let key = keys.single().filter(|_| groups > LEAST_CLUSTERED_ROWS);
-        let clustering = key.map_or(0.0, |key| self.memo.clustering(input, key));
+        let key = keys.single().filter(|_| groups > cost::CACHED_ROWS);
+        let clustering = key.map_or(0.0, |key| self.clustering(best, key));
         let own = cost::aggregate(
             rows,
             groups,

@@ -5,6 +5,11 @@ use super::{
 };
 
 impl Rel {
+    pub fn set_inputs(&mut self, inputs: &[RelId]) {
+        let mut inputs = inputs.iter();
+        self.replace_inputs(|old| inputs.next().copied().unwrap_or(old));
+    }
+
     /// Replaces each of [`inputs`](Self::inputs), in order.
     pub fn replace_inputs(&mut self, mut replace: impl FnMut(RelId) -> RelId) {
         let mut update = |input: &mut RelId| *input = replace(*input);

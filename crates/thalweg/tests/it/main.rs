@@ -1,6 +1,8 @@
 //! The engine through its public API.
 
 mod api;
+mod fuzz;
+mod plans;
 mod sqllogic;
 mod storage;
 mod tpch;

@@ -55,8 +55,7 @@ impl Normalizer<'_, '_> {
                 _ => {}
             }
         }
-        let mut new_inputs = inputs.into_iter();
-        node.replace_inputs(|old| new_inputs.next().unwrap_or(old));
+        node.set_inputs(&inputs);
         if node.scalars().iter().any(|&scalar| self.memo.scalars.has_subquery(scalar)) {
             return self.operator_with_subqueries(node);
         }

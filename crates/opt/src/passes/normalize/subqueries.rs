@@ -34,8 +34,7 @@ impl Normalizer<'_, '_> {
                 node.scalars()
                     .into_iter()
                     .try_for_each(|scalar| self.hoist(scalar, &mut inputs))?;
-                let mut inputs = inputs.into_iter();
-                node.replace_inputs(|old| inputs.next().unwrap_or(old));
+                node.set_inputs(&inputs);
                 Ok(self.finish(node))
             }
         }

@@ -37,11 +37,7 @@ impl Domain {
     /// The distinct values of the `outer` columns.
     pub fn values(&mut self, memo: &mut Memo, outer: &ColumnSet) -> Unnested {
         let columns = memo.output(self.left).iter().collect_vec();
-        let cte = *self.shared.get_or_insert_with(|| {
-            let mut names = Map::default();
-            let definition = memo.copy(self.left, &mut names);
-            memo.share(definition, &columns.iter().map(|column| names[column]).collect_vec())
-        });
+        let cte = *self.shared.get_or_insert_with(|| memo.share_copy(self.left));
         let copies = memo.copy_columns(&columns);
         let copy_of = |source| Some(copies[columns.binary_search(&source).ok()?]);
         let wanted = self.sources.iter().filter(|(column, _)| outer.contains(*column));

@@ -106,8 +106,7 @@ impl Unnester<'_, '_> {
 
     /// `node` over new inputs, reading the stand-ins of the first.
     fn rebuild(&mut self, mut node: Rel, first: Unnested, second: Option<RelId>) -> Unnested {
-        let mut inputs = [first.rel].into_iter().chain(second);
-        node.replace_inputs(|old| inputs.next().unwrap_or(old));
+        node.set_inputs(&[first.rel].into_iter().chain(second).collect_vec());
         node.replace_scalars(|scalar| self.memo.rename(scalar, |column| first.resolve(column)));
         Unnested { rel: self.memo.build(node), ..first }
     }

@@ -4,10 +4,7 @@ use super::flatten::Flattened;
 use super::{Set, is_subset, members, single};
 use crate::estimate::Distinct;
 use crate::prelude::*;
-use crate::search::{CandidateId, Search};
-
-/// TUNING: below this many rows, a leaf's clustering is not worth a look at its sample.
-const LEAST_CLUSTERED_ROWS: f64 = 100_000.0;
+use crate::search::{CandidateId, Search, cost};
 
 pub struct Graph {
     pub leaves: Vec<Leaf>,
@@ -26,7 +23,7 @@ pub struct Leaf {
     pub plan: CandidateId,
     rel: RelId,
     /// The columns that predicates can read of it: for the right side of a mark join, the marker.
-    columns: ColumnSet,
+    pub columns: ColumnSet,
     pub rows: f64,
     /// The cost that run-time filters can save.
     pub reducible: f64,
@@ -59,11 +56,20 @@ pub struct Class {
     pub filterable: Set,
 }
 
+impl Class {
+    pub fn clustering_in(&self, leaf: usize) -> f64 {
+        self.members
+            .iter()
+            .find(|member| member.leaf == leaf)
+            .map_or(0.0, |member| member.clustering)
+    }
+}
+
 pub struct Member {
     pub leaf: usize,
     value: ScalarId,
     pub distinct: Distinct,
-    pub clustering: f64,
+    clustering: f64,
 }
 
 /// Any other predicate. It applies as soon as its leaves are joined.
@@ -132,7 +138,32 @@ impl Graph {
                 graph.attach(memo, leaf, join, scope);
             }
         }
+        graph.trace_keys(search);
         graph
+    }
+
+    /// Finds out which members are clustered, and what a run-time filter on each would save.
+    fn trace_keys(&mut self, search: &Search) {
+        let has_large_build =
+            self.leaves.iter().filter(|leaf| leaf.rows > cost::CACHED_ROWS).count() > 1;
+        for class in &mut self.classes {
+            for member in &mut class.members {
+                let Some(column) =
+                    search.memo.scalars.as_column(search.memo.without_widening(member.value))
+                else {
+                    continue;
+                };
+                let leaf = &mut self.leaves[member.leaf];
+                let savable = search.savable(leaf.plan, column);
+                if savable > 0.0 {
+                    class.filterable |= single(member.leaf);
+                    leaf.reducible = leaf.reducible.min(savable);
+                }
+                if has_large_build {
+                    member.clustering = search.clustering(leaf.plan, column);
+                }
+            }
+        }
     }
 
     pub fn all(&self) -> Set {
@@ -239,21 +270,9 @@ impl Graph {
     }
 
     fn add_member(&mut self, memo: &Memo, class: usize, leaf: usize, value: ScalarId) {
-        let (Leaf { rel, rows, .. }, class) = (&self.leaves[leaf], &mut self.classes[class]);
-        let column = memo.scalars.as_column(memo.without_widening(value));
-        if column.is_some_and(|column| memo.origin(*rel, column).is_some()) {
-            class.filterable |= single(leaf);
-        }
-        let clustering = column
-            .filter(|_| *rows > LEAST_CLUSTERED_ROWS)
-            .map_or(0.0, |column| memo.clustering(*rel, column));
-        class.leaves |= single(leaf);
-        class.members.push(Member {
-            leaf,
-            value,
-            distinct: memo.distinct_of(*rel, &[value]),
-            clustering,
-        });
+        let distinct = memo.distinct_of(self.leaves[leaf].rel, &[value]);
+        self.classes[class].leaves |= single(leaf);
+        self.classes[class].members.push(Member { leaf, value, distinct, clustering: 0.0 });
     }
 
     fn merge_classes(&mut self, a: usize, b: usize) {
@@ -261,7 +280,6 @@ impl Graph {
             let (merged, kept) = (self.classes.remove(a.max(b)), &mut self.classes[a.min(b)]);
             kept.members.extend(merged.members);
             kept.leaves |= merged.leaves;
-            kept.filterable |= merged.filterable;
         }
     }
 

@@ -45,6 +45,12 @@ impl Search<'_, '_> {
         let best = enumerate::run(&graph, &mut table);
         let winner = self.adopt(&graph, &table, best);
         self.memo.set_rows(group, self.rows(winner));
+        let savable = graph
+            .leaves
+            .iter()
+            .enumerate()
+            .map(|(at, leaf)| (leaf.columns.clone(), table.cost_proportional_to(best, at)));
+        self[winner].savable = savable.collect();
         winner
     }
 
@@ -80,7 +86,9 @@ impl Search<'_, '_> {
             self.memo.set_rows(group, entry.rows);
             plan = self.filter(group, plan, after);
         }
-        self[plan].cost = self[plan].floor + entry.cost;
+        let leaves = members(entry.set).map(|leaf| &graph.leaves[leaf]);
+        self[plan].cost =
+            entry.cost + leaves.map(|leaf| self[leaf.plan].cost - leaf.reducible).sum::<f64>();
         plan
     }
 }

@@ -6,8 +6,8 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Attachment, Graph};
-use super::{Set, is_subset, single};
+use super::graph::{Attachment, Class, Graph, Leaf};
+use super::{Set, is_subset, members, single};
 use crate::estimate::Distinct;
 use crate::prelude::*;
 use crate::search::cost;
@@ -63,8 +63,8 @@ struct RuntimeFilter {
 impl<'g> Table<'g> {
     /// The entry of each leaf has the leaf's number.
     pub fn new(graph: &'g Graph, seed: Option<u64>) -> Table<'g> {
-        let entry = |(spine, leaf): (usize, &super::graph::Leaf)| {
-            let key = |class: &super::graph::Class| {
+        let entry = |(spine, leaf): (usize, &Leaf)| {
+            let key = |class: &Class| {
                 let member = class.members.iter().find(|member| member.leaf == spine);
                 member.map_or(ABSENT, |member| Key {
                     distinct: member.distinct,
@@ -97,6 +97,17 @@ impl<'g> Table<'g> {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    /// The part of an entry's cost that falls with the rows of `leaf`.
+    pub fn cost_proportional_to(&mut self, entry: usize, leaf: usize) -> f64 {
+        self.complete(entry);
+        self[entry]
+            .terms
+            .iter()
+            .filter(|term| term.leaves & single(leaf) != 0)
+            .map(|term| term.cost)
+            .sum()
     }
 
     /// Tries the join of two entries both ways round, and returns the entry of the result. `None` if
@@ -227,14 +238,16 @@ impl<'g> Table<'g> {
             |side: &Entry| if attachment.is_some() { side.set } else { side.set & !graph.attached };
 
         let mut filters = SmallVec::<[RuntimeFilter; 4]>::new();
-        let (mut is_hashed, mut clustering) =
-            (attachment.is_some_and(|join| join.is_hashed), 0.0_f64);
+        let mut is_hashed = attachment.is_some_and(|join| join.is_hashed);
+        let [mut clustering, mut build_clustering] = [0.0_f64; 2];
         for index in self.shared_classes(visible(probe), visible(build)) {
             let (class, wanted, offered) =
                 (&graph.classes[index], probe.keys[index], build.keys[index]);
             is_hashed = true;
-            let on_spine = class.members.iter().find(|member| member.leaf == probe.spine);
-            clustering = clustering.max(on_spine.map_or(0.0, |member| member.clustering));
+            if build.rows > cost::CACHED_ROWS {
+                clustering = clustering.max(class.clustering_in(probe.spine));
+                build_clustering = build_clustering.max(class.clustering_in(build.spine));
+            }
             let share = offered.left / wanted.distinct.shared_domain(offered.distinct);
             let targets = class.filterable & probe.set;
             if share < cost::USELESS_FILTER
@@ -242,6 +255,7 @@ impl<'g> Table<'g> {
                 && !keeps_probe_rows
                 && graph.has_runtime_filters
             {
+                let share = share + cost::FILTER_LEAK * (1.0 - share);
                 let is_nearly_unique = build.rows < 2.0 * offered.left;
                 filters.push(RuntimeFilter {
                     targets,
@@ -259,12 +273,7 @@ impl<'g> Table<'g> {
             term
         };
         probe.terms.iter().for_each(|&term| add(filtered(term)));
-        for filter in &filters {
-            let leaf = if filter.targets & single(probe.spine) != 0 {
-                probe.spine
-            } else {
-                filter.targets.trailing_zeros() as usize
-            };
+        for leaf in filters.iter().flat_map(|filter| members(filter.targets)) {
             add(Term { cost: graph.leaves[leaf].rows * cost::FILTER_TEST, leaves: single(leaf) });
         }
 
@@ -278,8 +287,14 @@ impl<'g> Table<'g> {
         let left_rows = if of_probe.is_some() { build.rows } else { probe.rows };
         let pairs = attachment
             .map_or(joined.rows, |join| joined.rows.max(left_rows * join.matches.min(4.0)));
-        add(Term { cost: noise * cost::build(build.rows, build.width), leaves: build.set });
-        add(filtered(Term { cost: noise * matching, leaves: probe.set }));
+        add(Term {
+            cost: noise * cost::build(build.rows, build.width, build_clustering),
+            leaves: build.set,
+        });
+        if of_probe.is_some() && self.seed.is_none() {
+add(Term { cost: cost::BUILD_LEFT, leaves: 0 });
+}
+add(filtered(Term { cost: noise * matching, leaves: probe.set }));
         add(Term {
             cost: noise * cost::emit(pairs, probe.width, build.width, build.rows, clustering),
             leaves: joined.set,

@@ -1,0 +1,111 @@
+//! Computes once an aggregation that a query spells out several times.
+//!
+//! Only aggregations are shared. Their results are small, while a stored join would cost more to
+//! keep than its readers' run-time filters save by running it twice.
+
+use std::sync::Arc;
+
+use crate::prelude::*;
+
+type Names = Map<ColumnId, ColumnId>;
+
+/// TUNING: each pair of aggregations is compared, so only this many are looked at.
+const MOST_COMPARED: usize = 64;
+
+pub fn run(memo: &mut Memo, mut root: RelId) -> RelId {
+    while let Some((first, repeats)) = find_repeated(memo, root) {
+        let columns = memo.output(first).iter().collect_vec();
+        let cte = memo.share_copy(first);
+        let mut scans = vec![(first, memo.scan_cte(cte, &columns))];
+        for (repeat, names) in repeats {
+            let scanned = memo.output(repeat).iter().filter_map(|id| {
+                Some(ScanColumn { id, position: columns.binary_search(&names[&id]).ok()? })
+            });
+            let scan = Rel::Scan { source: ScanSource::Cte(cte), columns: scanned.collect() };
+            scans.push((repeat, memo.build(scan)));
+        }
+        let body = replace(memo, root, &scans);
+        root = memo.with(cte, None, body);
+    }
+    root
+}
+
+fn replace(memo: &mut Memo, rel: RelId, scans: &[(RelId, RelId)]) -> RelId {
+    match scans.iter().find(|(old, _)| *old == rel) {
+        Some(&(_, scan)) => scan,
+        None => memo.map_inputs(rel, |memo, input| replace(memo, input, scans)),
+    }
+}
+
+/// The outermost aggregation that has repeats, and each of those with the names of its columns there.
+fn find_repeated(memo: &mut Memo, root: RelId) -> Option<(RelId, Vec<(RelId, Names)>)> {
+    let mut candidates = Vec::new();
+    memo.visit(root, Contains::AGGREGATE, &mut |rel, node| {
+        let is_self_contained =
+            !memo.contains(rel, Contains::CTE_SCAN | Contains::WITH | Contains::VOLATILE);
+        if matches!(node, Rel::Aggregate { .. })
+            && is_self_contained
+            && !memo.output(rel).is_empty()
+        {
+            candidates.push(rel);
+        }
+    });
+    candidates.truncate(MOST_COMPARED);
+    candidates.iter().enumerate().find_map(|(position, &first)| {
+        let repeats =
+            candidates[position + 1..].iter().filter(|&&other| have_same_shape(memo, first, other));
+        let repeats = repeats.copied().collect_vec().into_iter().filter_map(|other| {
+            let mut names = Names::default();
+            is_repeat(memo, first, other, &mut names).then_some((other, names))
+        });
+        Some((first, repeats.collect_vec())).filter(|(_, repeats)| !repeats.is_empty())
+    })
+}
+
+/// Whether two trees have the same operators over the same tables, which is quick to rule out.
+fn have_same_shape(memo: &Memo, a: RelId, b: RelId) -> bool {
+    match (&memo[a], &memo[b]) {
+        (
+            Rel::Scan { source: ScanSource::Table(a), .. },
+            Rel::Scan { source: ScanSource::Table(b), .. },
+        ) => Arc::ptr_eq(&memo.tables[a.index()], &memo.tables[b.index()]),
+        (a, b) => {
+            let same = |(a, b)| with_stack(|| have_same_shape(memo, a, b));
+            std::mem::discriminant(a) == std::mem::discriminant(b)
+                && a.inputs().len() == b.inputs().len()
+                && a.inputs().into_iter().zip(b.inputs()).all(same)
+        }
+    }
+}
+
+/// Whether `other`, of the same shape, is `first` under other names, which it adds to `names`.
+fn is_repeat(memo: &mut Memo, first: RelId, other: RelId, names: &mut Names) -> bool {
+    let (inputs, mut node) = (memo[first].inputs(), memo[other].clone());
+    if !inputs.iter().zip(node.inputs()).all(|(&a, b)| with_stack(|| is_repeat(memo, a, b, names)))
+    {
+        return false;
+    }
+    if let (Rel::Scan { columns: ours, .. }, Rel::Scan { columns: theirs, .. }) =
+        (&memo[first], &node)
+    {
+        return theirs.iter().all(|column| {
+            let same = ours.iter().find(|ours| ours.position == column.position);
+            same.map(|same| names.insert(column.id, same.id)).is_some()
+        });
+    }
+    let (ours, theirs) = (memo.made_by(first), memo.made_by(other));
+    let types =
+        |columns: &ColumnSet| columns.iter().map(|column| &memo.scalars[column].ty).collect_vec();
+    if types(&ours) != types(&theirs) {
+        return false;
+    }
+    names.extend(theirs.iter().zip(ours.iter()));
+    let mut rename = |column| names.get(&column).copied().unwrap_or(column);
+    node.replace_columns(&mut rename);
+    node.replace_scalars(|scalar| memo.rename(scalar, rename));
+    node.set_inputs(&inputs);
+    if let (Rel::Project { kept, .. }, [input]) = (&mut node, &inputs[..]) {
+        *kept = memo.output(*input).clone();
+    }
+    node == memo[first]
+}
