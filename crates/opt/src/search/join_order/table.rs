@@ -292,9 +292,9 @@ impl<'g> Table<'g> {
             leaves: build.set,
         });
         if of_probe.is_some() && self.seed.is_none() {
-add(Term { cost: cost::BUILD_LEFT, leaves: 0 });
-}
-add(filtered(Term { cost: noise * matching, leaves: probe.set }));
+            add(Term { cost: cost::BUILD_LEFT, leaves: 0 });
+        }
+        add(filtered(Term { cost: noise * matching, leaves: probe.set }));
         add(Term {
             cost: noise * cost::emit(pairs, probe.width, build.width, build.rows, clustering),
             leaves: joined.set,
