@@ -24,10 +24,11 @@ pub trait Catalog {
     /// A type that CREATE TYPE has named.
     fn find_type(&self, name: &[String]) -> Option<DataType>;
 
+    /// The value that SET VARIABLE gave a name, which is in lower case.
+    fn variable(&self, name: &str) -> Option<Constant>;
+
     /// What `now()` gives, in microseconds since 1970. It becomes a constant of the plan.
-    fn now(&self) -> i64 {
-        std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64)
-    }
+    fn now(&self) -> i64;
 
     /// Calls a table function, such as `read_parquet`.
     fn call_table_function(&self, call: &TableCall) -> Result<Arc<dyn Table>>;

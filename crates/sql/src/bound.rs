@@ -49,6 +49,11 @@ pub enum Bound {
     Reset {
         name: String,
     },
+    /// The name is in lower case. RESET VARIABLE sets it to NULL.
+    SetVariable {
+        name: String,
+        value: Constant,
+    },
     /// Makes a schema the current one.
     Use(Name),
     Call(TableCall),

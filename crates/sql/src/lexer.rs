@@ -13,6 +13,7 @@ pub enum Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
 #[logos(error = Fault)]
+#[logos(subpattern digits = "[0-9]+(_[0-9]+)*")]
 #[logos(skip r"[ \t\r\n\f\x0B\u{A0}\u{FEFF}]+")]
 #[logos(skip(r"--[^\n\r]*", allow_greedy = true))]
 pub enum Kind {
@@ -26,7 +27,7 @@ pub enum Kind {
     EscapedString,
     #[regex(r"\$([A-Za-z_][A-Za-z0-9_]*)?\$", close_dollar_quote)]
     DollarString,
-    #[regex(r"([0-9]+(_[0-9]+)*(\.([0-9]+(_[0-9]+)*)?)?|\.[0-9]+(_[0-9]+)*)([eE][+-]?[0-9]+)?")]
+    #[regex(r"((?&digits)(\.((?&digits))?)?|\.(?&digits))([eE][+-]?(?&digits))?")]
     Number,
     #[regex(r"\?[0-9]*|\$[0-9]+|\$[A-Za-z_][A-Za-z0-9_]*")]
     Parameter,

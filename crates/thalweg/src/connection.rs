@@ -153,6 +153,7 @@ impl Connection {
                 self.settings.set(&engine, &name, Some(&text))?;
             }
             Bound::Reset { name } => self.settings.set(&engine, &name, None)?,
+            Bound::SetVariable { name, value } => _ = self.settings.variables.insert(name, value),
             Bound::Prepare { name, statement } => self.prepared.insert(&name, statement),
             Bound::Deallocate { name } => self.prepared.remove(&name),
             bound => return self.run_in(scope, bound, implicit),

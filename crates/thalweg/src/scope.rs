@@ -128,6 +128,10 @@ impl Catalog for Scope<'_> {
         }
     }
 
+    fn variable(&self, name: &str) -> Option<Constant> {
+        self.settings.variables.get(name).cloned()
+    }
+
     fn now(&self) -> i64 {
         self.snapshot.taken_at
     }

@@ -1,9 +1,10 @@
 //! What SET and RESET change.
 
+use std::collections::HashMap;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use thalweg_exec::format_bytes;
 use thalweg_opt::{Disabled, Options};
-use thalweg_plan::{Result, bail, error};
+use thalweg_plan::{Constant, Result, bail, error};
 
 use crate::engine::Engine;
 
@@ -12,6 +13,8 @@ const MOST_THREADS: usize = 1024;
 /// The settings of one connection. Those of the database live in the parts that they govern.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    /// What SET VARIABLE has set, by name in lower case.
+    pub variables: HashMap<String, Constant>,
     pub optimizer: Options,
     /// What `optimizer.disabled` was made from.
     disabled_names: String,

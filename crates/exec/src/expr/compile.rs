@@ -108,18 +108,32 @@ impl Compiler<'_> {
                 }
             }
             Scalar::MapList { list, element, position, body } => {
-                let own = [*element, *position];
-                let layout = Layout::new(own.into_iter().chain(scalars.columns(*body).iter()));
-                let captured =
-                    layout.columns()[own.len()..].iter().map(|&outer| self.column(outer));
-                Op::MapList {
-                    captured: captured.collect::<Result<_>>()?,
+                let (captured, body) = self.lambda(&[*element, *position], *body)?;
+                Op::MapList { list: self.node(*list)?, captured, body }
+            }
+            Scalar::FoldList { list, initial, accumulator, element, position, body } => {
+                let (captured, body) = self.lambda(&[*accumulator, *element, *position], *body)?;
+                Op::FoldList {
                     list: self.node(*list)?,
-                    body: compile(scalars, &layout, &[*body], true)?,
+                    initial: self.node(*initial)?,
+                    captured,
+                    body,
                 }
             }
             Scalar::Subquery { .. } => bail!(Internal, "a subquery reached the executor"),
         })
+    }
+
+    /// The other columns that `body` captures, and its program over `parameters` and then those.
+    fn lambda(
+        &mut self,
+        parameters: &[ColumnId],
+        body: ScalarId,
+    ) -> Result<(Vec<NodeId>, Arc<Program>)> {
+        let scalars = self.scalars;
+        let layout = Layout::new(parameters.iter().copied().chain(scalars.columns(body).iter()));
+        let captured = layout.columns()[parameters.len()..].iter().map(|&outer| self.column(outer));
+        Ok((captured.collect::<Result<_>>()?, compile(scalars, &layout, &[body], true)?))
     }
 
     fn membership(&mut self, input: ScalarId, list: &[ScalarId]) -> Result<Op> {

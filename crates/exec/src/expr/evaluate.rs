@@ -5,6 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{ErrorKind, Result, with_stack};
 use thalweg_vector::{Batch, Ints, Lists, Mask, Selection, Vector, ops};
 
+use super::fold::fold_list;
 use super::{Evaluation, Frame, NodeId, Op, Program};
 
 impl Evaluation {
@@ -43,6 +44,11 @@ impl Evaluation {
             Op::MapList { list, captured, body } => {
                 let list = self.value(program, *list, frame)?;
                 map_list(&list, &self.arguments(program, captured, frame)?, body)
+            }
+            Op::FoldList { list, initial, captured, body } => {
+                let list = self.value(program, *list, frame)?;
+                let initial = self.value(program, *initial, frame)?;
+                fold_list(&list, &initial, &self.arguments(program, captured, frame)?, body)
             }
             Op::PerEntry { input, body } => {
                 let input = self.value(program, *input, frame)?;

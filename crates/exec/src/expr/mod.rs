@@ -2,6 +2,7 @@
 
 mod compile;
 mod evaluate;
+mod fold;
 mod frame;
 mod per_entry;
 mod truth;
@@ -65,6 +66,13 @@ enum Op {
     /// `body` reads the element, its position, and then the `captured` values.
     MapList {
         list: NodeId,
+        captured: Vec<NodeId>,
+        body: Arc<Program>,
+    },
+    /// `body` reads the accumulator, and then the same as that of `MapList`.
+    FoldList {
+        list: NodeId,
+        initial: NodeId,
         captured: Vec<NodeId>,
         body: Arc<Program>,
     },

@@ -48,6 +48,9 @@ impl Scalars {
             Scalar::MapList { list, element, body, .. } => {
                 write!(f, "[{} FOR {} IN {}]", show(body), self[*element].name, show(list))
             }
+            Scalar::FoldList { list, initial, body, .. } => {
+                write!(f, "list_reduce({}, {}, {})", show(list), show(body), show(initial))
+            }
             Scalar::Subquery { kind, .. } => match kind {
                 SubqueryKind::Scalar(column) => write!(f, "subquery({})", self[*column].name),
                 SubqueryKind::Exists => f.write_str("EXISTS(subquery)"),

@@ -49,6 +49,16 @@ pub enum Scalar {
         position: ColumnId,
         body: ScalarId,
     },
+    /// What `accumulator` ends as, when it starts as `initial` and becomes `body` for each `element`
+    /// of `list` in turn. NULL for a NULL list.
+    FoldList {
+        list: ScalarId,
+        initial: ScalarId,
+        accumulator: ColumnId,
+        element: ColumnId,
+        position: ColumnId,
+        body: ScalarId,
+    },
     /// Made by [`Ir::add_subquery`](super::Ir::add_subquery); never in a physical plan.
     Subquery {
         input: RelId,
@@ -164,6 +174,7 @@ impl Scalar {
             Subquery { kind: SubqueryKind::Any(test), .. } => one(test),
             Column(_) | Literal(_) | Subquery { .. } => SmallVec::new(),
             Compare(_, a, b) | MapList { list: a, body: b, .. } => SmallVec::from_slice(&[*a, *b]),
+            FoldList { list, initial, body, .. } => SmallVec::from_slice(&[*list, *initial, *body]),
             And(ids) | Or(ids) | Coalesce(ids) | Call(_, ids) => SmallVec::from_slice(ids),
             In(input, list) => [input].into_iter().chain(list).copied().collect(),
             Case(arms, otherwise) => {
@@ -189,6 +200,9 @@ impl Scalar {
             }
             And(ids) | Or(ids) | Coalesce(ids) | Call(_, ids) => {
                 ids.iter_mut().try_for_each(update)
+            }
+            FoldList { list, initial, body, .. } => {
+                [list, initial, body].into_iter().try_for_each(update)
             }
             In(input, list) => [input].into_iter().chain(list).try_for_each(update),
             Case(arms, otherwise) => {

@@ -150,6 +150,9 @@ impl Scalars {
                 facts.columns.remove(*element);
                 facts.columns.remove(*position);
             }
+            Scalar::FoldList { accumulator, element, position, .. } => {
+                facts.columns.subtract(&[*accumulator, *element, *position].into_iter().collect());
+            }
             Scalar::Subquery { outer, .. } => {
                 facts.columns = outer.clone();
                 facts.can_fail = true;

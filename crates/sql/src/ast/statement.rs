@@ -17,6 +17,7 @@ pub enum Statement {
     Drop { kind: ObjectKind, name: Path, if_exists: bool, cascade: bool },
     Set(Ident, Expr),
     Reset(Ident),
+    SetVariable(Ident, Expr),
     Use(Path),
     Call(Path, Vec<Argument>),
     Begin,

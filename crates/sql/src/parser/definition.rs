@@ -80,6 +80,7 @@ impl Parser<'_> {
     fn index(&mut self, unique: bool) -> Result<Object> {
         self.expect("ON")?;
         let table = self.path()?;
+        self.eat_all(&["USING", "ART"]);
         self.refuse("USING", "an index method")?;
         let columns = self.parenthesized_list(|parser| {
             // An index can be read in either direction.

@@ -171,7 +171,8 @@ impl Parser<'_> {
     /// What follows `*`.
     fn star(&mut self, qualifier: Option<Path>) -> Result<ExprKind> {
         let mut star = Star { qualifier, ..Star::default() };
-        let excepts = self.peek_at(1) == "(" && !self.starts_query(self.next + 1);
+        let excepts =
+            self.peek() == "EXCEPT" && self.peek_at(1) == "(" && !self.starts_query(self.next + 2);
         if self.eat("EXCLUDE") || (excepts && self.eat("EXCEPT")) {
             star.exclude = self.one_or_list(Self::path)?;
         }

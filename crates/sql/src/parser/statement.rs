@@ -5,7 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{Result, error};
 
 use super::{Parser, unsupported};
-use crate::ast::{ExprKind, Ident, Query, Source, Statement};
+use crate::ast::{Expr, ExprKind, Ident, Literal, Query, Source, Statement};
 use crate::{ExplainFormat, ExplainOptions};
 
 #[rustfmt::skip]
@@ -53,6 +53,12 @@ impl Parser<'_> {
             "CREATE" => self.create(),
             "ALTER" => self.alter(),
             "DROP" => self.drop(),
+            "SET" | "RESET" if self.eat("VARIABLE") => {
+                let name = self.ident()?;
+                let null = ExprKind::Literal(Literal::Null).at(name.span);
+                let value = if word.key == "SET" { self.setting_value()? } else { null };
+                Ok(Statement::SetVariable(name, value))
+            }
             "SET" => self.set(),
             "RESET" => self.setting().map(Statement::Reset),
             "PRAGMA" => self.pragma(),
@@ -92,7 +98,6 @@ impl Parser<'_> {
     }
 
     fn setting(&mut self) -> Result<Ident> {
-        self.refuse("VARIABLE", "a variable")?;
         self.refuse("LOCAL", "a setting that is local to a transaction")?;
         if self.eat_all(&["TIME", "ZONE"]) {
             return Ok(Ident::new("timezone", self.span()));
@@ -104,13 +109,17 @@ impl Parser<'_> {
 
     fn set(&mut self) -> Result<Statement> {
         let name = self.setting()?;
-        if !self.eat("TO") && !self.at_string() {
-            self.expect("=")?;
-        }
-        Ok(match self.expr()? {
+        Ok(match self.setting_value()? {
             value if matches!(value.kind, ExprKind::Default) => Statement::Reset(name),
             value => Statement::Set(name, value),
         })
+    }
+
+    fn setting_value(&mut self) -> Result<Expr> {
+        if !self.eat("TO") && !self.at_string() {
+            self.expect("=")?;
+        }
+        self.expr()
     }
 
     /// `PRAGMA name = value` is SET, and any other reads a table function.

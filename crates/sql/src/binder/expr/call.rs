@@ -19,6 +19,8 @@ const SPECIAL_FORMS: &[&str] = &[
     "unnest",
     "list_transform",
     "list_filter",
+    "list_reduce",
+    "getvariable",
 ];
 
 impl Binder<'_> {
@@ -153,7 +155,18 @@ impl Binder<'_> {
                 let [list, result, test] = exactly(call)?;
                 self.list_filter(list, Some(result), test)?
             }
-            "list_reduce" | "array_reduce" | "reduce" => return Err(unsupported(name)),
+            "list_reduce" | "array_reduce" | "reduce" if call.arguments.len() == 3 => {
+                let [list, lambda, initial] = exactly(call)?;
+                self.list_reduce(list, lambda, Some(initial))?
+            }
+            "list_reduce" | "array_reduce" | "reduce" => {
+                let [list, lambda] = exactly(call)?;
+                self.list_reduce(list, lambda, None)?
+            }
+            "getvariable" => {
+                let [name] = exactly(call)?;
+                self.variable(name)?
+            }
             _ if call.arguments.is_empty() => return Ok(self.clock(name)),
             _ => return Ok(None),
         };

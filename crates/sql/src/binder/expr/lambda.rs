@@ -1,6 +1,8 @@
 //! The list functions that take a lambda.
 
-use thalweg_plan::{ColumnId, DataType, Result, Scalar, ScalarId, bail, error};
+use thalweg_plan::{
+    ColumnId, Comparison, DataType, Meeting, Result, Scalar, ScalarId, bail, error,
+};
 
 use super::Operand;
 use super::name::{Local, LocalValue};
@@ -47,9 +49,65 @@ impl Binder<'_> {
         })
     }
 
-    pub(in crate::binder) fn is_true(&mut self, condition: ScalarId) -> ScalarId {
+    /// Without an initial value, the first element is that, and an empty list is an error.
+    pub(super) fn list_reduce(
+        &mut self,
+        list: &Expr,
+        lambda: &Expr,
+        initial: Option<&Expr>,
+    ) -> Result<ScalarId> {
+        let list = self.expr(list)?;
+        let list = self.as_list(list)?;
+        if let Some(initial) = initial {
+            let initial = self.expr(initial)?;
+            return self.fold(list, lambda, initial, 0);
+        }
+        self.once(list.into(), |binder, Operand { id: list, .. }| {
+            let [zero, first, second, last] = [0, 1, 2, -1].map(|index| binder.big_int(index));
+            let head = binder.call("array_extract", [list, first])?;
+            let tail = binder.call("array_slice", [list, second, last])?;
+            let folded = binder.fold(tail, lambda, head, 1)?;
+            let length = binder.call("len", [list])?;
+            let is_empty = binder.compare(Comparison::Eq, length, zero)?;
+            let message = binder.text("list_reduce of an empty list needs an initial value");
+            let failure = binder.call("error", [message])?;
+            binder.choose(vec![is_empty], &[failure.into(), folded.into()])
+        })
+    }
+
+    /// `skipped` is added to positions. The result's type holds both `initial` and the lambda's.
+    fn fold(
+        &mut self,
+        list: ScalarId,
+        lambda: &Expr,
+        initial: ScalarId,
+        skipped: i128,
+    ) -> Result<ScalarId> {
+        let Iteration { list, element, position } = self.iterate(list)?;
+        let offset = [self.read(position), self.big_int(skipped)];
+        let (value, number) = (self.read(element), self.call("+", offset)?);
+        let step = |binder: &mut Self, initial| {
+            let accumulator =
+                binder.ir.scalars.new_column("accumulator", binder.ty(initial).clone());
+            let parameters = [binder.read(accumulator), value, number];
+            binder.apply(lambda, &parameters).map(|body| (accumulator, body))
+        };
+        let (mut accumulator, mut body) = step(self, initial)?;
+        let widened = self.unify(&[initial.into(), body.into()], Meeting::Expression)?[0];
+        if widened != initial {
+            (accumulator, body) = step(self, widened)?;
+        }
+        let ty = self.ty(widened).clone();
+        let body = self.cast(body, &ty);
+        Ok(self.ir.scalars.add(
+            Scalar::FoldList { list, initial: widened, accumulator, element, position, body },
+            ty,
+        ))
+    }
+
+    fn is_true(&mut self, condition: ScalarId) -> ScalarId {
         let truth = self.ir.scalars.boolean(true);
-        self.ir.scalars.compare(thalweg_plan::Comparison::Same, condition, truth)
+        self.ir.scalars.compare(Comparison::Same, condition, truth)
     }
 
     /// Builds an expression that uses `value` many times, though a volatile one is computed once:
@@ -82,13 +140,17 @@ impl Binder<'_> {
         Ok(self.map_list(iteration, negated))
     }
 
-    fn iterate(&mut self, list: ScalarId) -> Result<Iteration> {
-        let ty = match self.ty(list) {
-            DataType::List(element) => DataType::clone(element),
-            DataType::Null => DataType::Null,
+    fn as_list(&mut self, value: ScalarId) -> Result<ScalarId> {
+        match self.ty(value) {
+            DataType::List(_) => Ok(value),
+            DataType::Null => Ok(self.null(&DataType::list(DataType::Null))),
             other => bail!(Binder, "a lambda applies to a list, not to {other}"),
-        };
-        let list = self.cast(list, &DataType::list(ty.clone()));
+        }
+    }
+
+    fn iterate(&mut self, list: ScalarId) -> Result<Iteration> {
+        let list = self.as_list(list)?;
+        let ty = self.ty(list).element().unwrap_or(DataType::Null);
         let element = self.ir.scalars.new_column("element", ty);
         let position = self.ir.scalars.new_column("position", DataType::BigInt);
         Ok(Iteration { list, element, position })
@@ -101,17 +163,23 @@ impl Binder<'_> {
     }
 
     fn lambda(&mut self, lambda: &Expr, iteration: Iteration) -> Result<ScalarId> {
+        let parameters = [iteration.element, iteration.position].map(|column| self.read(column));
+        self.apply(lambda, &parameters)
+    }
+
+    /// Binds a lambda's body. It need not name all of `parameters`.
+    fn apply(&mut self, lambda: &Expr, parameters: &[ScalarId]) -> Result<ScalarId> {
         let ExprKind::Lambda(names, body) = &lambda.kind else {
             let error = error!(Binder, "expected a lambda").at(lambda.span);
             return Err(error.with_hint("write it as in: lambda x: x + 1"));
         };
-        if let Some(third) = names.get(2) {
-            let error = error!(Binder, "a lambda takes only an element and its position");
-            return Err(error.at(third.span));
+        if let Some(extra) = names.get(parameters.len()) {
+            let error = error!(Binder, "this lambda takes at most {} parameters", parameters.len());
+            return Err(error.at(extra.span));
         }
         let outer = self.names.locals.len();
-        for (name, column) in names.iter().zip([iteration.element, iteration.position]) {
-            let value = LocalValue::Bound(self.read(column));
+        for (name, &parameter) in names.iter().zip(parameters) {
+            let value = LocalValue::Bound(parameter);
             self.names.locals.push(Local { name: name.text.clone(), value });
         }
         let value = self.expr(body);

@@ -31,6 +31,17 @@ impl Binder<'_> {
         }
     }
 
+    /// A variable that was never set is NULL.
+    pub(super) fn variable(&mut self, name: &Expr) -> Result<ScalarId> {
+        let name = self.constant_as(name, &DataType::Varchar, "the name of a variable")?;
+        let found = name
+            .as_str()
+            .and_then(|name| self.context.catalog.variable(&name.to_ascii_lowercase()));
+        let Constant { value, ty } =
+            found.unwrap_or(Constant { value: Value::Null, ty: DataType::Null });
+        Ok(self.ir.scalars.literal(value, ty))
+    }
+
     fn adaptable(&mut self, Constant { value, ty }: Constant) -> Operand {
         let is_literal = !value.is_null() && (ty.is_integer() || ty == DataType::Varchar);
         Operand { id: self.ir.scalars.literal(value, ty), is_literal }

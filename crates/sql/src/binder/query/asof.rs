@@ -19,12 +19,12 @@ impl Binder<'_> {
         on: Vec<ScalarId>,
         scope: &mut Scope,
     ) -> Result<RelId> {
-        if on.iter().any(|&conjunct| self.ir.scalars.has_subquery(conjunct)) {
-            return Err(unsupported("a subquery in the condition of an ASOF join"));
-        }
         let outer = matches!(kind, JoinKind::Left | JoinKind::Full);
         if matches!(kind, JoinKind::Inner | JoinKind::Left) {
             return self.nearest_pairs(left, right, on, outer);
+        }
+        if on.iter().any(|&conjunct| self.ir.scalars.has_subquery(conjunct)) {
+            return Err(unsupported("a subquery in the condition of a RIGHT or FULL ASOF join"));
         }
         // To keep the right rows that are nearest to none, join all of them to the pairs by number.
         let (definition, number) = self.with_ordinality(right);

@@ -212,7 +212,8 @@ impl Binder<'_> {
         let loose =
             self.ir.scalars.columns(scalar).intersection(&level.input).minus(&level.groups.outputs);
         let Some(column) = loose.iter().next() else { return Ok(scalar) };
-        let name = &self.ir.scalars[column].name;
+        let mut columns = level.scopes.iter().flat_map(|scope| &scope.columns);
+        let name = columns.find(|named| named.id == column).map_or("?", |named| &named.name);
         let error = error!(
             Binder,
             "column \"{name}\" must appear in the GROUP BY clause or be used in an aggregate function"

@@ -24,7 +24,7 @@ impl Binder<'_> {
         let span = pivot.source.span;
         let input = self.table(&pivot.source)?;
         let mut aggregates = pivot.aggregates.clone();
-        if aggregates.is_empty() {
+        if aggregates.is_empty() && !pivot.on.is_empty() {
             aggregates.push(SelectItem::new(ExprKind::call("count", [], span).at(span), None));
         }
         let groups = pivot.group_by.clone().unwrap_or_else(|| {

@@ -22,12 +22,22 @@ impl Selected {
         Selected { captures: vec![name.clone()], name, expr }
     }
 
+    /// Puts the captures into an alias, in which a doubled backslash stands for one.
+    fn fill_in(&self, alias: &str) -> String {
+        let (mut name, mut letters) = (String::new(), alias.chars().peekable());
+        while let Some(letter) = letters.next() {
+            let escaped =
+                letters.next_if(|&next| letter == '\\' && matches!(next, '0'..='9' | '\\'));
+            match escaped.and_then(|escaped| escaped.to_digit(10)) {
+                Some(group) => name.extend(self.captures.get(group as usize).cloned()),
+                None => name.push(letter),
+            }
+        }
+        if name.is_empty() { self.name.clone() } else { name }
+    }
+
     fn item(&self, expr: Expr, alias: Option<&Ident>) -> SelectItem {
-        let name = alias.map_or(self.name.clone(), |alias| {
-            let captures = self.captures.iter().enumerate();
-            captures
-                .fold(alias.text.clone(), |name, (n, text)| name.replace(&format!("\\{n}"), text))
-        });
+        let name = alias.map_or(self.name.clone(), |alias| self.fill_in(&alias.text));
         let is_plain = matches!(&expr.kind, ExprKind::Resolved(own, _) if *own == name);
         let alias = (!is_plain).then(|| Ident::new(name, expr.span));
         SelectItem::new(expr, alias)
@@ -64,7 +74,11 @@ fn tested_star(expr: &Expr) -> Option<&Expr> {
     let subject = match &expr.kind {
         ExprKind::Not(test) => return tested_star(test),
         ExprKind::Operator(op, operands) if op.contains("~~") => operands.first()?,
-        ExprKind::Call(call) if call.is("regexp_full_match") || call.is("like_escape") => {
+        ExprKind::Call(call)
+            if call.is("regexp_full_match")
+                || call.is("like_escape")
+                || call.is("ilike_escape") =>
+        {
             &call.arguments.first()?.value
         }
         _ => return None,
@@ -100,11 +114,14 @@ impl Binder<'_> {
 
     /// A condition with COLUMNS must hold for each column.
     pub(super) fn expanded_condition(&mut self, expr: &Expr) -> Result<ScalarId> {
-        let has_columns = find(expr, is_columns).is_some();
-        let Some(each) = has_columns.then(|| self.expand_columns(expr)).transpose()?.flatten()
-        else {
+        if find(expr, is_columns).is_none() {
             return self.condition(expr);
-        };
+        }
+        if let ExprKind::And(conjuncts) = &expr.kind {
+            let expand = |conjunct| with_stack(|| self.expanded_condition(conjunct));
+            return conjuncts.iter().map(expand).collect::<Result<_>>().map(|all| self.and(all));
+        }
+        let each = self.expand_columns(expr)?.unwrap_or_default();
         let conditions = each.iter().map(|one| self.condition(&one.expr)).collect::<Result<_>>()?;
         Ok(self.and(conditions))
     }
@@ -195,7 +212,14 @@ impl Binder<'_> {
             let is_name = |kind: &ExprKind| matches!(kind, ExprKind::Name(path) if path.last().is(&names[0].text));
             return self.select_by_name(all, test, is_name);
         }
-        match self.constant(selector, "the argument of COLUMNS")?.value {
+        // Inside a larger expression, a star is the list of its columns' names.
+        let mut selector = selector.clone();
+        if let Some(star) = find(&selector, is_star).cloned() {
+            let names =
+                self.selection(&star)?.into_iter().map(|one| ExprKind::string(one.name).at(span));
+            replace(&mut selector, is_star, &ExprKind::call("list_value", names, span).at(span));
+        }
+        match self.constant(&selector, "the argument of COLUMNS")?.value {
             Value::List(names) => {
                 let names: Vec<_> = names.iter().filter_map(Value::as_str).collect();
                 let is_listed = |one: &Selected, name: &str| one.name.eq_ignore_ascii_case(name);

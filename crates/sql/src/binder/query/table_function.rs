@@ -2,6 +2,7 @@
 
 use thalweg_plan::{
     Comparison, Constant, DataType, Field, Rel, Result, Span, TableCall, Value, bail, error,
+    with_stack,
 };
 
 use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Ident, Path, Query, Source};
@@ -25,7 +26,10 @@ impl Binder<'_> {
         let name = path.last().text.to_ascii_lowercase();
         let makes_series = matches!(name.as_str(), "range" | "generate_series");
         let mut rows = if let Some(stored) = self.context.catalog.find_macro(&path.to_name()) {
-            self.table_macro(&stored, path, arguments)?
+            let mut arguments = arguments.to_vec();
+            let words = arguments.iter_mut().filter(|argument| argument.value.as_ident().is_some());
+            words.for_each(|word| self.quote_words(&mut word.value));
+            self.table_macro(&stored, path, &arguments)?
         } else if name == "unnest" {
             self.unnested(&Call::new(path.clone(), arguments.to_vec()))?
         } else if makes_series {
@@ -41,7 +45,8 @@ impl Binder<'_> {
         }
         let mut input = rows.into_input(&name);
         // The alias of a function with one column also names that column.
-        if let (Some(alias), [only]) = (alias, &mut input.scope.columns[..])
+        let has_one = input.scope.columns.len() == 1 + usize::from(with_ordinality);
+        if let (Some(alias), [only, ..], true) = (alias, &mut input.scope.columns[..], has_one)
             && alias.columns.is_empty()
             && (makes_series || name == "unnest")
             && !alias.name.is(&only.name)
@@ -173,17 +178,15 @@ impl Binder<'_> {
         }
     }
 
-    fn quote_words(&self, expr: &mut Expr) {
-        let ExprKind::Name(path) = &expr.kind else {
-            return thalweg_plan::with_stack(|| {
-                expr.for_each_operand_mut(|operand| self.quote_words(operand))
-            });
-        };
-        let is_known = self.names.locals.iter().any(|local| path.0[0].is(&local.name))
-            || self.visible_columns().any(|column| column.is_named_by(path))
-            || needs_no_parentheses(path);
-        if !is_known {
-            expr.kind = ExprKind::string(path.to_name().join("."));
+    fn quote_words(&mut self, expr: &mut Expr) {
+        match &expr.kind {
+            ExprKind::Name(path) => {
+                if matches!(self.try_name(&path.0), Ok(None)) && !needs_no_parentheses(path) {
+                    expr.kind = ExprKind::string(path.to_name().join("."));
+                }
+            }
+            ExprKind::Lambda(..) => {}
+            _ => with_stack(|| expr.for_each_operand_mut(|operand| self.quote_words(operand))),
         }
     }
 }

@@ -52,6 +52,10 @@ impl Binder<'_> {
                 Bound::Set { name: name.text.to_ascii_lowercase(), value: self.option(value)? }
             }
             Statement::Reset(name) => Bound::Reset { name: name.text.to_ascii_lowercase() },
+            Statement::SetVariable(name, value) => {
+                let value = self.constant(value, "a variable")?;
+                Bound::SetVariable { name: name.text.to_ascii_lowercase(), value }
+            }
             Statement::Use(schema) => Bound::Use(schema.to_name()),
             Statement::Call(name, arguments) => Bound::Call(self.table_call(name, arguments)?),
             Statement::Begin => Bound::Begin,
