@@ -92,9 +92,10 @@ def run_timings(
 def main() -> bool:
     options = parse_arguments()
     suite = SUITES[options.suite]
-    queries = suite.queries(options.queries)
+    scale = options.scale or suite.default_scale
+    queries = suite.queries(options.queries, scale)
     binary = options.binary or build_release_binary()
-    data = suite.dataset(options.scale or suite.default_scale, options.data_home)
+    data = suite.dataset(scale, options.data_home)
     if options.check:
         return run_cases(cases(options.check, data, options.threads), binary, options.set, queries)
     return run_timings(options, binary, data, queries)

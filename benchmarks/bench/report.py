@@ -1,7 +1,6 @@
 """Prints results as a Markdown table. A ratio above 1 means that Thalweg is faster."""
 
 import statistics
-from collections.abc import Callable
 
 from .timing import THALWEG, Results, Samples
 
@@ -25,10 +24,22 @@ def print_report(title: str, results: Results) -> None:
 
     print(f"\n{title}\n")
     print_table(columns)
+    print()
+    for peer in peers:
+        print_memory_ratio(ours, peer, results[peer])
     for name, queries in results.items():
         for query, samples in queries.items():
             if samples.failure:
                 print(f"{name} {query}: {samples.failure.splitlines()[0][:300]}")
+
+
+def print_memory_ratio(ours: dict[str, Samples], peer: str, theirs: dict[str, Samples]) -> None:
+    both = [query for query in ours if ours[query].peak_bytes and theirs[query].peak_bytes > 0]
+    ratios = {query: ours[query].peak_bytes / theirs[query].peak_bytes for query in both}
+    if ratios:
+        worst = max(ratios, key=ratios.__getitem__)
+        mean = statistics.geometric_mean(ratios.values())
+        print(f"Peak memory over {peer}'s: {mean:.2f} on average, {ratios[worst]:.2f} in {worst}")
 
 
 def medians(queries: dict[str, Samples]) -> dict[str, float]:
@@ -67,11 +78,7 @@ def memory_column(queries: dict[str, Samples]) -> list[str]:
 
 def print_table(columns: list[list[str]]) -> None:
     widths = [max(3, *map(len, column)) for column in columns]
-
-    def print_row(cell: Callable[[list[str], int], str]) -> None:
-        print("| " + " | ".join(map(cell, columns, widths)) + " |")
-
-    print_row(lambda column, width: column[0].rjust(width))
-    print_row(lambda _, width: ":".rjust(width, "-"))
-    for row in zip(*(column[1:] for column in columns), strict=True):
+    head, *body = zip(*columns, strict=True)
+    rule = tuple(":".rjust(width, "-") for width in widths)
+    for row in [head, rule, *body]:
         print("| " + " | ".join(map(str.rjust, row, widths)) + " |")

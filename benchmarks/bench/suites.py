@@ -24,12 +24,15 @@ class Suite:
     default_scale: float
     write_tables: Callable[[float, Path], None]
     """Writes one Parquet file for each table, at a scale, into a folder."""
+    for_scale: Callable[[Query, float], Query] = lambda query, _: query
+    """Adapts the text of a query, which is written for scale 1."""
 
-    def queries(self, numbers: list[int] | None) -> list[Query]:
+    def queries(self, numbers: list[int] | None, scale: float) -> list[Query]:
         folder = QUERIES / self.name
         chosen = [folder / f"q{number:02}.sql" for number in numbers or []]
         paths = chosen or sorted(folder.glob("*.sql"))
-        return [Query(path.stem, path.read_text().strip().removesuffix(";")) for path in paths]
+        queries = (Query(path.stem, path.read_text().strip().removesuffix(";")) for path in paths)
+        return [self.for_scale(query, scale) for query in queries]
 
     def dataset(self, scale: float, data_home: Path) -> Dataset:
         folder = data_home / f"{self.name}-sf{scale:g}"
@@ -45,10 +48,15 @@ def run_tpcgen(benchmark: str, scale: float, folder: Path) -> None:
     subprocess.run(["tpcgen-cli", benchmark, "parquet", *options], check=True)
 
 
+def with_tpch_fraction(query: Query, scale: float) -> Query:
+    """The specification divides the threshold of query 11 by the scale."""
+    return Query(query.name, query.sql.replace("0.0001000000", f"{0.0001 / scale:.10f}"))
+
+
 SUITES = {
     suite.name: suite
     for suite in [
-        Suite("tpch", 10, partial(run_tpcgen, "tpch")),
+        Suite("tpch", 10, partial(run_tpcgen, "tpch"), with_tpch_fraction),
         Suite("tpcds", 1, partial(run_tpcgen, "tpcds")),
     ]
 }

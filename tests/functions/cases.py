@@ -95,7 +95,9 @@ def table(rows: list[Row], types: list[str]) -> str:
     names = [f"c{at}" for at in range(len(types))]
     casts = [f"{name}::{type} AS {name}" for name, type in zip(names, types, strict=True)]
     lines = ", ".join(f"({', '.join(row)})" for row in texts)
-    return f"(SELECT {', '.join(['n', *casts])} FROM (VALUES {lines}) t({', '.join(['n', *names])}))"
+    return (
+        f"(SELECT {', '.join(['n', *casts])} FROM (VALUES {lines}) t({', '.join(['n', *names])}))"
+    )
 
 
 def scalar_case(function: str, call: str, rows: list[Row], types: list[str]) -> Case:
@@ -149,7 +151,9 @@ def calls(heading: str, name: str, function: str, overload: list[Parameter]) -> 
     required = next((at for at, it in enumerate(overload) if it.is_constant), len(overload))
     patterns = [list(range(required, len(overload)))]
     if not is_aggregate and heading != "Window functions" and required > 1:
-        takes_name_first = function.startswith(("date_", "strftime", "timezone", "format", "printf"))
+        takes_name_first = function.startswith(
+            ("date_", "strftime", "timezone", "format", "printf")
+        )
         patterns.append([0] if takes_name_first else list(range(1, len(overload))))
     for fixed in patterns:
         free = [at for at in range(len(overload)) if at not in fixed]
@@ -188,7 +192,9 @@ def mixed_type_cases() -> Iterator[Case]:
 def cast_cases() -> Iterator[Case]:
     all_texts = sorted({text for texts in VALUES.values() for text in texts} | {*TEXTS})
     for source, target in itertools.product(VALUES, VALUES):
-        is_nested = [it.endswith("]") or it.startswith(("STRUCT", "MAP")) for it in (source, target)]
+        is_nested = [
+            it.endswith("]") or it.startswith(("STRUCT", "MAP")) for it in (source, target)
+        ]
         if is_nested[0] == is_nested[1] or {source, target} & {"VARCHAR", "JSON"}:
             texts = all_texts if source == "VARCHAR" else VALUES[source]
             rows: list[Row] = [(text,) for text in (*texts, None)]

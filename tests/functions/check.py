@@ -37,7 +37,9 @@ def duckdb_answers(cases: list[Case]) -> list[Rows | None]:
 
 def thalweg_answers(binary: str, cases: list[Case]) -> list[Rows]:
     """A statement that fails gives no rows."""
-    script = "".join(f"SELECT {n} AS id, * FROM ({it.sql}) t(a, b);\n" for n, it in enumerate(cases))
+    script = "".join(
+        f"SELECT {n} AS id, * FROM ({it.sql}) t(a, b);\n" for n, it in enumerate(cases)
+    )
     command = [binary, "--keep-going", "--threads", "1", "--format", "jsonl"]
     run = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
     if "panicked" in run.stderr or run.returncode not in (0, 1):
@@ -89,7 +91,9 @@ def main(binary: str, pattern: str = ".*") -> int:
     for (case, theirs), rows in zip(answered, ours, strict=True):
         if any(result not in (None, "<null>") for _, result in theirs):
             untested.discard(case.function)
-        found[case.function] += [it for it in faults(case, rows, theirs) if not is_known_difference(it)]
+        found[case.function] += [
+            it for it in faults(case, rows, theirs) if not is_known_difference(it)
+        ]
     for function in untested:
         found[function].append(f"{function}: DuckDB gave a value for none of its calls")
     for lines in filter(None, found.values()):

@@ -7,10 +7,10 @@ mod redefine;
 
 use std::sync::Arc;
 
-use thalweg_plan::{Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail};
+use thalweg_plan::{Constant, Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail};
 use thalweg_sql::Bound;
 
-use crate::rows::{ResultKind, Rows};
+use crate::rows::{ResultKind, Rows, output_fields};
 use crate::scope::Scope;
 use crate::{explain, table_functions};
 
@@ -20,7 +20,7 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
         Bound::Query(query) => return rows_of(scope, ResultKind::Rows, query),
         Bound::Explain(explain) => return explain::run(scope, explain),
         Bound::Change(change) => return change::run(scope, change),
-        Bound::CopyTo { .. } => bail!(NotImplemented, "COPY TO is not supported"),
+        Bound::CopyTo { query, path, options } => return copy_to(scope, query, &path, &options),
         Bound::Call(call) if call.name == "dbgen" => dbgen::run(scope, &call)?,
         Bound::Call(call) => {
             return rows_of(scope, ResultKind::Rows, scan_of(table_functions::call(scope, &call)?));
@@ -59,4 +59,18 @@ pub fn scan_of(table: Arc<dyn Table>) -> Query {
     let source = ScanSource::Table(ir.add_table(table));
     let root = ir.add(Rel::Scan { source, columns: columns.collect() });
     Query { ir, root, output }
+}
+
+fn copy_to(
+    scope: &Scope,
+    query: Query,
+    path: &str,
+    options: &[(String, Constant)],
+) -> Result<Rows> {
+    let fields = output_fields(&query.ir.scalars, &query.output);
+    let (executor, context) = (scope.workspace.executor(), scope.workspace.query_context(false));
+    let mut writer = scope.engine.files.writer(path, &fields, options, context)?;
+    // The writer encodes on the threads of the pool that it is called in.
+    scope.for_each_batch(query, |batch| executor.install(|| writer.write(&batch)))?;
+    Ok(Rows::changed(executor.install(|| writer.finish())?))
 }
