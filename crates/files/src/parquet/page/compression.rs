@@ -20,7 +20,7 @@ pub fn decompress(codec: Codec, stored: &[u8], out: &mut [u8]) -> Result<()> {
     }
     let written = match codec {
         Codec::UNCOMPRESSED => drain(stored, out),
-        Codec::SNAPPY => snap::raw::Decoder::new().decompress(stored, out).map_err(io::Error::from),
+        Codec::SNAPPY => super::snappy::decompress(stored, out),
         Codec::ZSTD => ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(stored, out)),
         Codec::GZIP => drain(flate2::bufread::MultiGzDecoder::new(stored), out),
         Codec::BROTLI => drain(brotli::Decompressor::new(stored, 32 << 10), out),

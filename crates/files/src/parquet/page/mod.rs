@@ -5,6 +5,7 @@ pub(super) mod header;
 pub(super) mod hybrid;
 pub(super) mod plain;
 pub(super) mod slots;
+mod snappy;
 
 use std::ops::Range;
 
