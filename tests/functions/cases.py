@@ -11,6 +11,7 @@ from differences import TYPE_ONLY
 from samples import OPERANDS, SPECIAL, STAND_INS, TEXTS, VALUES
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "functions.md"
+EXTREME = re.compile(r"\d{10}|inf|nan|e3|ß|BC")
 MOST_ROWS = 120
 MOST_CONSTANTS = 20
 
@@ -31,6 +32,8 @@ class Case:
 class Parameter:
     type: str
     is_constant: bool
+    # Kernels take a quicker way through a batch that holds no extreme value.
+    is_tame: bool = False
 
 
 def literal(text: str | None, type: str) -> str:
@@ -148,6 +151,11 @@ def calls(heading: str, name: str, function: str, overload: list[Parameter]) -> 
     if is_aggregate:
         # DuckDB's running statistics overflow where ours do not.
         columns = [[it for it in all if it not in ("1e300", "nan", "inf")] for all in columns]
+    if any(parameter.is_tame for parameter in overload):
+        calm = [[it for it in all if not EXTREME.search(it)] for all in columns]
+        if calm == columns or not all(calm):
+            return
+        columns = calm
     required = next((at for at, it in enumerate(overload) if it.is_constant), len(overload))
     patterns = [list(range(required, len(overload)))]
     if not is_aggregate and heading != "Window functions" and required > 1:
@@ -158,7 +166,7 @@ def calls(heading: str, name: str, function: str, overload: list[Parameter]) -> 
     for fixed in patterns:
         free = [at for at in range(len(overload)) if at not in fixed]
         rows = some([[*columns[at], None] for at in free], MOST_ROWS)
-        most = MOST_CONSTANTS if any(columns[at] is not VALUES[types[at]] for at in fixed) else 3
+        most = MOST_CONSTANTS if any(not {*columns[at]} <= {*VALUES[types[at]]} for at in fixed) else 3
         for constants in some([[*columns[at]] for at in fixed], most):
             spelled = {at: f"c{column}" for column, at in enumerate(free)}
             spelled |= {at: literal(it, types[at]) for at, it in zip(fixed, constants, strict=True)}
@@ -174,11 +182,15 @@ def calls(heading: str, name: str, function: str, overload: list[Parameter]) -> 
             yield make(name, spell(name, arguments), rows, [types[at] for at in free])
 
 
+def tame(overload: list[Parameter]) -> list[Parameter]:
+    return [Parameter(it.type, it.is_constant, is_tame=True) for it in overload]
+
+
 def function_cases() -> Iterator[Case]:
     """An entry's first name gets every call. Its other names each get a few."""
     for heading, names, overloads in definitions():
         for name in names:
-            cases = (it for each in overloads for it in calls(heading, name, names[0], each))
+            cases = (it for each in (*overloads, *map(tame, overloads)) for it in calls(heading, name, names[0], each))
             yield from cases if name == names[0] else itertools.islice(cases, 8)
 
 
@@ -199,5 +211,8 @@ def cast_cases() -> Iterator[Case]:
             texts = all_texts if source == "VARCHAR" else VALUES[source]
             rows: list[Row] = [(text,) for text in (*texts, None)]
             yield scalar_case("cast", f"CAST(c0 AS {target})", rows, [source])
+            calm = [row for row in rows if not EXTREME.search(row[0] or "")]
+            if source.startswith(("DOUBLE", "DECIMAL", "DATE")) and calm != rows:
+                yield scalar_case("cast", f"CAST(c0 AS {target})", calm, [source])
             if source in ("VARCHAR", "JSON"):
                 yield scalar_case("cast", f"TRY_CAST(c0 AS {target})", rows, [source])

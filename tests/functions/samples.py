@@ -2,6 +2,7 @@
 
 INTEGERS = ["0", "1", "2", "3", "-1", "-2", "7", "15", "-25", "100"]
 STRUCT = "STRUCT(a INTEGER, b VARCHAR)"
+LONG = "The Quick [brown] fox, at {zero} @ A-Z"
 TIMES = [
     "1970-01-01 00:00:00",
     "1969-12-31 23:59:59.5",
@@ -28,7 +29,7 @@ VALUES = {
     "DECIMAL(4,1)": ["0", "2.5", "-2.5", "3.5", "999.9", "-0.1"],
     "DECIMAL(18,4)": ["0", "1.2345", "-15.005", "99999999999999.9999"],
     "DECIMAL(38,10)": ["0", "0.0000000001", "-1234567890123456789012345678.5"],
-    "VARCHAR": ["", "a", "b", " a b ", "abcabc", "Straße ünd ça, long past a view", "%a_", "12"],
+    "VARCHAR": ["", "a", "b", " a b ", "abcabc", "Straße ünd ça, long past a view", "%a_", "12", LONG],
     "BLOB": ["", "a", r"\x00\xFF", "0123456789abcdef"],
     "UUID": ["00112233-4455-6677-8899-aabbccddeeff"],
     "DATE": [*(time.split()[0] for time in TIMES), "0044-03-15 (BC)", "-infinity"],

@@ -143,3 +143,50 @@ pub fn divide_rounding(int: i128, divisor: i128) -> i128 {
     };
     if remainder.abs() >= divisor - remainder.abs() { quotient + int.signum() } else { quotient }
 }
+
+/// Below this, a quotient of integers is too far from the next whole or half to be rounded onto it.
+const EXACT_IN_DOUBLES: u128 = 1 << 51;
+
+/// Divides small integers by positive ones in doubles, which unlike integers divide many at a time.
+#[inline]
+pub fn divide_in_doubles(
+    ints: &Ints,
+    divisor: Operand,
+    to_whole: impl Fn(f64) -> f64 + Copy,
+) -> Option<Ints> {
+    if divisor.range().min < 1
+        || ints.range().union(divisor.range()).magnitude() >= EXACT_IN_DOUBLES
+    {
+        return None;
+    }
+    let divide = move |dividend: f64, by: f64| whole_to_int(to_whole(dividend / by));
+    Some(Ints::narrowed(match divisor {
+        Operand::Constant(by) => {
+            let by = by as f64;
+            simd::map(&to_doubles(ints), move |dividend| divide(dividend, by))
+        }
+        Operand::Column(by) => simd::zip(&to_doubles(ints), &to_doubles(by), divide),
+    }))
+}
+
+/// Converts integers that fit 64 bits.
+pub fn to_doubles(ints: &Ints) -> Vec<f64> {
+    match ints.range().width() {
+        Width::I64 | Width::I128 => simd::map(&ints.as_width::<i64>(), |int| int as f64),
+        _ => simd::map(&ints.as_width::<i32>(), f64::from),
+    }
+}
+
+/// The integers of whole numbers, if all are small.
+pub fn from_doubles(wholes: &[f64]) -> Option<Ints> {
+    let are_small = simd::test(wholes, |whole| whole.abs() < EXACT_IN_DOUBLES as f64).all();
+    are_small.then(|| Ints::narrowed(simd::map(wholes, whole_to_int)))
+}
+
+/// A plain cast saturates, and so is not vectorized. Adding this shift leaves a small whole number
+/// in the low bits.
+#[inline(always)]
+fn whole_to_int(whole: f64) -> i64 {
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    (whole + SHIFT).to_bits() as i64 - SHIFT.to_bits() as i64
+}

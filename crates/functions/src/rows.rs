@@ -52,8 +52,9 @@ pub fn each_row<O: Output>(batch: &Batch, f: impl FnMut(usize) -> Result<O>) -> 
 #[inline]
 pub fn each_of<O: Output>(mut rows: Mask, mut f: impl FnMut(usize) -> Result<O>) -> Result<Vector> {
     let mut column = O::Column::with_capacity(rows.len());
+    let is_complete = rows.all();
     for row in 0..rows.len() {
-        if !(rows.get(row) && f(row)?.append_to(&mut column)) {
+        if !((is_complete || rows.get(row)) && f(row)?.append_to(&mut column)) {
             column.push_filler();
             rows.clear(row);
         }

@@ -33,8 +33,18 @@ pub struct Extremes {
 enum States {
     /// Numbers as keys of which the least wins, and [`EMPTY`] for a group with none.
     Keys(Vec<i64>),
-    /// With the bytes that they hold elsewhere.
-    Values(Vec<Value>, usize),
+    Values {
+        values: Vec<Value>,
+        /// The key of each string's first bytes, by which most rows lose without a look at the rest.
+        prefixes: Vec<u32>,
+        heap_bytes: usize,
+    },
+}
+
+impl States {
+    fn of(values: Vec<Value>) -> States {
+        States::Values { prefixes: vec![u32::MAX; values.len()], values, heap_bytes: 0 }
+    }
 }
 
 const EMPTY: i64 = i64::MAX;
@@ -43,7 +53,7 @@ impl Extremes {
     pub fn new(ty: DataType, is_max: bool) -> Extremes {
         let states = match ty.storage() {
             Storage::Int | Storage::Float => States::Keys(Vec::new()),
-            _ => States::Values(Vec::new(), 0),
+            _ => States::of(Vec::new()),
         };
         Extremes { ty, is_max, states }
     }
@@ -65,10 +75,17 @@ impl Extremes {
                     on_win(group, row);
                 }
             }),
-            (States::Values(states, bytes), _) => {
+            (States::Values { values: states, prefixes, heap_bytes: bytes }, _) => {
                 let strings = (self.ty.storage() == Storage::Bytes).then(|| vector.strings());
                 rows.for_each(|row| {
                     let group = groups.ids[row] as usize;
+                    let view = strings.as_ref().map_or(0, |strings| strings.views()[row]);
+                    let prefix =
+                        ((view >> 32) as u32).swap_bytes() ^ u32::from(wanted).wrapping_neg();
+                    if prefix > prefixes[group] {
+                        return;
+                    }
+                    prefixes[group] = prefix;
                     let order = match (&states[group], &strings) {
                         (Value::Null, _) => None,
                         (Value::Bytes(best), Some(strings)) => Some(strings.get(row).cmp(best)),
@@ -89,7 +106,7 @@ impl Extremes {
         self.resize(count);
         let flip = self.flip();
         match &self.states {
-            States::Values(values, _) => Vector::from_values(&self.ty, values),
+            States::Values { values, .. } => Vector::from_values(&self.ty, values),
             States::Keys(keys) => {
                 let seen = simd::test(keys, |key| key != EMPTY);
                 let filler = keys.iter().copied().find(|&key| key != EMPTY).unwrap_or(flip);
@@ -112,7 +129,10 @@ impl Extremes {
     fn resize(&mut self, count: usize) {
         match &mut self.states {
             States::Keys(keys) => keys.resize(count, EMPTY),
-            States::Values(values, _) => values.resize(count, Value::Null),
+            States::Values { values, prefixes, .. } => {
+                values.resize(count, Value::Null);
+                prefixes.resize(count, u32::MAX);
+            }
         }
     }
 
@@ -128,7 +148,7 @@ impl Extremes {
         if IntRange::new((!EMPTY + 1).into(), (EMPTY - 1).into()).covers(ints.range()) {
             return Some(simd::map(&ints.as_width::<i64>(), move |int| int ^ flip));
         }
-        self.states = States::Values(self.to_vector(count).values().collect(), 0);
+        self.states = States::of(self.to_vector(count).values().collect());
         None
     }
 
@@ -155,7 +175,7 @@ fn sortable(bits: i64) -> i64 {
     bits ^ ((bits >> 63) & i64::MAX)
 }
 
-pub fn heap_size(value: &Value) -> usize {
+fn heap_size(value: &Value) -> usize {
     match value {
         Value::Bytes(bytes) => bytes.len(),
         Value::List(members) | Value::Struct(members) => {
@@ -205,7 +225,9 @@ impl Accumulator for Extremes {
     fn byte_size(&self) -> usize {
         match &self.states {
             States::Keys(keys) => keys.capacity() * size_of::<i64>(),
-            States::Values(values, bytes) => values.capacity() * size_of::<Value>() + bytes,
+            States::Values { values, heap_bytes, .. } => {
+                values.capacity() * size_of::<(Value, u32)>() + heap_bytes
+            }
         }
     }
 }

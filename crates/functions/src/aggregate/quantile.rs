@@ -151,8 +151,11 @@ fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
             let below = low.saturating_add(part as i128).min(high);
             // A decimal is cut towards zero, and anything else is rounded.
             let is_decimal = matches!(ty, DataType::Decimal { .. });
-            let goes_up =
-                if is_decimal { below < 0 && part.fract() > 0.0 } else { part.fract() > 0.5 || (part.fract() == 0.5 && !(ty.is_integer() && below % 2 == 0)) };
+            let goes_up = if is_decimal {
+                below < 0 && part.fract() > 0.0
+            } else {
+                part.fract() > 0.5 || (part.fract() == 0.5 && !(ty.is_integer() && below % 2 == 0))
+            };
             Value::Int(below + i128::from(goes_up))
         }
         (Value::Interval(low), Value::Interval(high)) => {

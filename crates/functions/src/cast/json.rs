@@ -22,7 +22,7 @@ pub fn conversion(from: &DataType, to: &DataType, lenient: bool) -> Option<Conve
         }
         (from, DataType::Json) => Some(Box::new(move |vector| {
             write_each(&vector.valid_rows(), |row, out| {
-                write_json(out, &vector.value(row), &from);
+                write_json(out, vector, row, &from);
                 Ok(())
             })
         })),

@@ -4,7 +4,10 @@ use thalweg_plan::{DataType, Result};
 use thalweg_vector::{Vector, Width, simd};
 
 use super::Conversion;
-use crate::exact::{Operand, Operator, divide_rounding, is_within, limits, power_of_ten};
+use crate::exact::{
+    Operand, Operator, divide_in_doubles, divide_rounding, from_doubles, is_within, limits,
+    power_of_ten, to_doubles,
+};
 use crate::rows::each_of;
 
 pub fn conversion(from: &DataType, to: &DataType) -> Conversion {
@@ -34,12 +37,14 @@ fn rescale(vector: &Vector, scale: u8, to: &DataType) -> Result<Vector> {
         return Ok(vector.clone());
     }
     let grows = to.scale() >= scale;
-    let multiply =
-        || Operator::Multiply.apply(operand, Operand::Constant(factor), vector.len(), limits);
-    if let Some(ints) = grows.then(multiply).flatten() {
+    let (ints, by) = (vector.ints(), Operand::Constant(factor));
+    let at_once = match grows {
+        true => Operator::Multiply.apply(operand, by, vector.len(), limits),
+        false => divide_in_doubles(&ints, by, f64::round).filter(|it| limits.covers(it.range())),
+    };
+    if let Some(ints) = at_once {
         return Ok(Vector::from(ints).with_validity(vector.validity()));
     }
-    let ints = vector.ints();
     each_of(vector.valid_rows(), |row| {
         let int = ints.get(row);
         let scaled =
@@ -53,9 +58,7 @@ fn exact_to_double(vector: &Vector, scale: u8) -> Vector {
     let (ints, unit) = (vector.ints(), power_of_ten(scale));
     let divisor = unit as f64;
     let floats = match ints.range() {
-        range if range.width() <= Width::I64 && scale == 0 => {
-            simd::map(&ints.as_width::<i64>(), |int| int as f64)
-        }
+        range if range.width() <= Width::I64 && scale == 0 => to_doubles(&ints),
         range if range.magnitude() <= EXACT_IN_DOUBLE => {
             simd::map(&ints.as_width::<i64>(), move |int| int as f64 / divisor)
         }
@@ -84,6 +87,9 @@ fn float_to_exact(vector: &Vector, to: &DataType) -> Result<Vector> {
         DataType::Decimal { .. } => simd::map(&floats, move |float| (float * unit).round()),
         _ => simd::map(&floats, f64::round_ties_even),
     };
+    if let Some(ints) = from_doubles(&rounded).filter(|ints| limits.covers(ints.range())) {
+        return Ok(Vector::from(ints).with_validity(vector.validity()));
+    }
     each_of(vector.valid_rows(), |row| {
         let int = match rounded[row].abs() {
             ..9e18 => i128::from(rounded[row] as i64),

@@ -9,7 +9,8 @@ use std::borrow::Cow;
 pub use path::Path;
 use serde_json::value::RawValue;
 use thalweg_plan::{Result, error};
-pub use write::{write_json, write_string};
+pub use write::write_json;
+use write::write_string;
 
 use crate::rows::as_text;
 
@@ -90,6 +91,23 @@ impl<'a> Json<'a> {
         self.children().take_while(move |_| self.kind() == Kind::Array)
     }
 
+    /// The value of an object's first member with this key.
+    pub fn member(self, key: &[u8]) -> Option<Json<'a>> {
+        let mut rest = self.0.strip_prefix(b"{")?.trim_ascii_start();
+        while rest.first() == Some(&b'"') {
+            let (name, after) = rest.split_at(token_len(rest));
+            let value = Json::new(after.trim_ascii_start().strip_prefix(b":")?);
+            if *Json(name).text()? == *key {
+                return Some(value);
+            }
+            rest = value.0[value.raw().len()..]
+                .trim_ascii_start()
+                .strip_prefix(b",")?
+                .trim_ascii_start();
+        }
+        None
+    }
+
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, [u8]>, Json<'a>)> {
         let mut children = self.children().take_while(move |_| self.kind() == Kind::Object);
         std::iter::from_fn(move || Some((children.next()?.text()?, children.next()?)))
@@ -97,9 +115,14 @@ impl<'a> Json<'a> {
 
     /// A string's content, and any other value but null as compact JSON.
     pub fn text(self) -> Option<Cow<'a, [u8]>> {
+        if let [b'"', rest @ ..] = self.0
+            && let (plain, [b'"', ..]) = rest.split_at(plain_len(rest))
+        {
+            return Some(plain.into());
+        }
         match (self.kind(), self.raw()) {
             (Kind::Null, _) => None,
-            (_, [b'"', plain @ .., b'"']) if !plain.contains(&b'\\') => Some(plain.into()),
+
             (Kind::String, raw) => Some(
                 serde_json::from_slice::<String>(raw)
                     .map_or(raw.into(), |it| it.into_bytes().into()),
@@ -152,11 +175,28 @@ fn token_len(text: &[u8]) -> usize {
         return text.iter().take_while(is_word).count().max(1);
     }
     let mut at = 1;
-    while let Some(&byte) = text.get(at) {
-        at += 1 + usize::from(byte == b'\\');
-        if byte == b'"' {
-            break;
+    loop {
+        at += plain_len(&text[at..]);
+        match text[at..] {
+            [b'\\', _, ..] => at += 2,
+            _ => return text.len().min(at + 1),
         }
     }
-    at.min(text.len())
+}
+
+/// The number of bytes before a quote or a backslash. Most strings are too short to repay a call to
+/// `memchr`, so this looks at eight bytes at a time in place.
+#[inline(always)]
+fn plain_len(text: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+    let (words, rest) = text.as_chunks::<8>();
+    for (index, &word) in words.iter().enumerate() {
+        let equal_to = |byte: u8| zero_bytes(u64::from_le_bytes(word) ^ (ONES * u64::from(byte)));
+        let hits = equal_to(b'"') | equal_to(b'\\');
+        if hits != 0 {
+            return 8 * index + hits.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len() + rest.iter().take_while(|&&byte| byte != b'"' && byte != b'\\').count()
 }

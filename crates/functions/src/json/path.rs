@@ -60,9 +60,8 @@ impl Path {
 
 impl Step {
     fn follow<'a>(&self, json: Json<'a>) -> Option<Json<'a>> {
-        let member = |key: &[u8]| json.members().find(|(name, _)| **name == *key).map(|it| it.1);
         match self {
-            Step::Key(key) => member(key),
+            Step::Key(key) => json.member(key),
             Step::Index(index @ 0..) => json.elements().nth(*index as usize),
             Step::Index(index) => {
                 json.elements().nth(json.elements().count().checked_add_signed(*index as isize)?)
@@ -70,7 +69,7 @@ impl Step {
             Step::Either(part) if json.kind() == Kind::Array => {
                 json.elements().nth(part.parse().ok()?)
             }
-            Step::Either(part) => member(part.as_bytes()),
+            Step::Either(part) => json.member(part.as_bytes()),
             Step::AllMembers | Step::AllElements => None,
         }
     }

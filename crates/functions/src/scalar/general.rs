@@ -15,7 +15,7 @@ functions! { Scalar:
     "least": "T, T... -> T", sees_nulls => |_| best(Comparison::Lt);
     /// A hash of the arguments, NULLs too. It is not DuckDB's, and may change between releases.
     "hash": "ANY, ANY... -> UBIGINT", sees_nulls => |_| kernel(|batch| {
-        Ok(Ints::narrowed(simd::map(&ops::hash_rows(&batch.columns), i128::from)).into())
+        Ok(Ints::measured(simd::map(&ops::hash_rows(&batch.columns), |it| (it >> 1) as i64)).into())
     });
     /// Raises an error with this message.
     "error": "VARCHAR -> NULL", volatile, can_fail => |_| rows!(|message: &str| raise(message)?);

@@ -27,11 +27,16 @@ fn like_agrees_with_its_definition_however_the_texts_lie() {
         let pattern = word(&['a', 'a', 'b', 'b', 'é', '%', '%', '_'], 7);
         let constant = Value::text(&String::from_iter(&pattern));
         let text = Argument::of_type(DataType::Varchar);
-        let arguments = [text.clone(), Argument { constant: Some(constant.clone()), ..text }];
+        let arguments =
+            [text.clone(), Argument { constant: Some(constant.clone()), ..text.clone() }];
+        let varying =
+            scalar_kernel("~~", &[text.clone(), text.clone()], &DataType::Boolean).unwrap();
         let kernel = scalar_kernel("~~", &arguments, &DataType::Boolean).unwrap();
         let select = |texts: Vector| {
             let patterns = Vector::constant(&DataType::Varchar, &constant, 150);
-            kernel.select(&Batch::new(vec![texts, patterns], 150)).unwrap()
+            let batch = Batch::new(vec![texts, patterns], 150);
+            assert_eq!(varying.select(&batch), kernel.select(&batch), "{pattern:?}");
+            kernel.select(&batch).unwrap()
         };
         let expected = texts.iter().map(|text| is_like(text, &pattern)).collect();
         assert_eq!(select(in_order.clone()), expected, "{pattern:?}");

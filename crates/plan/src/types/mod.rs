@@ -1,5 +1,6 @@
 //! Types, single values, and how both are written.
 
+mod ascii;
 pub mod calendar;
 mod data_type;
 mod text;

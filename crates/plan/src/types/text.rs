@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use super::ascii::Ascii;
 use super::calendar::*;
 use super::{DataType, Interval, Value};
 
@@ -55,34 +56,52 @@ pub fn write_int(out: &mut dyn Write, int: i128, ty: &DataType) -> fmt::Result {
     match ty {
         DataType::Boolean => write!(out, "{}", int != 0),
         DataType::Decimal { precision, scale } if *scale > 0 => {
-            let unit = 10_u128.pow(u32::from(*scale));
-            let (whole, fraction) = (int.unsigned_abs() / unit, int.unsigned_abs() % unit);
-            out.write_str(if int < 0 { "-" } else { "" })?;
-            if precision > scale {
-                write!(out, "{whole}")?;
-            }
-            write!(out, ".{fraction:0width$}", width = usize::from(*scale))
+            write_decimal(out, int, *precision, *scale)
         }
         DataType::Date if int.abs() == i128::from(INFINITE_DATE) => write_infinity(out, int),
-        DataType::Date => write_date(out, int as i64),
-        DataType::Time => write_time(out, int.unsigned_abs(), 6),
-        DataType::Timestamp => write_timestamp(out, int, 6, ""),
-        DataType::TimestampNs => write_timestamp(out, int, 9, ""),
-        DataType::TimestampTz => write_timestamp(out, int, 6, "+00"),
+        DataType::Date => out.write_str(Ascii::new().date(int as i64).as_str()),
+        DataType::Time => out.write_str(Ascii::new().time::<6>(int.unsigned_abs() as u64).as_str()),
+        DataType::Timestamp => write_timestamp::<6>(out, int, ""),
+        DataType::TimestampNs => write_timestamp::<9>(out, int, ""),
+        DataType::TimestampTz => write_timestamp::<6>(out, int, "+00"),
         DataType::Uuid => {
             let hex = format!("{:032x}", int ^ i128::MIN);
             let groups = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]];
             out.write_str(&groups.join("-"))
         }
         DataType::Enum(labels) => out.write_str(&labels[int as usize]),
-        _ => write!(out, "{int}"),
+        _ => match i64::try_from(int) {
+            Ok(short) => out.write_str(itoa::Buffer::new().format(short)),
+            Err(_) => write!(out, "{int}"),
+        },
     }
+}
+
+fn write_decimal(out: &mut dyn Write, int: i128, precision: u8, scale: u8) -> fmt::Result {
+    let (sign, width) = (if int < 0 { "-" } else { "" }, usize::from(scale));
+    if let Ok(size) = u64::try_from(int.unsigned_abs())
+        && scale < precision.min(20)
+    {
+        let (mut text, unit) = (Ascii::new(), 10_u64.pow(scale.into()));
+        if int < 0 {
+            text.push("-");
+        }
+        return out
+            .write_str(text.number(size / unit, 1).push(".").number(size % unit, width).as_str());
+    }
+    let digits = format!("{:01$}", int.unsigned_abs(), width + usize::from(precision > scale));
+    let (whole, fraction) = digits.split_at(digits.len() - width);
+    write!(out, "{sign}{whole}.{fraction}")
 }
 
 /// Writes the shortest digits that read back as the same float.
 pub fn write_float(out: &mut dyn Write, float: f64, ty: &DataType) -> fmt::Result {
     if float.is_nan() {
         return out.write_str("nan");
+    }
+    // Within this range, the quicker library too writes no exponent.
+    if (1e-4..1e16).contains(&float.abs()) && *ty == DataType::Double {
+        return out.write_str(ryu::Buffer::new().format_finite(float));
     }
     let shortest =
         if *ty == DataType::Float { format!("{:?}", float as f32) } else { format!("{float:?}") };
@@ -99,35 +118,42 @@ fn write_infinity(out: &mut dyn Write, sign: i128) -> fmt::Result {
     out.write_str(if sign < 0 { "-infinity" } else { "infinity" })
 }
 
-fn write_date(out: &mut dyn Write, days: i64) -> fmt::Result {
-    let CivilDate { year, month, day } = CivilDate::from_days(days);
-    let (year, era) = if year > 0 { (year, "") } else { (1 - year, " (BC)") };
-    write!(out, "{year:04}-{month:02}-{day:02}{era}")
-}
-
-/// Writes a time that is counted in units of ten to the minus `digits` seconds.
-fn write_time(out: &mut dyn Write, ticks: u128, mut digits: u32) -> fmt::Result {
-    let (ticks, per_second) = (ticks as u64, 10_u64.pow(digits));
-    let (seconds, mut fraction) = (ticks / per_second, ticks % per_second);
-    write!(out, "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)?;
-    if fraction == 0 {
-        return Ok(());
-    }
-    while fraction % 10 == 0 {
-        (fraction, digits) = (fraction / 10, digits - 1);
-    }
-    write!(out, ".{fraction:0width$}", width = digits as usize)
-}
-
-fn write_timestamp(out: &mut dyn Write, ticks: i128, digits: u32, zone: &str) -> fmt::Result {
+/// Writes a timestamp that is counted in units of ten to the minus `DIGITS` seconds.
+fn write_timestamp<const DIGITS: u32>(out: &mut dyn Write, ticks: i128, zone: &str) -> fmt::Result {
     if ticks.abs() == i128::from(INFINITE_TIMESTAMP) {
         return write_infinity(out, ticks);
     }
-    let (ticks, per_day) = (ticks as i64, 86_400 * 10_i64.pow(digits));
-    write_date(out, ticks.div_euclid(per_day))?;
-    out.write_char(' ')?;
-    write_time(out, ticks.rem_euclid(per_day) as u128, digits)?;
-    out.write_str(zone)
+    let (ticks, per_day, mut text) = (ticks as i64, 86_400 * 10_i64.pow(DIGITS), Ascii::new());
+    text.date(ticks.div_euclid(per_day)).push(" ").time::<DIGITS>(ticks.rem_euclid(per_day) as u64);
+    out.write_str(text.push(zone).as_str())
+}
+
+impl Ascii {
+    #[inline]
+    fn date(&mut self, days: i64) -> &mut Ascii {
+        let CivilDate { year, month, day } = CivilDate::from_days(days);
+        self.number(if year > 0 { year } else { 1 - year } as u64, 4);
+        self.push("-").number(month as u64, 2).push("-").number(day as u64, 2);
+        if year > 0 { self } else { self.push(" (BC)") }
+    }
+
+    #[inline]
+    fn time<const DIGITS: u32>(&mut self, ticks: u64) -> &mut Ascii {
+        let (seconds, mut fraction) = (ticks / 10_u64.pow(DIGITS), ticks % 10_u64.pow(DIGITS));
+        self.number(seconds / 3600, 2)
+            .push(":")
+            .number(seconds / 60 % 60, 2)
+            .push(":")
+            .number(seconds % 60, 2);
+        if fraction == 0 {
+            return self;
+        }
+        let mut digits = DIGITS as usize;
+        while fraction % 10 == 0 {
+            (fraction, digits) = (fraction / 10, digits - 1);
+        }
+        self.push(".").number(fraction, digits)
+    }
 }
 
 fn write_interval(out: &mut dyn Write, interval: Interval) -> fmt::Result {
@@ -142,7 +168,7 @@ fn write_interval(out: &mut dyn Write, interval: Interval) -> fmt::Result {
     }
     if micros != 0 || gap.is_empty() {
         write!(out, "{gap}{}", if micros < 0 { "-" } else { "" })?;
-        write_time(out, micros.unsigned_abs().into(), 6)?;
+        out.write_str(Ascii::new().time::<6>(micros.unsigned_abs()).as_str())?;
     }
     Ok(())
 }

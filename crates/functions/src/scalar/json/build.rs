@@ -5,9 +5,9 @@ use thalweg_plan::{Argument, DataType, Field, Result, Value, bail, error};
 use thalweg_vector::Mask;
 
 use crate::cast::from_json;
-use crate::json::{Json, tree, write_json, write_string};
+use crate::json::{Json, tree, write_json};
 use crate::registry::{Call, Kernel, Typed, functions, named_type};
-use crate::rows::{each_of, kernel, rows, write_each};
+use crate::rows::{complete_rows, each_of, kernel, rows, write_each};
 
 functions! { Scalar:
     /// The JSON in compact form.
@@ -15,11 +15,10 @@ functions! { Scalar:
     /// Any value as JSON. Text becomes a string, a list an array, and a struct or map an object.
     "to_json json_quote array_to_json row_to_json": "ANY -> JSON" => |call| {
         let ty = call.ty(0);
-        rows!(|value: Value| {
-            let mut out = String::new();
-            write_json(&mut out, &value, &ty);
-            out
-        })
+        kernel(move |batch| write_each(&complete_rows(batch), |row, out| {
+            write_json(out, &batch.columns[0], row, &ty);
+            Ok(())
+        }))
     };
     /// An array of the arguments, in which NULL is null.
     "json_array": "ANY... -> JSON", sees_nulls => |call| container(call, false);
@@ -54,15 +53,14 @@ fn container(call: &Call, is_object: bool) -> Result<Kernel> {
         write_each(&Mask::filled(batch.rows, true), |row, out| {
             out.push(if is_object { '{' } else { '[' });
             for (at, (column, ty)) in batch.columns.iter().zip(&types).enumerate() {
-                let (value, is_key) = (column.value(row), is_object && at % 2 == 0);
+                let is_key = is_object && at % 2 == 0;
+                if is_key && !column.is_valid(row) {
+                    bail!(InvalidInput, "a JSON key cannot be NULL");
+                }
                 if at > 0 {
                     out.push(if is_object && !is_key { ':' } else { ',' });
                 }
-                match value.as_str() {
-                    Some(key) if is_key => write_string(out, key),
-                    None if is_key => bail!(InvalidInput, "a JSON key cannot be NULL"),
-                    _ => write_json(out, &value, ty),
-                }
+                write_json(out, column, row, ty);
             }
             out.push(if is_object { '}' } else { ']' });
             Ok(())

@@ -1,9 +1,9 @@
 //! The arithmetic operators.
 
 use thalweg_plan::{Argument, DataType, MAX_DECIMAL_PRECISION, Result, Value, bail, error};
-use thalweg_vector::{Batch, Data, IntRange, Ints, Vector, Width, simd};
+use thalweg_vector::{Batch, Data, IntRange, Vector, simd};
 
-use crate::exact::{Operand, Operator, is_within, limits};
+use crate::exact::{Operand, Operator, divide_in_doubles, is_within, limits, tightened};
 use crate::registry::coercion::whole_digits;
 use crate::registry::{Call, Kernel, Typed, functions};
 use crate::rows::{each_row, identity, kernel, rows, strictly};
@@ -187,10 +187,21 @@ fn divide_exactly(call: &Call, wants_remainder: bool) -> Result<Kernel> {
     let symbol = if wants_remainder { "%" } else { "//" };
     kernel(move |batch| {
         let a = batch.columns[0].ints();
-        if let Operand::Constant(divisor @ 1..) = Operand::of(&batch.columns[1])
-            && let Some(ints) = divide_by_constant(&a, divisor, wants_remainder)
-        {
-            return Ok(strictly(ints, batch));
+        let divisor = Operand::of(&batch.columns[1]);
+        if let Some(quotients) = divide_in_doubles(&a, divisor, f64::trunc) {
+            let [quotients_of, dividend] = [&quotients, &*a].map(Operand::Column);
+            let remainders = || {
+                let multiples =
+                    Operator::Multiply.apply(quotients_of, divisor, batch.rows, limits)?;
+                Operator::Subtract.apply(dividend, Operand::Column(&multiples), batch.rows, limits)
+            };
+            if let Some(ints) = if wants_remainder {
+                remainders().map(|it| tightened(&it))
+            } else {
+                Some(quotients)
+            } {
+                return Ok(strictly(ints, batch));
+            }
         }
         let b = batch.columns[1].ints();
         each_row(batch, |row| {
@@ -213,36 +224,4 @@ fn divide_exactly(call: &Call, wants_remainder: bool) -> Result<Kernel> {
             Ok(if wants_remainder { a - quotient * b } else { quotient })
         })
     })
-}
-
-/// Divides in doubles, which unlike integers divide many at a time. Below 2^52 a quotient is too
-/// far from the next integer to be rounded up to it.
-fn divide_by_constant(ints: &Ints, divisor: i128, wants_remainder: bool) -> Option<Ints> {
-    const LIMIT: u128 = 1 << 52;
-    let IntRange { min, max } = ints.range();
-    if ints.range().magnitude().max(divisor.unsigned_abs()) >= LIMIT {
-        return None;
-    }
-    let range = match wants_remainder {
-        true => IntRange::new(min.clamp(1 - divisor, 0), max.clamp(0, divisor - 1)),
-        false => IntRange::new(min / divisor, max / divisor),
-    };
-    let by = divisor as f64;
-    let divide = move |dividend: f64| {
-        let quotient = (dividend / by).trunc();
-        whole_to_int(if wants_remainder { dividend - quotient * by } else { quotient })
-    };
-    let results = match ints.range().width() {
-        Width::I64 => simd::map(&ints.as_width::<i64>(), move |int| divide(int as f64)),
-        _ => simd::map(&ints.as_width::<i32>(), move |int| divide(int.into())),
-    };
-    Some(Ints::with_range(results, range).narrow())
-}
-
-/// Converts a whole number below 2^52. A plain cast saturates, and so is not vectorized.
-#[inline(always)]
-fn whole_to_int(whole: f64) -> i64 {
-    const SHIFT: f64 = (1_u64 << 52) as f64;
-    let magnitude = ((whole.abs() + SHIFT).to_bits() - SHIFT.to_bits()) as i64;
-    if whole < 0.0 { -magnitude } else { magnitude }
 }

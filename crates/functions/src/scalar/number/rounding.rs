@@ -4,7 +4,7 @@ use thalweg_plan::{Argument, DataType, Result, Value, error};
 use thalweg_vector::{Int, IntRange, Ints, simd, with_width};
 
 use super::arithmetic::{rounded_if, same_type};
-use crate::exact::{divide_rounding, is_within, limits};
+use crate::exact::{Operand, divide_in_doubles, divide_rounding, is_within, limits};
 use crate::registry::{Call, Kernel, Typed, functions};
 use crate::rows::{Input, each_row, kernel, rows, strictly};
 
@@ -89,7 +89,10 @@ fn round(
     }
     let (from, to, limits) = (call.ty(0), call.result.clone(), limits(call.result));
     let powers: Vec<i128> = std::iter::successors(Some(1_i128), |it| it.checked_mul(10)).collect();
-    rows!(|int: i128, digits: Option<i64>| {
+    let unit = Operand::Constant(powers[usize::from(from.scale() - to.scale())]);
+    let digits = call.constant(1).and_then(Value::as_int);
+    let rounds_fraction = call.arguments.len() == 1 || digits.is_some_and(|digits| digits >= 0);
+    let by_row = rows!(|int: i128, digits: Option<i64>| {
         let digits = digits.unwrap_or(0).min(to.scale().into());
         let power = |scale: u8| powers.get((i64::from(scale) - digits) as usize);
         let Some((&unit, &back)) = power(from.scale()).zip(power(to.scale())) else { return Ok(0) };
@@ -102,6 +105,10 @@ fn round(
                 )
             },
         )?
+    })?;
+    kernel(move |batch| match divide_in_doubles(&batch.columns[0].ints(), unit, to_whole) {
+        Some(ints) if rounds_fraction => Ok(strictly(ints, batch)),
+        _ => by_row.call(batch),
     })
 }
 

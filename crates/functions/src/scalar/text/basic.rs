@@ -10,12 +10,13 @@ use thalweg_plan::{Argument, DataType, Meeting, Result, bail, error};
 use thalweg_vector::{Batch, Ints, Strings, StringsBuilder, Vector, simd, view_len};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::case::{are_plainly_ascii, recased};
+use super::char_count;
 use super::slice::{boundary, part_view, split};
-use super::{char_count, recased};
 use crate::lists::{build_lists, check_element_count};
 use crate::registry::coercion::common_type;
 use crate::registry::{Kernel, Typed, functions};
-use crate::rows::{check_length, kernel, rows, strictly};
+use crate::rows::{check_length, each_row, kernel, rows, strictly};
 use crate::scalar::borrowed::borrowed;
 use crate::scalar::nested::concat_lists;
 
@@ -38,14 +39,15 @@ functions! { Scalar:
     "array_to_string": "ANY[], VARCHAR -> VARCHAR", makes_null, typed_by(texts_type)
         => |_| kernel(array_to_string);
     /// The number of characters.
-    "length len char_length character_length": "VARCHAR -> BIGINT" => |_| rows!(|text: &[u8]| {
-        if text.is_ascii() { text.len() } else { char_count(text) }
+    "length len char_length character_length": "VARCHAR -> BIGINT" => |_| kernel(|batch| {
+        let texts = batch.columns[0].strings();
+        match are_plainly_ascii(&texts) {
+            true => byte_lengths(batch),
+            false => each_row(batch, |row| Ok(char_count(texts.get(row)))),
+        }
     });
     /// The number of bytes.
-    "strlen octet_length": "VARCHAR -> BIGINT; BLOB -> BIGINT" => |_| kernel(|batch| {
-        let lengths = simd::map(batch.columns[0].strings().views(), |view| view_len(view) as i32);
-        Ok(strictly(Ints::narrowed(lengths), batch))
-    });
+    "strlen octet_length": "VARCHAR -> BIGINT; BLOB -> BIGINT" => |_| kernel(byte_lengths);
     /// The number of bits.
     "bit_length": "VARCHAR -> BIGINT" => |_| rows!(|text: &[u8]| 8 * text.len());
     /// The number of characters as a reader sees them, each with its accents.
@@ -72,7 +74,7 @@ functions! { Scalar:
         });
     /// The text backwards.
     "reverse": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| match text.is_ascii() {
-        true => text.bytes().rev().collect(),
+        true => text.as_bytes().iter().rev().copied().collect(),
         false => text.graphemes(true).rev().collect::<String>().into_bytes(),
     });
     /// So many copies, joined.
@@ -103,6 +105,11 @@ functions! { Scalar:
         => |_| rows!(|text: &str| ComposingNormalizerBorrowed::new_nfc().normalize(text));
     /// The text without accents.
     "strip_accents": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| strip_accents(text));
+}
+
+fn byte_lengths(batch: &Batch) -> Result<Vector> {
+    let lengths = simd::map(batch.columns[0].strings().views(), |view| view_len(view) as i32);
+    Ok(strictly(Ints::narrowed(lengths), batch))
 }
 
 fn joined_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {

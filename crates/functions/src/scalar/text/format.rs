@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use thalweg_plan::{Argument, DataType, Result, Value, bail, error};
+use thalweg_plan::{Argument, DataType, Result, Value, bail, error, write_value};
 
 use crate::parse::Cursor;
 use crate::registry::{Call, Kernel, Typed, functions};
@@ -56,6 +56,9 @@ struct Place {
 fn fill(call: &Call, parse: fn(&str) -> Option<Vec<Piece>>) -> Result<Kernel> {
     let types: Vec<DataType> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
     kernel(move |batch| {
+        let texts = batch.columns.iter().zip(&types);
+        let texts =
+            Vec::from_iter(texts.map(|(it, ty)| (*ty == DataType::Varchar).then(|| it.strings())));
         let (templates, mut parsed) = (batch.columns[0].strings(), (None, Vec::new()));
         write_each(&complete_rows(batch), |row, out| {
             let (view, template) = (Some(templates.views()[row]), || as_text(templates.get(row)));
@@ -70,7 +73,14 @@ fn fill(call: &Call, parse: fn(&str) -> Option<Vec<Piece>>) -> Result<Kernel> {
                 let Some(column) = batch.columns.get(place.argument + 1) else {
                     bail!(InvalidInput, "the template '{}' needs more arguments", template());
                 };
-                place.write(out, &column.value(row), &types[place.argument + 1])?;
+                let ty = &types[place.argument + 1];
+                match &texts[place.argument + 1] {
+                    Some(texts) if place.is_plain() => out.push_str(as_text(texts.get(row))),
+                    None if place.is_plain() && place.kind != Some(b's') => {
+                        _ = write_value(out, &column.value(row), ty)
+                    }
+                    _ => place.write(out, &column.value(row), ty)?,
+                }
             }
             Ok(())
         })
@@ -160,6 +170,12 @@ fn percents(template: &str) -> Option<Vec<Piece>> {
 }
 
 impl Place {
+    fn is_plain(&self) -> bool {
+        let has_options =
+            self.sign.is_some() || self.thousands.is_some() || self.precision.is_some();
+        !has_options && self.width == 0 && matches!(self.kind, None | Some(b's'))
+    }
+
     fn write(&self, out: &mut String, value: &Value, ty: &DataType) -> Result<()> {
         let value = match (value, self.kind) {
             (Value::Int(int @ ..0), Some(b'x' | b'X' | b'o' | b'u')) if self.shows_complement => {

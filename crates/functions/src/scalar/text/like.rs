@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use memchr::memmem::Finder;
 use thalweg_plan::{Argument, Result, Value, bail};
 use thalweg_vector::{Batch, Mask, Strings, Vector};
 
+use super::case::{lower_char, recased};
 use super::{search, starts_char};
 use crate::ScalarKernel;
 use crate::registry::{Call, Kernel, Typed, functions};
@@ -40,112 +42,118 @@ functions! { Scalar:
     };
 }
 
-/// Stands for `_` in a [`Piece`]. It occurs nowhere in UTF-8.
+/// These stand for `_` and `%` in a pattern's bytes. They occur nowhere in UTF-8.
 const ANY_CHAR: u8 = 0xFF;
+const ANY_TEXT: u8 = 0xFE;
 
+#[derive(Default)]
 struct Pattern {
-    /// What lies between one `%` and the next. The first and last are tied to the text's ends.
-    pieces: Vec<Piece>,
-    ignores_case: bool,
-}
-
-struct Piece {
     bytes: Vec<u8>,
-    is_literal: bool,
-    /// Finds the piece's longest stretch with no `_`.
-    finder: Finder<'static>,
+    /// For each piece between two `%`, the finder of its literal start. Only a constant has them.
+    finders: Vec<Finder<'static>>,
+    ignores_case: bool,
 }
 
 fn check_pattern(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
     let text = |at: usize| arguments[at].constant.as_ref().and_then(Value::as_str);
     let constants = text(1).zip(text(2));
-    typed.can_fail = constants.is_none_or(|(it, escape)| Pattern::new(it, escape, false).is_err());
+    typed.can_fail =
+        constants.is_none_or(|(it, escape)| Pattern::default().read(it, escape).is_err());
     Ok(())
 }
 
 fn like(call: &Call, ignores_case: bool) -> Result<Kernel> {
     let escape = if call.arguments.len() > 2 { call.constant_text(2) } else { Some("") };
-    let constants = call.constant_text(1).zip(escape);
-    if let Some(Ok(pattern)) = constants.map(|(it, escape)| Pattern::new(it, escape, ignores_case))
+    let mut pattern = Pattern { ignores_case, ..Pattern::default() };
+    if call
+        .constant_text(1)
+        .zip(escape)
+        .is_some_and(|(it, escape)| pattern.read(it, escape).is_ok())
     {
-        return Ok(Arc::new(pattern));
+        return pattern.into_kernel();
     }
     kernel(move |batch| {
-        let columns: Vec<_> = batch.columns.iter().map(Vector::strings).collect();
+        let mut columns: Vec<_> = batch.columns.iter().map(Vector::strings).collect();
+        if ignores_case {
+            columns[0] = Cow::Owned(recased(&columns[0], false));
+        }
+        let mut pattern = Pattern { ignores_case, ..Pattern::default() };
         each_row(batch, |row| {
             let text = |at: usize| columns.get(at).map_or("", |column| as_text(column.get(row)));
-            let pattern = Pattern::new(text(1), text(2), ignores_case)?;
-            Ok(pattern.matches(folded(text(0), ignores_case).as_bytes()))
+            pattern.read(text(1), text(2))?;
+            Ok(pattern.matches(columns[0].get(row)))
         })
     })
 }
 
-fn folded(text: &str, ignores_case: bool) -> Cow<'_, str> {
-    if ignores_case { text.chars().map(super::lower_char).collect() } else { text.into() }
-}
-
 impl Pattern {
-    fn new(pattern: &str, escape: &str, ignores_case: bool) -> Result<Pattern> {
-        if escape.chars().count() > 1 {
+    fn read(&mut self, pattern: &str, escape: &str) -> Result<()> {
+        let Ok(escape) = escape.chars().at_most_one() else {
             bail!(InvalidInput, "the escape of LIKE must be one character, not '{escape}'");
-        }
-        let (mut pieces, mut bytes) = (Vec::new(), Vec::new());
+        };
+        self.bytes.clear();
         let mut chars = pattern.chars();
         while let Some(next) = chars.next() {
-            let literal = match next {
-                _ if escape.starts_with(next) => match chars.next() {
-                    Some(escaped) => escaped,
+            match next {
+                _ if escape == Some(next) => match chars.next() {
+                    Some(escaped) => self.push_literal(escaped),
                     None => bail!(InvalidInput, "the pattern '{pattern}' ends with its escape"),
                 },
-                '%' => {
-                    pieces.push(Piece::new(std::mem::take(&mut bytes)));
-                    continue;
-                }
-                '_' => {
-                    bytes.push(ANY_CHAR);
-                    continue;
-                }
-                _ => next,
-            };
-            let literal = if ignores_case { super::lower_char(literal) } else { literal };
-            bytes.extend(literal.encode_utf8(&mut [0; 4]).bytes());
+                '%' => self.bytes.push(ANY_TEXT),
+                '_' => self.bytes.push(ANY_CHAR),
+                _ => self.push_literal(next),
+            }
         }
-        pieces.push(Piece::new(bytes));
-        Ok(Pattern { pieces, ignores_case })
+        Ok(())
+    }
+
+    fn push_literal(&mut self, letter: char) {
+        match if self.ignores_case { lower_char(letter) } else { letter } {
+            ascii if ascii.is_ascii() => self.bytes.push(ascii as u8),
+            letter => self.bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
+        }
     }
 
     fn of_literals(pieces: &[&str]) -> Result<Kernel> {
-        let pieces = pieces.iter().map(|piece| Piece::new(piece.as_bytes().to_vec())).collect();
-        Ok(Arc::new(Pattern { pieces, ignores_case: false }))
+        let bytes = Vec::from_iter(pieces.iter().map(|piece| piece.as_bytes())).join(&ANY_TEXT);
+        Pattern { bytes, ..Pattern::default() }.into_kernel()
+    }
+
+    fn into_kernel(self) -> Result<Kernel> {
+        let finders =
+            self.pieces().skip(1).map(|piece| Finder::new(literal_start(piece)).into_owned());
+        Ok(Arc::new(Pattern { finders: finders.collect(), ..self }))
+    }
+
+    /// What lies between one `%` and the next. The first and last are tied to the text's ends.
+    fn pieces(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        self.bytes.split(|&byte| byte == ANY_TEXT)
     }
 
     /// Taking each piece as early as it occurs leaves the most room for the rest.
     fn matches(&self, text: &[u8]) -> bool {
-        let Some(rest) = self.pieces[0].strip_from_start(text) else { return false };
-        let [_, middle @ .., last] = &self.pieces[..] else { return rest.is_empty() };
-        let rest = last.strip_from_end(rest);
-        rest.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| piece.skip_past(rest)))
-            .is_some()
+        let mut pieces = self.pieces();
+        let Some(rest) = pieces.next().and_then(|first| strip_start(text, first)) else {
+            return false;
+        };
+        let Some(last) = pieces.next_back() else { return rest.is_empty() };
+        let skip = |rest, (at, piece)| skip_past(rest, piece, self.finders.get(at));
+        strip_end(rest, last).and_then(|rest| pieces.enumerate().try_fold(rest, skip)).is_some()
     }
 
     /// Finds candidates by the cheapest test that the pattern implies, and then tests only those.
     fn matching_rows(&self, strings: &Strings) -> Mask {
-        let first = &self.pieces[0];
-        let last = &self.pieces[self.pieces.len() - 1];
-        let prefix = first.bytes.split(|&byte| byte == ANY_CHAR).next().unwrap_or_default();
-        let longest = self.pieces.iter().max_by_key(|piece| piece.finder.needle().len());
-        let mut rows = match longest {
-            _ if self.pieces.len() == 1 && first.is_literal => {
-                return search::equal_rows(strings, prefix);
-            }
+        let is_wildcard = |byte: &u8| *byte >= ANY_TEXT;
+        let literals = || self.bytes.split(is_wildcard);
+        let [prefix, suffix] =
+            [literals().next(), literals().next_back()].map(Option::unwrap_or_default);
+        let mut rows = match literals().max_by_key(|literal| literal.len()).unwrap_or_default() {
+            whole if whole.len() == self.bytes.len() => return search::equal_rows(strings, whole),
             _ if !prefix.is_empty() => search::rows_starting_with(strings, prefix),
-            _ if last.is_literal && !last.bytes.is_empty() => {
-                search::rows_ending_with(strings, &last.bytes)
-            }
-            _ => search::rows_containing(strings, &longest.unwrap_or(first).finder),
+            _ if !suffix.is_empty() => search::rows_ending_with(strings, suffix),
+            longest => search::rows_containing(strings, &Finder::new(longest)),
         };
-        let mut filled = self.pieces.iter().filter(|piece| !piece.bytes.is_empty());
-        if !(filled.next().is_some_and(|piece| piece.is_literal) && filled.next().is_none()) {
+        if self.bytes.contains(&ANY_CHAR) || literals().filter(|it| !it.is_empty()).count() > 1 {
             rows.retain(|row| self.matches(strings.get(row)));
         }
         rows
@@ -160,7 +168,7 @@ impl ScalarKernel for Pattern {
     fn select(&self, arguments: &Batch) -> Result<Mask> {
         let text = &arguments.columns[0];
         let mut rows = match self.ignores_case {
-            true => self.matching_rows(&super::recased(&text.strings(), false)),
+            true => self.matching_rows(&recased(&text.strings(), false)),
             false => self.matching_rows(&text.strings()),
         };
         text.validity().inspect(|&validity| rows &= validity);
@@ -168,35 +176,38 @@ impl ScalarKernel for Pattern {
     }
 }
 
-impl Piece {
-    fn new(bytes: Vec<u8>) -> Piece {
-        let longest = bytes.split(|&byte| byte == ANY_CHAR).max_by_key(|stretch| stretch.len());
-        let finder = Finder::new(longest.unwrap_or_default()).into_owned();
-        Piece { is_literal: !bytes.contains(&ANY_CHAR), finder, bytes }
-    }
+fn literal_start(piece: &[u8]) -> &[u8] {
+    piece.split(|&byte| byte == ANY_CHAR).next().unwrap_or_default()
+}
 
-    fn strip_from_start<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
-        self.bytes.iter().try_fold(text, |text, &wanted| match text.split_first()? {
-            (_, rest) if wanted == ANY_CHAR => {
-                Some(&rest[rest.iter().take_while(|&&byte| !starts_char(byte)).count()..])
-            }
-            (&byte, rest) => (byte == wanted).then_some(rest),
-        })
-    }
-
-    fn strip_from_end<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
-        self.bytes.iter().try_rfold(text, |text, &wanted| match wanted {
-            ANY_CHAR => Some(&text[..text.iter().rposition(|&byte| starts_char(byte))?]),
-            _ => text.strip_suffix(&[wanted]),
-        })
-    }
-
-    /// What follows the piece's first occurrence.
-    fn skip_past<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
-        if self.is_literal {
-            return Some(&text[self.finder.find(text)? + self.bytes.len()..]);
+fn strip_start<'a>(text: &'a [u8], piece: &[u8]) -> Option<&'a [u8]> {
+    piece.iter().try_fold(text, |text, &wanted| match text.split_first()? {
+        (_, rest) if wanted == ANY_CHAR => {
+            Some(&rest[rest.iter().take_while(|&&byte| !starts_char(byte)).count()..])
         }
-        let mut starts = (0..text.len()).filter(|&at| starts_char(text[at]));
-        starts.find_map(|at| self.strip_from_start(&text[at..]))
+        (&byte, rest) => (byte == wanted).then_some(rest),
+    })
+}
+
+fn strip_end<'a>(text: &'a [u8], piece: &[u8]) -> Option<&'a [u8]> {
+    piece.iter().try_rfold(text, |text, &wanted| match wanted {
+        ANY_CHAR => Some(&text[..text.iter().rposition(|&byte| starts_char(byte))?]),
+        _ => text.strip_suffix(&[wanted]),
+    })
+}
+
+/// What follows the piece's first occurrence.
+fn skip_past<'a>(mut text: &'a [u8], piece: &[u8], finder: Option<&Finder>) -> Option<&'a [u8]> {
+    loop {
+        let start = match (piece.first(), finder) {
+            (None, _) => return Some(text),
+            (Some(&ANY_CHAR), _) => text.iter().position(|&byte| starts_char(byte)),
+            (_, Some(finder)) => finder.find(text),
+            (Some(&first), None) => memchr::memchr(first, text),
+        }?;
+        if let Some(rest) = strip_start(&text[start..], piece) {
+            return Some(rest);
+        }
+        text = &text[start + 1..];
     }
 }

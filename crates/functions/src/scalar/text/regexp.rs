@@ -10,7 +10,9 @@ use thalweg_vector::{Batch, Strings, Vector};
 use super::slice::part_view;
 use crate::lists::{build_lists, struct_of};
 use crate::registry::{Call, Kernel, Typed, functions};
-use crate::rows::{Input, as_text, complete_rows, each_row, kernel, rows, strictly, write_each};
+use crate::rows::{
+    Input, as_text, check_length, complete_rows, each_row, kernel, rows, strictly, write_each,
+};
 
 functions! { Scalar:
     /// Whether the pattern matches anywhere. The options are `i` to ignore case, `s` to let `.` match
@@ -301,40 +303,60 @@ fn extract_all(call: &Call) -> Result<Kernel> {
 
 fn replace(call: &Call) -> Result<Kernel> {
     let patterns = Patterns::new(call, Syntax::Anywhere, 3)?;
-    let limit = usize::from(!patterns.options.contains('g'));
+    let limit = if patterns.options.contains('g') { usize::MAX } else { 1 };
     kernel(move |batch| {
         let [texts, replacements] = [0, 2].map(|at| batch.columns[at].strings());
-        let (mut regexes, mut template) = (patterns.of(batch), (None, String::new()));
+        let (mut regexes, mut template) = (patterns.of(batch), (None, Vec::new()));
+        let mut shared_spans = patterns.constant.as_ref().map(Regex::capture_locations);
         write_each(&complete_rows(batch), |row, out| {
-            let regex = regexes.at(row)?;
+            let (regex, text, mut copied) = (regexes.at(row)?, as_text(texts.get(row)), 0);
             let key = Some((replacements.views()[row], regex.captures_len()));
             if template.0 != key {
-                template = (key, expansion(as_text(replacements.get(row)), regex.captures_len())?);
+                template = (key, pieces(as_text(replacements.get(row)), regex.captures_len())?);
             }
-            out.push_str(&regex.replacen(as_text(texts.get(row)), limit, &template.1));
+            let mut own_spans = None;
+            let spans = shared_spans
+                .as_mut()
+                .unwrap_or_else(|| own_spans.insert(regex.capture_locations()));
+            let has_groups = template.1.len() > 1;
+            let first = (has_groups && limit == 1).then(|| regex.captures_read(spans, text));
+            let others = first.is_none().then(|| regex.find_iter(text).take(limit));
+            for found in first.flatten().into_iter().chain(others.into_iter().flatten()) {
+                if has_groups && first.is_none() {
+                    regex.captures_read_at(spans, text, found.start());
+                }
+                out.push_str(&text[copied..found.start()]);
+                for (literal, group) in &template.1 {
+                    let (start, end) = group.and_then(|group| spans.get(group)).unwrap_or_default();
+                    out.extend([literal, &text[start..end]]);
+                }
+                check_length(out.len())?;
+                copied = found.end();
+            }
+            out.push_str(&text[copied..]);
             Ok(())
         })
     })
 }
 
-/// Respells a replacement for the `regex` crate.
-fn expansion(replacement: &str, groups: usize) -> Result<String> {
-    let (mut out, mut chars) = (String::new(), replacement.chars());
+/// A replacement as literal texts, each but the last followed by a group.
+fn pieces(replacement: &str, groups: usize) -> Result<Vec<(String, Option<usize>)>> {
+    let (mut pieces, mut literal, mut chars) = (Vec::new(), String::new(), replacement.chars());
     while let Some(next) = chars.next() {
-        match (next, (next == '\\').then(|| chars.next()).flatten()) {
-            ('$', _) => out.push_str("$$"),
-            (_, Some('\\')) => out.push('\\'),
-            (_, Some(digit)) if digit.to_digit(10).is_some_and(|it| (it as usize) < groups) => {
-                out.extend(['$', '{', digit, '}']);
+        let escaped = (next == '\\').then(|| chars.next()).flatten();
+        match escaped.and_then(|digit| digit.to_digit(10)).map(|group| group as usize) {
+            Some(group) if group < groups => {
+                pieces.push((std::mem::take(&mut literal), Some(group)))
             }
-            ('\\', _) => bail!(
+            None if next != '\\' || escaped == Some('\\') => literal.push(next),
+            _ => bail!(
                 InvalidInput,
-                "a \\ in '{replacement}' is before neither a \\ nor a group's number"
+                "a \\ in '{replacement}' needs a \\ or a group's number after it"
             ),
-            _ => out.push(next),
         }
     }
-    Ok(out)
+    pieces.push((literal, None));
+    Ok(pieces)
 }
 
 fn split(call: &Call) -> Result<Kernel> {

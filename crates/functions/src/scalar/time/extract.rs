@@ -5,6 +5,7 @@ use thalweg_plan::{Argument, DataType, Field, Interval, Result, Value, bail, err
 use thalweg_vector::{Batch, Ints, Vector, simd};
 
 use super::DatePart::{self, *};
+use super::{days_of, map_days};
 use crate::lists::struct_of;
 use crate::registry::{Call, Kernel, Typed, functions};
 use crate::rows::{as_text, each_of, each_row, kernel, strictly};
@@ -177,10 +178,7 @@ fn extract(vector: &Vector, ty: &DataType, part: DatePart) -> Result<Vector> {
             Ints::narrowed(simd::map(&ticks(), |ticks| part.of_time(of_day(ticks)))).into()
         }
         _ if is_date => of_dates(&ints, part).into(),
-        _ => {
-            let days = simd::map(&ticks(), |micros| micros.div_euclid(MICROS_PER_DAY) as i32);
-            of_dates(&Ints::measured(days), part).into()
-        }
+        _ => of_dates(&days_of(&ints), part).into(),
     };
     Ok(parts.with_validity(Some(&rows)))
 }
@@ -193,51 +191,15 @@ fn seconds_in(interval: Interval) -> f64 {
 }
 
 fn of_dates(dates: &Ints, part: DatePart) -> Ints {
-    let (days, range) = (dates.as_width::<i32>(), dates.range());
-    let is_near = range.magnitude() < NEAR_DAYS;
+    let (days, date) = (dates.as_width::<i32>(), CivilDate::from_near_days);
+    let is_near = dates.range().magnitude() < NEAR_DAYS.into();
     match part {
-        Year if is_near => Ints::measured(simd::map(&days, |days| near_date(days).0 as i16)),
-        Month if is_near => Ints::measured(simd::map(&days, |days| near_date(days).1 as i8)),
-        Day if is_near => Ints::measured(simd::map(&days, |days| near_date(days).2 as i8)),
+        Year if is_near => Ints::measured(simd::map(&days, |days| date(days).year as i16)),
+        Month if is_near => Ints::measured(simd::map(&days, |days| date(days).month as i8)),
+        Day if is_near => Ints::measured(simd::map(&days, |days| date(days).day as i8)),
         Quarter if is_near => {
-            Ints::measured(simd::map(&days, |days| near_date(days).1.div_ceil(3) as i8))
+            Ints::measured(simd::map(&days, |days| (date(days).month as i8 + 2) / 3))
         }
-        _ => Ints::narrowed(simd::map(&days, |days| part.of_date(days.into()) as i32)),
-    }
-}
-
-/// About 27,000 years.
-const NEAR_DAYS: u128 = 10_000_000;
-
-/// The year, month and day of a date within [`NEAR_DAYS`] of 1970, in 32 bits and with no branch.
-/// The method is Neri and Schneider's, "Euclidean affine functions and their application to
-/// calendar algorithms" (2022).
-#[inline(always)]
-fn near_date(days: i32) -> (i32, u32, u32) {
-    const ERAS_BEFORE_ZERO: i32 = 82;
-    let quarters = 4 * (days + 719_468 + 146_097 * ERAS_BEFORE_ZERO) as u32 + 3;
-    let (century, of_century) = (quarters / 146_097, quarters % 146_097 | 3);
-    let (year, since_march) = (of_century / 1461, of_century % 1461 / 4);
-    let month_and_day = 2141 * since_march + 197_913;
-    let is_next_year = u32::from(since_march >= 306);
-    (
-        (100 * century + year + is_next_year) as i32 - 400 * ERAS_BEFORE_ZERO,
-        (month_and_day >> 16) - 12 * is_next_year,
-        (month_and_day & 0xFFFF) / 2141 + 1,
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn near_dates_agree_with_the_calendar() {
-        let limit = NEAR_DAYS as i32;
-        for days in (-limit..limit).step_by(997).chain(-1000..40_000) {
-            let (year, month, day) = near_date(days);
-            let date = CivilDate { year: year.into(), month: month.into(), day: day.into() };
-            assert_eq!(date, CivilDate::from_days(days.into()));
-        }
+        _ => Ints::narrowed(map_days(dates, |days| part.of_date(days))),
     }
 }

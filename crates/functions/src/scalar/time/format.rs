@@ -1,7 +1,10 @@
 //! Writing dates and times in a given format.
 
+use std::sync::Arc;
+
 use thalweg_plan::calendar::*;
 use thalweg_plan::{Argument, DataType, Result, Value, bail};
+use thalweg_vector::{Dictionary, Strings, Vector};
 
 use super::DatePart::{self, *};
 use super::arithmetic::in_order;
@@ -14,9 +17,9 @@ functions! { Scalar:
     "strftime": "DATETIME, const VARCHAR -> VARCHAR; TIMESTAMP_NS, const VARCHAR -> VARCHAR; VARCHAR, DATETIME -> VARCHAR",
         typed_by(check_format) => strftime;
     /// The name of the day of the week.
-    "dayname": "DATETIME -> VARCHAR", makes_null => |call| name(call, DayOfWeek, |it| WEEKDAYS[it]);
+    "dayname": "DATETIME -> VARCHAR", makes_null => |call| name(call, DayOfWeek, &WEEKDAYS, 0);
     /// The name of the month.
-    "monthname": "DATETIME -> VARCHAR", makes_null => |call| name(call, Month, |it| MONTHS[it - 1]);
+    "monthname": "DATETIME -> VARCHAR", makes_null => |call| name(call, Month, &MONTHS, 1);
 }
 
 pub const WEEKDAYS: [&str; 7] =
@@ -69,9 +72,16 @@ fn check_format(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
     }
 }
 
-fn name(call: &Call, part: DatePart, name: fn(usize) -> &'static str) -> Result<Kernel> {
-    let is_date = call.ty(0) == DataType::Date;
-    rows!(|it: i64| days_and_time(it, is_date).map(|(days, _)| name(part.of_date(days) as usize)))
+/// `names` starts with that of the number `first`.
+fn name(call: &Call, part: DatePart, names: &[&str], first: i64) -> Result<Kernel> {
+    let (is_date, entries) = (call.ty(0) == DataType::Date, Arc::new(Strings::from_iter(names)));
+    let codes =
+        rows!(|it: i64| days_and_time(it, is_date).map(|(days, _)| part.of_date(days) - first))?;
+    kernel(move |batch| {
+        let codes = codes.call(batch)?;
+        let names = Dictionary { codes: codes.ints().into_owned(), entries: entries.clone() };
+        Ok(Vector::from(names).with_validity(codes.validity()))
+    })
 }
 
 fn strftime(call: &Call) -> Result<Kernel> {
@@ -145,6 +155,16 @@ fn write_items(out: &mut String, items: &[Item], days: i64, nanos: i64, has_zone
                 continue;
             }
         };
+        let digit = |number: i64| char::from(b'0' + (number as u32 % 10) as u8);
+        if is_padded && (0..10_000).contains(&number) && matches!(width, 2 | 4) {
+            if width == 4 {
+                out.push(digit(number / 1000));
+                out.push(digit(number / 100));
+            }
+            out.push(digit(number / 10));
+            out.push(digit(number));
+            continue;
+        }
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(number);
         out.extend((digits.len()..if is_padded { width } else { 0 }).map(|_| '0'));

@@ -8,7 +8,9 @@ use super::DatePart::{self, *};
 use super::arithmetic::{add_interval, out_of_range};
 use super::convert::days_and_time;
 use super::date_part::days_since_monday;
+use super::{days_of, map_days};
 use crate::cast::date_to_ticks;
+use crate::exact::{Operand, Operator, limits};
 use crate::registry::{Call, Kernel, Typed, functions};
 use crate::rows::{as_text, kernel, rows, strictly};
 
@@ -18,7 +20,7 @@ functions! { Scalar:
         can_fail, typed_by(check_unit) => date_trunc;
     /// How many starts of the named unit lie between the first time and the second.
     "date_diff datediff": "VARCHAR, DATETIME, DATETIME -> BIGINT; VARCHAR, TIME, TIME -> BIGINT",
-        can_fail, makes_null, typed_by(check_unit) => |call| difference(call, starts_between);
+        can_fail, makes_null, typed_by(check_unit) => date_diff;
     /// How many whole units lie between the first time and the second.
     "date_sub datesub": "VARCHAR, DATETIME, DATETIME -> BIGINT; VARCHAR, TIME, TIME -> BIGINT",
         can_fail, makes_null, typed_by(check_unit) => |call| difference(call, units_between);
@@ -78,9 +80,18 @@ fn date_trunc(call: &Call) -> Result<Kernel> {
         if ints.range().magnitude() > 3_000_000 * per_day as u128 {
             return by_row.call(batch);
         }
-        let start = |value| days_and_time(value, is_date).map(|moment| truncate(moment, unit));
-        let starts =
-            simd::map(&ints.as_width::<i64>(), |it| start(it).and_then(to_micros).unwrap_or(0));
+        let start = |moment| to_micros(truncate(moment, unit)).unwrap_or(0);
+        let starts = match unit.1.micros {
+            _ if is_date => map_days(&ints, |days| start((days, 0))),
+            0 => map_days(&days_of(&ints), |days| start((days, 0))),
+            MICROS_PER_HOUR => {
+                simd::map(&ints.as_width(), |it: i64| it - it.rem_euclid(MICROS_PER_HOUR))
+            }
+            MICROS_PER_MINUTE => {
+                simd::map(&ints.as_width(), |it: i64| it - it.rem_euclid(MICROS_PER_MINUTE))
+            }
+            length => simd::map(&ints.as_width(), move |it: i64| it - it.rem_euclid(length)),
+        };
         Ok(strictly(Ints::measured(starts), batch))
     })
 }
@@ -124,6 +135,38 @@ fn truncate_interval(it: Interval, unit: Interval) -> Interval {
         }
         _ => Interval { micros: it.micros - it.micros % unit.micros, ..it },
     }
+}
+
+fn date_diff(call: &Call) -> Result<Kernel> {
+    let (by_row, ty) = (difference(call, starts_between)?, call.ty(1));
+    let unit = call.constant_text(0).and_then(|name| unit(name.as_bytes()).ok());
+    let Some((unit @ (Day | Month | Year), _)) = unit.filter(|_| ty != DataType::Time) else {
+        return Ok(by_row);
+    };
+    kernel(move |batch| {
+        let number = |at: usize| {
+            let ints = batch.columns[at].ints();
+            let days = if ty == DataType::Date { ints.into_owned() } else { days_of(&ints) };
+            let date = CivilDate::from_near_days;
+            // An infinity is never near.
+            (days.range().magnitude() < NEAR_DAYS.into()).then(|| match unit {
+                Day => days,
+                Year => Ints::measured(simd::map(&days.as_width(), |it| date(it).year as i32)),
+                _ => Ints::measured(simd::map(&days.as_width(), |it| {
+                    (date(it).year * 12 + date(it).month) as i32
+                })),
+            })
+        };
+        let counts = number(2).zip(number(1)).and_then(|(to, from)| {
+            Operator::Subtract.apply(
+                Operand::Column(&to),
+                Operand::Column(&from),
+                batch.rows,
+                limits(&DataType::BigInt),
+            )
+        });
+        counts.map_or_else(|| by_row.call(batch), |counts| Ok(strictly(counts, batch)))
+    })
 }
 
 fn difference(
