@@ -48,7 +48,9 @@ fn apply(
     let Change { table, query, row, ordinal, deleted, violation, returning, follow_ups } = change;
     let workspace = scope.workspace;
     let (name, table) = scope.snapshot.require_table(&table)?;
-    let (name, editor) = (name.clone(), Editor::new(TableData::clone(&table.data), workspace)?);
+    let columns = (0..row.len()).collect();
+    let editor = Editor::new(TableData::clone(&table.data), workspace)?.assigning(columns);
+    let name = name.clone();
     let mut router = Router { editor, row, ordinal, deleted, touched: Vec::new() };
 
     let is_read_again = !returning.is_empty() || !follow_ups.is_empty();
@@ -107,6 +109,8 @@ impl Router<'_> {
         self.editor.delete(&deleted_ordinals)?;
         if !self.row.is_empty() {
             self.editor.replace(&replaced_ordinals, values.filter(&replaced))?;
+        }
+        if added.count() > 0 {
             self.editor.add(values.filter(&added))?;
         }
         Ok(())

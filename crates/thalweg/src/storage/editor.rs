@@ -1,15 +1,15 @@
 //! Makes the next version of a table.
 
 use thalweg_exec::Reservation;
-use thalweg_plan::{Result, bail, error};
+use thalweg_plan::{Result, error};
 use thalweg_vector::Batch;
 
 use super::TableData;
-use super::key_index::KeyIndex;
+use super::key_index::{KeyIndex, SegmentRows};
 use super::segment::{SEGMENT_ROWS, Segment};
 use crate::engine::Workspace;
 
-/// How many segments' worth of added rows wait for each thread, to be encoded in parallel.
+/// How many segments' worth of rows wait for each thread, to be encoded in parallel.
 const SEGMENTS_PER_THREAD: usize = 4;
 
 /// Collects one statement's changes. Keys are checked at the end, so rows may swap them.
@@ -19,10 +19,15 @@ pub struct Editor<'a> {
     /// The number of segments that the table had before.
     old_segments: usize,
     added: Staged,
+    /// The columns that replacements hold.
+    assigned: Vec<usize>,
     replacements: Staged,
     /// The ordinals of the rows that `replacements` replace.
     replaced: Vec<i64>,
-    has_deleted: bool,
+    are_replaced_in_order: bool,
+    /// For each index, the replaced rows whose key may be new.
+    rekeyed: Vec<Vec<SegmentRows>>,
+    has_rewritten: bool,
 }
 
 /// Rows that are not in a segment yet.
@@ -32,71 +37,70 @@ struct Staged {
     memory: Reservation,
 }
 
-/// Rows of a segment whose values for a key are new.
-pub(super) type NewKeys = (usize, Vec<u32>);
-
 impl<'a> Editor<'a> {
     pub fn new(table: TableData, workspace: &'a Workspace) -> Result<Editor<'a>> {
-        let (added, replacements) = (Staged::new(workspace)?, Staged::new(workspace)?);
-        let (old_segments, replaced) = (table.segments.len(), Vec::new());
         Ok(Editor {
-            table,
             workspace,
-            old_segments,
-            added,
-            replacements,
-            replaced,
-            has_deleted: false,
+            old_segments: table.segments.len(),
+            added: Staged::new(workspace)?,
+            assigned: (0..table.schema.columns.len()).collect(),
+            replacements: Staged::new(workspace)?,
+            replaced: Vec::new(),
+            are_replaced_in_order: true,
+            rekeyed: vec![Vec::new(); table.indexes.len()],
+            has_rewritten: false,
+            table,
         })
     }
 
+    /// Makes replacements hold only these columns, and leave the others as they are.
+    pub fn assigning(self, assigned: Vec<usize>) -> Editor<'a> {
+        Editor { assigned, ..self }
+    }
+
     pub fn add(&mut self, rows: Batch) -> Result<()> {
-        self.check_not_null(&rows)?;
+        self.check_not_null(&rows, 0..)?;
         self.added.push(rows)?;
-        if self.added.rows >= SEGMENT_ROWS * SEGMENTS_PER_THREAD * self.workspace.threads() {
+        if self.added.rows >= self.rows_per_round() {
             self.append_segments(false)?;
         }
         Ok(())
     }
 
     pub fn replace(&mut self, ordinals: &[i64], rows: Batch) -> Result<()> {
-        self.check_not_null(&rows)?;
+        self.check_not_null(&rows, self.assigned.iter().copied())?;
+        self.are_replaced_in_order &= self.replaced.last().into_iter().chain(ordinals).is_sorted();
         self.replaced.extend(ordinals);
-        self.replacements.push(rows)
+        self.replacements.push(rows)?;
+        // Rows in any other order wait, or each round would rewrite every segment.
+        if self.are_replaced_in_order && self.replaced.len() >= self.rows_per_round() {
+            self.replace_rows()?;
+        }
+        Ok(())
     }
 
-    pub fn delete(&mut self, ordinals: &[i64]) -> Result<()> {
-        for &ordinal in ordinals {
-            let Some((at, row)) = self.table.locate(ordinal) else {
-                bail!(Internal, "row {ordinal} is deleted twice");
-            };
-            self.table.segments[at].delete(row);
-            self.has_deleted = true;
+    pub fn delete(&mut self, mut ordinals: &[i64]) -> Result<()> {
+        while !ordinals.is_empty() {
+            let (at, count) = self.leading_run(ordinals.iter().copied())?;
+            self.table.segments[at].delete(&ordinals[..count]);
+            ordinals = &ordinals[count..];
+            self.has_rewritten = true;
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<TableData> {
         self.append_segments(true)?;
-        let before = (!self.replaced.is_empty()).then(|| self.table.segments.clone());
-        let replaced_rows = self.replace_rows()?;
+        self.replace_rows()?;
 
-        let Editor { mut table, workspace, .. } = self;
-        let extended = |index: &KeyIndex| {
-            let has_new_keys = |(at, _): &&NewKeys| {
-                let is_same =
-                    |old: &[Segment], column| old[*at].shares_column(&table.segments[*at], column);
-                before
-                    .as_ref()
-                    .is_some_and(|old| !index.columns().all(|column| is_same(old, column)))
-            };
-            let added = (self.old_segments..table.segments.len())
-                .map(|at| (at, table.segments[at].live().rows()));
-            let rows = replaced_rows.iter().filter(has_new_keys).cloned().chain(added).collect();
+        let Editor { mut table, workspace, old_segments, rekeyed, .. } = self;
+        let extended = |(index, mut rows): (&KeyIndex, Vec<SegmentRows>)| {
+            let added = old_segments..table.segments.len();
+            rows.extend(added.map(|at| (at, table.segments[at].live().rows())));
             index.extended(&table, rows, workspace)
         };
-        table.indexes = table.indexes.iter().map(extended).collect::<Result<_>>()?;
-        table.rewrites += u64::from(self.has_deleted || !replaced_rows.is_empty());
+        table.indexes = table.indexes.iter().zip(rekeyed).map(extended).collect::<Result<_>>()?;
+        table.rewrites += u64::from(self.has_rewritten);
 
         table.segments.retain(|segment| segment.live_rows() > 0);
         while let [.., previous, last] = &table.segments[..]
@@ -109,34 +113,34 @@ impl<'a> Editor<'a> {
         Ok(table)
     }
 
-    fn check_not_null(&self, rows: &Batch) -> Result<()> {
-        let mut columns = self.table.definition.columns.iter().zip(&rows.columns);
-        let offender = columns.position(|(column, values)| {
-            column.not_null && values.validity().is_some_and(|valid| !valid.all())
+    fn rows_per_round(&self) -> usize {
+        SEGMENT_ROWS * SEGMENTS_PER_THREAD * self.workspace.threads()
+    }
+
+    fn check_not_null(&self, rows: &Batch, columns: impl Iterator<Item = usize>) -> Result<()> {
+        let offender = columns.zip(&rows.columns).find(|(column, values)| {
+            self.table.definition.columns[*column].not_null
+                && values.validity().is_some_and(|valid| !valid.all())
         });
-        offender.map_or(Ok(()), |column| Err(self.table.null_error(column)))
+        offender.map_or(Ok(()), |(column, _)| Err(self.table.null_error(column)))
+    }
+
+    /// The position of the first ordinal's segment, and how many in a row lie in that segment.
+    fn leading_run(&self, ordinals: impl Iterator<Item = i64> + Clone) -> Result<(usize, usize)> {
+        let first = ordinals.clone().next().and_then(|first| self.table.locate(first));
+        let (at, _) = first.ok_or_else(|| error!(Internal, "a changed row does not exist"))?;
+        let range = self.table.segments[at].ordinals();
+        Ok((at, ordinals.take_while(|ordinal| range.contains(ordinal)).count()))
     }
 
     /// Turns the added rows into full segments and, `at_end`, a partial one.
     fn append_segments(&mut self, at_end: bool) -> Result<()> {
-        let staged = std::mem::replace(&mut self.added, Staged::new(self.workspace)?);
-        let (mut groups, mut group, mut room) = (Vec::new(), Vec::new(), SEGMENT_ROWS);
-        for batch in &staged.batches {
-            let mut start = 0;
-            while start < batch.rows {
-                let taken = room.min(batch.rows - start);
-                group.push(batch.slice(start..start + taken));
-                (start, room) = (start + taken, room - taken);
-                if room == 0 {
-                    groups.push(std::mem::take(&mut group));
-                    room = SEGMENT_ROWS;
-                }
-            }
-        }
-        if at_end && !group.is_empty() {
-            groups.push(group);
-        } else {
-            group.into_iter().try_for_each(|batch| self.added.push(batch))?;
+        let staged = self.added.take(self.workspace)?;
+        let mut sizes = vec![SEGMENT_ROWS; staged.rows / SEGMENT_ROWS];
+        sizes.push(staged.rows % SEGMENT_ROWS);
+        let mut groups = staged.cut(sizes);
+        if let Some(rest) = groups.pop_if(|rest| rest.is_empty() || !at_end) {
+            rest.into_iter().try_for_each(|batch| self.added.push(batch))?;
         }
 
         let groups = (self.table.next_ordinal..).step_by(SEGMENT_ROWS).zip(groups).collect();
@@ -151,38 +155,46 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    /// Puts the replacements in place, and returns where.
-    fn replace_rows(&mut self) -> Result<Vec<NewKeys>> {
-        if self.replaced.is_empty() {
-            return Ok(Vec::new());
+    fn replace_rows(&mut self) -> Result<()> {
+        let mut staged = self.replacements.take(self.workspace)?;
+        let mut ordinals = std::mem::take(&mut self.replaced);
+        if !self.are_replaced_in_order {
+            let mut order: Vec<(i64, u32)> = ordinals.into_iter().zip(0..).collect();
+            self.workspace.sort(&mut order);
+            let sources: Vec<u32>;
+            (ordinals, sources) = order.into_iter().unzip();
+            staged.batches = vec![Batch::concat(&staged.batches).take(&sources)];
         }
-        let values = Batch::concat(&std::mem::take(&mut self.replacements.batches));
-        let mut order: Vec<(i64, u32)> = self.replaced.iter().copied().zip(0..).collect();
-        order.sort_unstable();
 
-        let (table, workspace) = (&self.table, self.workspace);
-        let (mut groups, mut rest) = (Vec::new(), &order[..]);
-        while let Some(&(first, _)) = rest.first() {
-            let missing = || error!(Internal, "row {first} is replaced but does not exist");
-            let (at, _) = table.locate(first).ok_or_else(missing)?;
-            let end = table.segments[at].ordinals().end;
-            let (group, later) = rest.split_at(rest.partition_point(|(ordinal, _)| *ordinal < end));
-            groups.push((at, group));
-            rest = later;
+        let (mut runs, mut rest) = (Vec::new(), &ordinals[..]);
+        while !rest.is_empty() {
+            let (at, count) = self.leading_run(rest.iter().copied())?;
+            runs.push((at, &rest[..count]));
+            rest = &rest[count..];
         }
-        let rewritten = workspace.map(groups, |(at, group)| {
-            let (segment, fields) = (&table.segments[at], &table.schema.columns);
+        let groups = staged.cut(runs.iter().map(|(_, ordinals)| ordinals.len()).collect());
+        let (table, workspace, assigned) = (&self.table, self.workspace, &self.assigned);
+        let rewrite = |((at, ordinals), parts): ((usize, &[i64]), Vec<Batch>)| {
+            let mut segment = table.segments[at].clone();
             let first = segment.ordinals().start;
-            let (rows, sources): (Vec<_>, Vec<_>) =
-                group.iter().map(|&(ordinal, source)| ((ordinal - first) as u32, source)).unzip();
-            Ok((segment.with_replaced(&rows, &values.take(&sources), fields, workspace)?, at, rows))
-        })?;
-
-        let install = |(segment, at, rows)| {
-            self.table.segments[at] = segment;
-            (at, rows)
+            let rows: Vec<_> = ordinals.iter().map(|ordinal| (ordinal - first) as u32).collect();
+            for (&column, values) in assigned.iter().zip(&Batch::concat(&parts).columns) {
+                let ty = &table.schema.columns[column].ty;
+                segment.replace(column, ty, &rows, values, workspace)?;
+            }
+            Ok((at, rows, segment))
         };
-        Ok(rewritten.into_iter().map(install).collect())
+
+        for (at, rows, segment) in workspace.map(runs.into_iter().zip(groups).collect(), rewrite)? {
+            let old = std::mem::replace(&mut self.table.segments[at], segment);
+            for (index, rekeyed) in self.table.indexes.iter().zip(&mut self.rekeyed) {
+                if !index.columns().all(|it| old.shares_column(&self.table.segments[at], it)) {
+                    rekeyed.push((at, rows.clone()));
+                }
+            }
+            self.has_rewritten = true;
+        }
+        Ok(())
     }
 }
 
@@ -199,5 +211,26 @@ impl Staged {
             self.batches.push(batch);
         }
         Ok(())
+    }
+
+    fn take(&mut self, workspace: &Workspace) -> Result<Staged> {
+        Ok(std::mem::replace(self, Staged::new(workspace)?))
+    }
+
+    /// The rows in consecutive groups of these sizes, each as slices of the batches.
+    fn cut(&self, sizes: Vec<usize>) -> Vec<Vec<Batch>> {
+        let (mut at, mut start) = (0, 0);
+        let group = |mut missing: usize| {
+            let mut slices = Vec::new();
+            while missing > 0 {
+                let batch: &Batch = &self.batches[at];
+                let end = batch.rows.min(start + missing);
+                slices.push(batch.slice(start..end));
+                missing -= end - start;
+                (at, start) = if end == batch.rows { (at + 1, 0) } else { (at, end) };
+            }
+            slices
+        };
+        sizes.into_iter().map(group).collect()
     }
 }

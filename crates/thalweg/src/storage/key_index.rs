@@ -11,10 +11,12 @@ use thalweg_plan::{Error, Key, Result, Value, error};
 use thalweg_vector::{Batch, ops};
 
 use super::TableData;
-use super::editor::NewKeys;
 use crate::engine::Workspace;
 
 type Entry = (u64, i64);
+
+/// The position of a segment, and some of its rows.
+pub type SegmentRows = (usize, Vec<u32>);
 
 #[derive(Clone, Debug)]
 pub struct KeyIndex {
@@ -74,7 +76,7 @@ impl KeyIndex {
     pub fn extended(
         &self,
         table: &TableData,
-        rows: Vec<NewKeys>,
+        rows: Vec<SegmentRows>,
         workspace: &Workspace,
     ) -> Result<KeyIndex> {
         let entries: usize = self.runs.iter().map(|run| run.entries.len()).sum();
@@ -88,7 +90,7 @@ impl KeyIndex {
     fn with_rows(
         mut self,
         table: &TableData,
-        rows: Vec<NewKeys>,
+        rows: Vec<SegmentRows>,
         workspace: &Workspace,
     ) -> Result<KeyIndex> {
         const ENTRIES_PER_TASK: usize = 64 * 1024;
@@ -130,7 +132,7 @@ impl KeyIndex {
     }
 
     /// A row with a NULL in its key agrees with no other, and has no entry.
-    fn entries_for(&self, table: &TableData, (at, rows): NewKeys) -> Vec<Entry> {
+    fn entries_for(&self, table: &TableData, (at, rows): SegmentRows) -> Vec<Entry> {
         let segment = &table.segments[at];
         let key: Vec<_> = self.columns().map(|column| segment.vector(column).take(&rows)).collect();
         let (hashes, valid) = (ops::hash_rows(&key), ops::joint_validity(&key));

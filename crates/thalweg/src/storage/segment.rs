@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use thalweg_plan::{Bounds, Comparison, Field, Result};
+use thalweg_plan::{Bounds, Comparison, DataType, Result};
 use thalweg_vector::{Batch, Mask, Selection, Vector, ops};
 
 use super::column::Column;
@@ -70,33 +70,40 @@ impl Segment {
         })
     }
 
-    /// Deletes a live row.
-    pub fn delete(&mut self, row: usize) {
-        Arc::make_mut(&mut self.live).clear(row);
-        self.live_rows -= 1;
+    /// Deletes live rows.
+    pub fn delete(&mut self, ordinals: &[i64]) {
+        let live = Arc::make_mut(&mut self.live);
+        ordinals.iter().for_each(|ordinal| live.clear((ordinal - self.first_ordinal) as usize));
+        self.live_rows -= ordinals.len();
     }
 
-    /// The segment with `values` in place of `rows`, which are in order.
-    pub fn with_replaced(
-        &self,
+    /// Puts `values` in a column at `rows`, which are in order. If that changes nothing, the column
+    /// stays shared.
+    pub fn replace(
+        &mut self,
+        column: usize,
+        ty: &DataType,
         rows: &[u32],
-        values: &Batch,
-        fields: &[Field],
+        values: &Vector,
         workspace: &Workspace,
-    ) -> Result<Segment> {
-        let replaced = Mask::from_rows(self.len(), rows.iter().copied());
-        let kept = Selection::new(!replaced.clone());
-        let column = |((old, new), field): ((&Arc<Column>, &Vector), &Field)| {
-            let differs = || ops::compare(Comparison::Distinct, &old.vector.take(rows), new).any();
-            if field.ty.equal_means_identical() && !differs() {
-                return Ok(old.clone());
-            }
-            let parts =
-                [(kept.mask().clone(), old.vector.filter(&kept)), (replaced.clone(), new.clone())];
-            Column::new(&ops::interleave(&parts, self.len()), workspace)
+    ) -> Result<()> {
+        let (old, is_whole) = (self.vector(column), rows.len() == self.len());
+        let before = || if is_whole { old.clone() } else { old.take(rows) };
+        if ty.equal_means_identical()
+            && !ops::compare(Comparison::Distinct, &before(), values).any()
+        {
+            return Ok(());
+        }
+        let new = if is_whole {
+            values.clone()
+        } else {
+            let replaced = Mask::from_rows(self.len(), rows.iter().copied());
+            let kept = Selection::new(!replaced.clone());
+            let others = old.filter(&kept);
+            ops::interleave(&[(kept.into_mask(), others), (replaced, values.clone())], self.len())
         };
-        let columns = self.columns.iter().zip(&values.columns).zip(fields).map(column);
-        Ok(Segment { columns: columns.collect::<Result<_>>()?, ..self.clone() })
+        Arc::make_mut(&mut self.columns)[column] = Column::new(&new, workspace)?;
+        Ok(())
     }
 
     pub fn shares_column(&self, other: &Segment, column: usize) -> bool {

@@ -57,6 +57,22 @@ fn random_changes_agree_with_a_model() {
 }
 
 #[test]
+fn many_rows_are_replaced_in_any_order() {
+    let mut connection = Database::new().connect();
+    let setup = "
+        SET threads = 1;
+        CREATE TABLE t (k BIGINT PRIMARY KEY, v BIGINT);
+        INSERT INTO t SELECT range, 0 FROM range(300000);
+        CREATE TABLE shuffled AS SELECT range * 7919 % 300000 AS k FROM range(300000);
+        UPDATE t SET k = k + 1, v = k;
+        UPDATE t SET v = v * 2 FROM (FROM shuffled UNION ALL FROM range(-400000, 0)) s WHERE s.k = t.v";
+    connection.execute(setup).unwrap();
+    let check = "SELECT count(*) FROM t WHERE v = 2 * (k - 1) AND rowid = k - 1";
+    assert_eq!(lines(&mut connection, check), ["300000"]);
+    assert!(connection.execute("INSERT INTO t VALUES (300000, 0)").is_err());
+}
+
+#[test]
 fn a_key_can_come_and_go_again_and_again() {
     let mut connection = Database::new().connect();
     connection
