@@ -69,6 +69,7 @@ pub enum TypeName {
     Named(Path, Vec<u64>),
     /// With the length of a fixed-size array.
     List(Box<TypeName>, Option<u64>),
+    /// The fields of a TUPLE have empty names.
     Struct(Vec<(Ident, TypeName)>),
     Map(Box<TypeName>, Box<TypeName>),
     Enum(Vec<Ident>),

@@ -253,6 +253,9 @@ impl Display for TypeName {
             TypeName::List(element, length) => {
                 write!(f, "{element}[{}]", clause("", length.as_slice(), ""))
             }
+            TypeName::Struct(members) if members.iter().all(|(name, _)| name.text.is_empty()) => {
+                write!(f, "TUPLE({})", members.iter().map(|(_, ty)| ty).format(", "))
+            }
             TypeName::Struct(fields) => {
                 let mut fields = fields.iter().map(|(name, ty)| format!("{name} {ty}"));
                 write!(f, "STRUCT({})", fields.join(", "))

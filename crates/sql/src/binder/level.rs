@@ -17,17 +17,19 @@ use crate::ast::{Expr, Ident, Window};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Clause {
+    GroupBy,
     Select,
     Having,
     Qualify,
     OrderBy,
-    /// A named place whose expressions see single rows.
+    /// Any other place, by name. Its expressions see single rows.
     Other(&'static str),
 }
 
 impl Clause {
     pub fn name(self) -> &'static str {
         match self {
+            Clause::GroupBy => "GROUP BY",
             Clause::Select => "SELECT",
             Clause::Having => "HAVING",
             Clause::Qualify => "QUALIFY",
@@ -37,7 +39,7 @@ impl Clause {
     }
 
     pub fn sees_groups(self) -> bool {
-        !matches!(self, Clause::Other(_))
+        !matches!(self, Clause::GroupBy | Clause::Other(_))
     }
 }
 

@@ -250,7 +250,7 @@ impl<'a> Parser<'a> {
     fn at_end_of_list(&self) -> bool {
         self.at_end() || matches!(self.peek(),
             ")" | "]" | "}" | "FROM" | "WHERE" | "GROUP" | "HAVING" | "WINDOW" | "QUALIFY" | "ORDER"
-            | "LIMIT" | "OFFSET" | "UNION" | "INTERSECT" | "EXCEPT" | "SELECT" | "RETURNING"
+            | "LIMIT" | "OFFSET" | "UNION" | "INTERSECT" | "EXCEPT" | "SELECT" | "RETURNING" | "AS"
         )
     }
 

@@ -146,9 +146,11 @@ impl Binder<'_> {
             "mode" => "mode",
             _ => bail!(Binder, "only percentile_cont, percentile_disc and mode take WITHIN GROUP"),
         };
-        let [(key, order)] = std::mem::take(ordering)[..] else {
+        let [(key, order)] = ordering[..] else {
             bail!(Binder, "WITHIN GROUP takes exactly one expression to order by");
         };
+        // Only `mode` needs its rows in order, to choose among values that tie.
+        ordering.retain(|_| function == "mode");
         // A negative fraction counts from the top.
         if let (true, Some(fraction)) = (order.descending, operands.first_mut()) {
             *fraction = self.negate_each(fraction.id)?.into();

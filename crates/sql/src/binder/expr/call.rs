@@ -1,7 +1,7 @@
 //! Tells apart the kinds of call, and binds operators and scalar functions.
 
 use thalweg_plan::{
-    DataType, Error, FunctionKind, Result, Scalar, ScalarId, Span, Value, bail, error,
+    Comparison, DataType, Error, FunctionKind, Result, Scalar, ScalarId, Span, Value, bail, error,
 };
 
 use super::Operand;
@@ -35,12 +35,15 @@ impl Binder<'_> {
     pub(super) fn slice(&mut self, input: &Expr, bounds: &[Option<Expr>; 3]) -> Result<ScalarId> {
         let mut operands = self.operands([input])?;
         let step = bounds[2].as_ref().map(|step| self.operand(step)).transpose()?;
-        let literal_step = step.and_then(|step| self.ir.scalars.as_literal(step.id)?.as_int());
-        let ends = if literal_step.is_some_and(|step| step < 0) { [-1, 1] } else { [1, -1] };
-        for (bound, end) in bounds.iter().zip(ends) {
+        // A missing bound is the end from which, or towards which, the step runs.
+        let (zero, mut backwards) = (self.big_int(0), Vec::new());
+        backwards.extend(step.map(|step| self.compare(Comparison::Lt, step, zero)).transpose()?);
+        for (bound, end) in bounds.iter().zip([1, -1]) {
+            let (forward_end, backward_end) = (self.big_int(end), self.big_int(-end));
+            let arms = backwards.iter().map(|&test| (test, backward_end)).collect();
             operands.push(match bound {
                 Some(bound) => self.operand(bound)?,
-                None => self.big_int(end).into(),
+                None => self.case(arms, forward_end).into(),
             });
         }
         self.call("array_slice", operands.into_iter().chain(step))

@@ -16,7 +16,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("date", "(value) AS value::DATE"),
     (
         "generate_subscripts",
-        "(list, dimension) AS unnest(generate_series(1, CASE dimension WHEN 1 THEN len(list) \
+        "(list, dimension := 1) AS unnest(generate_series(1, CASE dimension WHEN 1 THEN len(list) \
          ELSE error('only the first dimension has subscripts') END))",
     ),
     ("pg_typeof", "(value) AS lower(typeof(value))"),

@@ -1,9 +1,11 @@
 //! UNNEST, which turns a list into rows and a struct into columns.
 
-use itertools::Itertools;
-use thalweg_plan::{DataType, Rel, RelId, Result, ScalarId, Value, bail, error, with_stack};
+use std::cmp::Reverse;
 
-use crate::ast::Call;
+use itertools::Itertools;
+use thalweg_plan::{DataType, Rel, RelId, Result, ScalarId, bail, error};
+
+use crate::ast::{Argument, Call};
 use crate::binder::Binder;
 use crate::binder::level::Clause;
 use crate::binder::projection::Projection;
@@ -11,8 +13,15 @@ use crate::binder::projection::Projection;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::binder) struct PendingUnnest {
     list: ScalarId,
-    /// How many other UNNESTs must run before this one, as its list comes from them.
-    stage: usize,
+    /// How many more times its elements are unnested. Lists that agree in this run side by side.
+    remaining: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Options {
+    /// How many levels of lists, and then of structs, to take apart.
+    depth: usize,
+    keeps_parent_names: bool,
 }
 
 /// A value that UNNEST returns, with the name of the struct field that it was.
@@ -28,83 +37,79 @@ impl Binder<'_> {
     }
 
     pub(in crate::binder) fn unnest(&mut self, call: &Call) -> Result<Vec<Part>> {
-        let level = self.level();
-        if !matches!(level.clause, Clause::Select | Clause::OrderBy | Clause::Other("GROUP BY")) {
-            bail!(Binder, "{} cannot contain UNNEST", level.clause.name());
+        let clause = self.level().clause;
+        if !matches!(clause, Clause::Select | Clause::OrderBy | Clause::GroupBy) {
+            bail!(Binder, "{} cannot contain UNNEST", clause.name());
         }
         let Some((input, options)) = call.arguments.split_first() else {
             bail!(Binder, "UNNEST needs a list or a struct");
         };
-        let mut depth = 1;
-        for option in options {
-            let ty = DataType::UInteger;
-            let value = self.constant_as(&option.value, &ty, "an option of UNNEST")?.as_int();
-            depth = match (&option.name, value) {
-                (Some(name), Some(on)) if name.is("recursive") && on != 0 && depth == 1 => {
-                    usize::MAX
-                }
-                (Some(name), Some(_)) if name.is("recursive") => depth,
-                (Some(name), Some(most @ 1..)) if name.is("max_depth") => most as usize,
-                _ => {
-                    let error =
-                        error!(Binder, "UNNEST takes one value, and recursive or max_depth");
-                    return Err(error.at(option.value.span));
-                }
-            };
-        }
-        let input = self.expr(&input.value)?;
+        let (input, mut options) = (self.expr(&input.value)?, self.unnest_options(options)?);
         let unnested = self.level().unnests.columns.clone();
         if self.reads_any(input, &unnested) || self.reads_lambda_parameter(input) {
             let error = error!(Binder, "UNNEST cannot be nested in another or in a lambda");
-            return Err(
-                error.with_hint("to flatten all levels, write UNNEST(x, recursive := true)")
-            );
+            return Err(error.with_hint("to flatten all levels, write UNNEST(x, recursive := true)"));
         }
         let mut value = match self.ty(input) {
             DataType::List(_) | DataType::Struct(_) => input,
             DataType::Null => self.null(&DataType::list(DataType::Null)),
             other => bail!(Binder, "UNNEST takes a list or a struct, not {other}"),
         };
-        let mut stage = 0;
-        while let (true, DataType::List(element)) = (stage < depth, self.ty(value).clone()) {
-            let new_column = self.ir.scalars.new_column("unnest", DataType::clone(&element));
-            let column =
-                self.level().unnests.column(PendingUnnest { list: value, stage }, || new_column);
-            (value, stage) = (self.read(column), stage + 1);
+        let element = |ty: &DataType| ty.element().filter(|_| matches!(ty, DataType::List(_)));
+        let elements = std::iter::successors(element(self.ty(value)), element);
+        let elements = elements.take(options.depth).collect_vec();
+        options.depth -= elements.len();
+        for (remaining, ty) in (0..elements.len()).rev().zip(elements) {
+            let new_column = self.ir.scalars.new_column("unnest", ty);
+            let column = self.level().unnests.column(PendingUnnest { list: value, remaining }, || new_column);
+            value = self.read(column);
         }
-        let mut parts = Vec::new();
-        self.spread((None, value), depth - stage, &mut parts)?;
-        Ok(parts)
+        self.spread((None, value), options)
     }
 
-    /// Adds the fields of a struct, and theirs down to `depth`.
-    pub(in crate::binder) fn spread(
-        &mut self,
-        part: Part,
-        depth: usize,
-        parts: &mut Vec<Part>,
-    ) -> Result<()> {
-        let (1.., DataType::Struct(fields)) = (depth, self.ty(part.1).clone()) else {
-            parts.push(part);
-            return Ok(());
+    fn unnest_options(&mut self, written: &[Argument]) -> Result<Options> {
+        let (mut recursive, mut max_depth, mut keeps_parent_names) = (false, None, false);
+        for Argument { name, value: expr } in written {
+            let value = self.constant_as(expr, &DataType::UInteger, "an option of UNNEST")?;
+            let name = name.as_ref().map(|name| name.text.to_ascii_lowercase());
+            match (name.as_deref(), value.as_int()) {
+                (Some("recursive"), Some(flag)) => recursive = flag != 0,
+                (Some("max_depth"), Some(most @ 1..)) => max_depth = Some(most as usize),
+                (Some("keep_parent_names"), Some(flag)) => keeps_parent_names = flag != 0,
+                _ => {
+                    let error = error!(Binder, "UNNEST takes one value, and then named options");
+                    let hint = "they are recursive, max_depth (from 1) and keep_parent_names";
+                    return Err(error.at(expr.span).with_hint(hint));
+                }
+            }
+        }
+        let depth = max_depth.unwrap_or(if recursive { usize::MAX } else { 1 });
+        Ok(Options { depth, keeps_parent_names })
+    }
+
+    /// The fields of a struct, and theirs.
+    fn spread(&mut self, (parent, whole): Part, options: Options) -> Result<Vec<Part>> {
+        let (1.., DataType::Struct(fields)) = (options.depth, self.ty(whole).clone()) else {
+            return Ok(vec![(parent, whole)]);
         };
+        let (prefix, mut parts) = (parent.filter(|_| options.keeps_parent_names), Vec::new());
         for (field, number) in fields.iter().zip(1..) {
             let (name, key) = match field.name.as_str() {
                 "" => (format!("element{number}"), self.big_int(number)),
-                name => {
-                    (name.into(), self.ir.scalars.literal(Value::text(name), DataType::Varchar))
-                }
+                name => (name.into(), self.text(name)),
             };
-            let value = self.call("struct_extract", [part.1, key])?;
-            with_stack(|| self.spread((Some(name), value), depth - 1, parts))?;
+            let name = prefix.iter().chain([&name]).join(".");
+            let value = self.call("struct_extract", [whole, key])?;
+            parts.extend(self.spread((Some(name), value), Options { depth: options.depth - 1, ..options })?);
         }
-        Ok(())
+        Ok(parts)
     }
 
     /// Computes the UNNEST calls that were set aside.
     pub(in crate::binder) fn plan_unnests(&mut self, mut input: RelId) -> Result<RelId> {
-        let calls = self.level().unnests.take().into_iter().sorted_by_key(|(_, call)| call.stage);
-        for stage in calls.as_slice().chunk_by(|(_, a), (_, b)| a.stage == b.stage) {
+        let mut calls = self.level().unnests.take();
+        calls.sort_by_key(|(_, call)| Reverse(call.remaining));
+        for stage in calls.chunk_by(|(_, a), (_, b)| a.remaining == b.remaining) {
             let mut projection = Projection::over(input);
             let mut lists = Vec::new();
             for (element, call) in stage {

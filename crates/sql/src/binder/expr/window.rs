@@ -91,9 +91,9 @@ impl Binder<'_> {
             ("last_value", false) => "last",
             (other, _) => other,
         };
-        let reads_other_rows = name.ends_with("_value") || matches!(name, "lag" | "lead");
-        if ignore_nulls && !reads_other_rows {
-            bail!(Binder, "{name} does not take IGNORE NULLS");
+        let skips_nulls = name.ends_with("_value") || matches!(name, "lag" | "lead");
+        if ignore_nulls && !skips_nulls {
+            return Err(unsupported(&format!("IGNORE NULLS in this call of {name}")));
         }
         let is_aggregate = self.context.functions.kind(name) != Some(plan::FunctionKind::Window);
         if !is_aggregate && !is_plain {

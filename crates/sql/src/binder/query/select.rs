@@ -68,7 +68,7 @@ impl Binder<'_> {
             rel = self.filter(rel, predicate);
         }
 
-        self.level().clause = Clause::Other("GROUP BY");
+        self.level().clause = Clause::GroupBy;
         let known = self.group_by(&select.group_by, &written)?;
         rel = self.plan_key_unnests(rel)?;
         let has_keys = matches!(select.group_by, GroupBy::Terms(_));
