@@ -57,7 +57,10 @@ impl Binder<'_> {
             }
             TypeName::Map(key, value) => DataType::Map(inner(key)?.into(), inner(value)?.into()),
             TypeName::Struct(fields) => {
-                check_unique(fields.iter().map(|(name, _)| name).filter(|name| !name.text.is_empty()), "field")?;
+                check_unique(
+                    fields.iter().map(|(name, _)| name).filter(|name| !name.text.is_empty()),
+                    "field",
+                )?;
                 let field = |(name, ty): &(Ident, _)| {
                     Ok(Field::new(&name.text, with_stack(|| self.data_type(ty))?))
                 };

@@ -31,7 +31,8 @@ impl Parser<'_> {
             let field = |parser: &mut Self| Ok((parser.label()?, parser.type_name()?));
             Ok(TypeName::Struct(self.list_until(")", field)?))
         } else if self.eat_all(&["TUPLE", "("]) {
-            let member = |parser: &mut Self| Ok((Ident::new("", parser.span()), parser.type_name()?));
+            let member =
+                |parser: &mut Self| Ok((Ident::new("", parser.span()), parser.type_name()?));
             Ok(TypeName::Struct(self.list_until(")", member)?))
         } else if self.eat_all(&["MAP", "("]) {
             let key = self.type_name()?;

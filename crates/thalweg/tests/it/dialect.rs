@@ -88,7 +88,9 @@ fn deeper_nesting_is_refused() {
 fn what_doubles_at_each_step_is_shared_or_refused() {
     let mut connection = connect();
     let chain = |step: &str| {
-        let steps = repeated(30, "", |n| format!(", c{} AS ({})", n + 1, step.replace('#', &format!("c{n}"))));
+        let steps = repeated(30, "", |n| {
+            format!(", c{} AS ({})", n + 1, step.replace('#', &format!("c{n}")))
+        });
         format!("WITH c0 AS (SELECT 1 AS a){steps} FROM c30")
     };
     let sums = chain("SELECT max(x.a + y.a) AS a FROM # x, # y");
@@ -97,7 +99,8 @@ fn what_doubles_at_each_step_is_shared_or_refused() {
     assert!(structs.message().contains("10000 fields"), "{structs}");
 
     connection.execute("CREATE VIEW v0 AS SELECT 1").unwrap();
-    let views = repeated(30, ";", |n| format!("CREATE VIEW v{} AS FROM v{n} UNION FROM v{n}", n + 1));
+    let views =
+        repeated(30, ";", |n| format!("CREATE VIEW v{} AS FROM v{n} UNION FROM v{n}", n + 1));
     let views = connection.execute(&views).unwrap_err();
     assert!(views.message().contains("limit of 10000 times"), "{views}");
 }

@@ -3,6 +3,7 @@
 mod api;
 mod fuzz;
 mod plans;
+mod dialect;
 mod sqllogic;
 mod storage;
 mod tpch;

@@ -48,7 +48,9 @@ impl Binder<'_> {
         let unnested = self.level().unnests.columns.clone();
         if self.reads_any(input, &unnested) || self.reads_lambda_parameter(input) {
             let error = error!(Binder, "UNNEST cannot be nested in another or in a lambda");
-            return Err(error.with_hint("to flatten all levels, write UNNEST(x, recursive := true)"));
+            return Err(
+                error.with_hint("to flatten all levels, write UNNEST(x, recursive := true)")
+            );
         }
         let mut value = match self.ty(input) {
             DataType::List(_) | DataType::Struct(_) => input,
@@ -61,7 +63,10 @@ impl Binder<'_> {
         options.depth -= elements.len();
         for (remaining, ty) in (0..elements.len()).rev().zip(elements) {
             let new_column = self.ir.scalars.new_column("unnest", ty);
-            let column = self.level().unnests.column(PendingUnnest { list: value, remaining }, || new_column);
+            let column = self
+                .level()
+                .unnests
+                .column(PendingUnnest { list: value, remaining }, || new_column);
             value = self.read(column);
         }
         self.spread((None, value), options)
@@ -100,7 +105,9 @@ impl Binder<'_> {
             };
             let name = prefix.iter().chain([&name]).join(".");
             let value = self.call("struct_extract", [whole, key])?;
-            parts.extend(self.spread((Some(name), value), Options { depth: options.depth - 1, ..options })?);
+            parts.extend(
+                self.spread((Some(name), value), Options { depth: options.depth - 1, ..options })?,
+            );
         }
         Ok(parts)
     }
