@@ -17,6 +17,12 @@ pub trait Table: Any + Debug + Send + Sync {
 
     fn bounds(&self, column: usize) -> Bounds;
 
+    /// Whether no two rows agree on `column`, NULLs included. It may read the whole column to find
+    /// out, and may always answer no.
+    fn proves_unique(&self, _column: usize) -> bool {
+        false
+    }
+
     fn estimate_rows(&self) -> f64;
 
     /// The number of distinct combinations of `columns`.

@@ -1,6 +1,20 @@
 //! Estimating the number of distinct values from a sample.
 
+use thalweg_vector::{Vector, ops};
+
 use super::sample::STRETCH_ROWS;
+
+/// The hash of each row. One with a NULL repeats the hash before it, or it would split a run of
+/// equal values into two, which would pass for a value that recurs.
+pub fn hash_values(columns: &[Vector]) -> Vec<u64> {
+    let mut hashes = ops::hash_rows(columns);
+    for row in 1..hashes.len() {
+        if !columns.iter().all(|column| column.is_valid(row)) {
+            hashes[row] = hashes[row - 1];
+        }
+    }
+    hashes
+}
 
 /// Estimates for a table of `rows` rows, from the hashes of a sample's.
 ///

@@ -4,6 +4,7 @@ mod distinct;
 mod sample;
 mod shared_rows;
 mod source_table;
+mod uniqueness;
 
 pub use shared_rows::SharedRows;
 pub use source_table::SourceTable;

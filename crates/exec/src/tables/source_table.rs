@@ -9,10 +9,11 @@ use parking_lot::Mutex;
 use thalweg_plan::{
     Bounds, Result, ScalarId, Scalars, ScanColumn, Table, TableSchema, Value, error,
 };
-use thalweg_vector::{Batch, Data, Mask, Vector, ops};
+use thalweg_vector::{Batch, Data, Mask, Vector};
 
-use super::distinct::estimate_distinct;
+use super::distinct::{estimate_distinct, hash_values};
 use super::sample::{self, STRETCH_ROWS};
+use super::uniqueness::is_unique;
 use crate::expr::Program;
 use crate::layout::Layout;
 use crate::scan::BoundsPruner;
@@ -33,6 +34,7 @@ struct Known {
     bounds: HashMap<usize, Bounds>,
     distinct: HashMap<Vec<usize>, f64>,
     clustering: HashMap<usize, f64>,
+    unique: HashMap<usize, bool>,
 }
 
 impl SourceTable {
@@ -145,6 +147,12 @@ impl Table for SourceTable {
         self.remembered(|known| &mut known.bounds, column, || self.source.bounds(column))
     }
 
+    fn proves_unique(&self, column: usize) -> bool {
+        let all = Arc::new(BoundsPruner::new(&Scalars::default(), &[], &[], &[]));
+        let prove = || is_unique(&self.source, column, all).unwrap_or(false);
+        self.remembered(|known| &mut known.unique, column, prove)
+    }
+
     fn estimate_rows(&self) -> f64 {
         self.source.estimate_rows()
     }
@@ -155,7 +163,7 @@ impl Table for SourceTable {
             columns.to_vec(),
             || {
                 let rows = self.estimate_rows();
-                let hashes = self.sample(columns).map(|sample| ops::hash_rows(&sample.columns));
+                let hashes = self.sample(columns).map(|sample| hash_values(&sample.columns));
                 let sampled = hashes.map_or(rows, |hashes| estimate_distinct(&hashes, rows));
                 let values =
                     |&column: &usize| self.span(column).map_or(rows, |span| span as f64 + 1.0);
