@@ -188,12 +188,15 @@ fn span(table: &dyn Table, position: usize) -> Option<f64> {
 
 /// A sample of a few stretches misses values of a foreign key, which makes its table look like a
 /// filter. If the column has many rows for each integer in its range, and a fair part of them was
-/// seen, it is taken to have them all.
+/// seen or it is sorted, it is taken to have them all.
 fn sampled_distinct(table: &dyn Table, positions: &[usize]) -> f64 {
     /// TUNING: both what "many" is, and the inverse of "a fair part".
     const MANY: f64 = 8.0;
     let sampled = table.estimate_distinct(positions);
-    let is_filled = |&span: &f64| span * MANY <= table.estimate_rows() && span <= sampled * MANY;
+    let is_filled = |&span: &f64| {
+        span * MANY <= table.estimate_rows()
+            && (span <= sampled * MANY || table.estimate_clustering(positions[0]) > 0.5)
+    };
     if let [only] = *positions {
         span(table, only).filter(is_filled).unwrap_or(sampled)
     } else {

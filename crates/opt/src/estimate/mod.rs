@@ -18,8 +18,7 @@ const LEAST_UNMATCHED: f64 = 0.1;
 /// What estimation keeps for the length of a query.
 #[derive(Default)]
 pub struct Statistics {
-    /// Whether tables may be asked what takes a sample to answer. Loading one takes longer than a
-    /// small query, so that is only done where there is a choice of plans.
+    /// Whether tables may be asked what takes a sample to answer.
     pub may_sample: Cell<bool>,
     /// Predicates of which a weaker copy was pushed down, with the share that they still keep.
     pub anticipated: Map<ScalarId, f64>,
@@ -48,6 +47,18 @@ impl Matches {
 }
 
 impl Memo<'_> {
+    /// Loading a sample takes longer than a small query. So that is left to plans with a choice of
+    /// joins, or with a grouping of a large table.
+    pub fn allow_samples_for(&self, root: RelId) {
+        /// TUNING: scanning this many rows takes about as long as sampling them.
+        const LARGE_TABLE: f64 = 1_000_000.0;
+        let has_large_table =
+            || self.tables.iter().any(|table| table.estimate_rows() > LARGE_TABLE);
+        let is_worth_it = self.contains(root, Contains::JOIN)
+            || (self.contains(root, Contains::AGGREGATE) && has_large_table());
+        self.statistics.may_sample.set(is_worth_it);
+    }
+
     pub fn rows(&self, rel: RelId) -> f64 {
         self.group(rel).rows.get().unwrap_or_else(|| {
             self.set_rows(rel, with_stack(|| self.estimate_rows(rel)));

@@ -38,6 +38,8 @@ pub struct Memo<'a> {
     expressions: IndexSet<Rc<Rel>, FixedState>,
     groups: Vec<Group>,
     ctes: Vec<Option<Rc<Cte>>>,
+    /// Columns that their tables have proved to be strict keys.
+    proved_keys: Vec<(TableId, usize)>,
     fired: [bool; RULES.len()],
 }
 
@@ -68,6 +70,7 @@ impl<'a> Memo<'a> {
             expressions: IndexSet::with_capacity_and_hasher(capacity, FixedState::default()),
             groups: Vec::with_capacity(capacity),
             ctes: vec![None; ir.cte_count()],
+            proved_keys: Vec::new(),
             fired: [false; RULES.len()],
         }
     }
@@ -105,6 +108,17 @@ impl<'a> Memo<'a> {
 
     pub fn table(&self, table: TableId) -> &dyn Table {
         &*self.tables[table.index()]
+    }
+
+    /// Records keys, and forgets the dependencies that were derived without them.
+    pub fn add_keys(&mut self, keys: Vec<(TableId, usize)>) {
+        self.proved_keys.extend(keys);
+        self.groups.iter_mut().for_each(|group| drop(group.dependencies.take()));
+    }
+
+    /// The positions of the columns that `table` has proved to be keys.
+    pub fn proved_keys(&self, table: TableId) -> impl Iterator<Item = usize> {
+        self.proved_keys.iter().filter(move |key| key.0 == table).map(|key| key.1)
     }
 
     pub fn new_cte(&mut self) -> CteId {

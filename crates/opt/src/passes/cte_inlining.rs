@@ -6,29 +6,55 @@ use crate::prelude::*;
 const MOST_COPIED_OPERATORS: usize = 200;
 
 pub fn run(memo: &mut Memo, root: RelId) -> RelId {
-    memo.transform(root, Contains::WITH, &mut |memo, rel| {
-        let Rel::With { cte, definition, ref columns, materialized, body } = *memo.node(rel) else {
-            return rel;
-        };
-        let scans = count_scans(memo, body, cte);
-        if scans > 0 && !should_inline(memo, definition, materialized, scans) {
-            return rel;
+    memo.transform(root, Contains::WITH, &mut |memo, rel| match memo[rel] {
+        Rel::With { cte, definition, materialized, body, .. } => {
+            let scans = count_scans(memo, body, cte);
+            let is_inlined = scans == 0 || should_inline(memo, definition, materialized, scans);
+            if is_inlined { inline(memo, &memo.node(rel)) } else { rel }
         }
-        memo.replace_scans(body, cte, &mut |memo, scanned| {
-            let ids = scanned.iter().map(|column| column.id).collect_vec();
-            let sources = scanned.iter().map(|column| columns.get(column.position).copied());
-            let mut names: Map<_, _> =
-                sources.zip(&ids).filter_map(|(source, id)| Some((source?, *id))).collect();
-            let copy = memo.copy(definition, &mut names);
-            // A column that the CTE lists twice has taken only one of its names.
-            let sources =
-                scanned.iter().map(|column| names[&columns[column.position]]).collect_vec();
-            memo.alias(copy, &ids, &sources)
-        })
+        _ => rel,
     })
 }
 
-/// The number of scans of `cte`. One that is repeated, or reads row ordinals, counts as many.
+/// The body of `with`, with a copy of the definition in the place of each scan.
+fn inline(memo: &mut Memo, with: &Rel) -> RelId {
+    let &Rel::With { cte, definition, ref columns, body, .. } = with else {
+        unreachable!("the caller checks")
+    };
+    memo.replace_scans(body, cte, &mut |memo, scanned| {
+        let ids = scanned.iter().map(|column| column.id).collect_vec();
+        let sources = scanned.iter().map(|column| columns[column.position]).collect_vec();
+        let mut names = sources.iter().copied().zip(ids.iter().copied()).collect();
+        let copy = memo.copy(definition, &mut names);
+        // A column that the CTE lists twice has taken only one of its names.
+        memo.alias(copy, &ids, &sources.iter().map(|source| names[source]).collect_vec())
+    })
+}
+
+impl Memo<'_> {
+    /// Whether `with` stores nothing but a large join, for a few readers. Each copy of a join has the
+    /// same rows, while two sums of floats, or two limits, may differ.
+    pub fn stores_a_plain_join(&self, with: &Rel) -> bool {
+        /// TUNING: more copies than this take long to plan, and rarely win.
+        const MOST_COPIES: usize = 3;
+        let &Rel::With { cte, definition, materialized: None, body, .. } = with else {
+            return false;
+        };
+        let is_plain = |node: &Rel| is_cheap(node) || matches!(node, Rel::Join { .. });
+        count_scans(self, body, cte) <= MOST_COPIES
+            && count_if_all(self, definition, is_plain).is_some()
+            && self.is_large(definition)
+    }
+
+    pub fn inline_cte(&mut self, with: &Rel) -> RelId {
+        let wanted = with.output_columns(|input| self.output(input));
+        let inlined = inline(self, with);
+        super::column_pruning::run(self, inlined, &wanted)
+    }
+}
+
+/// The number of scans of `cte`. One that a recursion repeats, or that reads row ordinals, counts as
+/// many.
 fn count_scans(memo: &Memo, rel: RelId, cte: CteId) -> usize {
     const MANY: usize = MOST_COPIED_OPERATORS + 1;
     let count = |input: RelId| with_stack(|| count_scans(memo, input, cte));
@@ -53,19 +79,29 @@ fn should_inline(memo: &Memo, definition: RelId, materialized: Option<bool>, sca
     if scans == 1 {
         return true;
     }
-    // Scanning a table again costs about what storing its rows would, and each copy can then take
-    // its reader's filters.
-    let (mut operators, mut only_scans) = (0, true);
-    memo.visit(definition, Contains::ANYTHING, &mut |_, node| {
-        operators += 1;
-        only_scans &= matches!(
-            node,
-            Rel::Scan { .. }
-                | Rel::Values { .. }
-                | Rel::Filter { .. }
-                | Rel::Project { .. }
-                | Rel::SetOp { .. }
-        );
+    let operators =
+        count_if_all(memo, definition, |node| materialized == Some(false) || is_cheap(node));
+    operators.is_some_and(|operators| operators * scans <= MOST_COPIED_OPERATORS)
+}
+
+/// Scanning a table again costs about what storing its rows would, and each copy can then take its
+/// reader's filters.
+fn is_cheap(node: &Rel) -> bool {
+    matches!(
+        node,
+        Rel::Scan { .. }
+            | Rel::Values { .. }
+            | Rel::Filter { .. }
+            | Rel::Project { .. }
+            | Rel::SetOp { .. }
+    )
+}
+
+/// The number of operators in `rel`, if all pass `test`.
+fn count_if_all(memo: &Memo, rel: RelId, test: impl Fn(&Rel) -> bool) -> Option<usize> {
+    let mut count = Some(0);
+    memo.visit(rel, Contains::ANYTHING, &mut |_, node| {
+        count = count.filter(|_| test(node)).map(|count| count + 1)
     });
-    (only_scans || materialized == Some(false)) && operators * scans <= MOST_COPIED_OPERATORS
+    count
 }

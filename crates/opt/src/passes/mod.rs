@@ -5,6 +5,7 @@ mod common_subplans;
 mod cte_filters;
 pub mod cte_inlining;
 pub mod inference;
+mod key_discovery;
 pub mod normalize;
 mod ranges;
 pub mod stages;
@@ -70,5 +71,11 @@ pub const PASSES: &[Pass] = &[
         summary: "Computes an aggregation that occurs several times once.",
         required: false,
         run: |memo, root, _| common_subplans::run(memo, root),
+    },
+    Pass {
+        name: "key_discovery",
+        summary: "Has tables prove the keys that would shorten a grouping.",
+        required: false,
+        run: |memo, root, _| key_discovery::run(memo, root),
     },
 ];

@@ -79,6 +79,9 @@ impl Memo<'_> {
         }
         match source {
             ScanSource::Table(table) => {
+                for key in self.proved_keys(table).filter_map(id_at) {
+                    derived.add_key(ColumnSet::of(key), true, output);
+                }
                 for key in &self.table(table).schema().keys {
                     if let Some(key) = key.iter().map(|&at| id_at(at)).collect() {
                         derived.add_key(key, false, output);

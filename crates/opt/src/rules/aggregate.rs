@@ -1,5 +1,6 @@
 //! Helpers for aggregates.
 
+use crate::passes::stages::Stages;
 use crate::prelude::*;
 
 impl Memo<'_> {
@@ -139,5 +140,35 @@ impl Memo<'_> {
     pub fn without_distinct(&self, aggregates: &[Aggregation]) -> Vec<Aggregation> {
         let plain = |call: &AggregateCall| AggregateCall { distinct: false, ..call.clone() };
         aggregates.iter().map(|(column, call)| (*column, plain(call))).collect()
+    }
+
+    fn is_splittable_average(&self, (result, call): &Aggregation) -> bool {
+        let fits = |ty: &DataType| {
+            ty.is_numeric()
+                && ty.int_range().is_none_or(|range| *range.end() <= i128::from(u64::MAX))
+        };
+        &*call.name == "avg"
+            && !call.distinct
+            && call.ordering.is_empty()
+            && self.scalars[*result].ty == DataType::Double
+            && call.arguments.iter().all(|&column| fits(&self.scalars[column].ty))
+    }
+
+    pub fn has_splittable_average(&self, aggregates: &[Aggregation]) -> bool {
+        aggregates.iter().any(|aggregation| self.is_splittable_average(aggregation))
+    }
+
+    pub fn aggregate_with_split_averages(
+        &mut self,
+        input: RelId,
+        grouping: &Grouping,
+        aggregates: &[Aggregation],
+    ) -> Option<RelId> {
+        let (averages, others): (Vec<_>, Vec<_>) =
+            aggregates.iter().cloned().partition(|item| self.is_splittable_average(item));
+        let stages = Stages::split(self, &averages)?;
+        let values = stages.finish(self, &stages.partial_columns().collect_vec());
+        let parts = self.aggregate(input, grouping.clone(), [others, stages.partials].concat());
+        Some(self.project(parts, averages.iter().map(|(column, _)| *column).zip(values).collect()))
     }
 }

@@ -15,6 +15,7 @@ struct Later {
 }
 
 impl Memo<'_> {
+    /// The input and the columns of a projection, or else `rel` and none.
     fn under_projection(&self, rel: RelId) -> (RelId, &[Computed]) {
         if let Rel::Project { input, computed, .. } = &self[rel] {
             (*input, computed)

@@ -4,7 +4,7 @@
 //! is implemented over the best plans of its inputs, and the cheapest wins. If the winner does not
 //! have the required order, a sort enforces it.
 
-mod cost;
+pub mod cost;
 mod join;
 mod join_order;
 mod operators;
@@ -69,7 +69,7 @@ pub struct Chosen {
 }
 
 pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> Chosen {
-    memo.statistics.may_sample.set(memo.contains(root, Contains::JOIN));
+    memo.allow_samples_for(root);
     let mut search = Search {
         memo,
         candidates: Vec::new(),

@@ -162,8 +162,10 @@ impl Search<'_, '_> {
     ) -> CandidateId {
         let best = self.best(input);
         let (rows, groups, keys) = (self.memo.rows(input), self.memo.rows(group), grouping.keys());
-        let key = keys.single().filter(|_| groups > cost::CACHED_ROWS);
-        let clustering = key.map_or(0.0, |key| self.clustering(best, key));
+        let has_most_values =
+            |key: &ColumnId| 2.0 * self.memo.distinct(input, &ColumnSet::of(*key)).count > groups;
+        let key = keys.iter().filter(|_| groups > cost::CACHED_ROWS).filter(has_most_values);
+        let clustering = key.map(|key| self.clustering(best, key)).fold(0.0, f64::max);
         let own = cost::aggregate(
             rows,
             groups,

@@ -33,7 +33,7 @@ pub struct Entry {
     /// Empty until the entry is first joined, by when its plan is final.
     terms: Vec<Term>,
     /// For each class, its values in these leaves.
-    keys: Vec<Key>,
+    keys: Vec<Distinct>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,16 +42,8 @@ struct Term {
     leaves: Set,
 }
 
-#[derive(Clone, Copy)]
-struct Key {
-    /// As the leaves have them, so that an estimate does not depend on the order of the joins.
-    distinct: Distinct,
-    /// How many are left after the joins.
-    left: f64,
-}
-
-const ABSENT: Key =
-    Key { distinct: Distinct { count: f64::MAX, domain: f64::MAX }, left: f64::MAX };
+/// The values of a class that has no member in a set of leaves.
+const ABSENT: Distinct = Distinct { count: f64::MAX, domain: f64::MAX };
 
 struct RuntimeFilter {
     targets: Set,
@@ -66,10 +58,7 @@ impl<'g> Table<'g> {
         let entry = |(spine, leaf): (usize, &Leaf)| {
             let key = |class: &Class| {
                 let member = class.members.iter().find(|member| member.leaf == spine);
-                member.map_or(ABSENT, |member| Key {
-                    distinct: member.distinct,
-                    left: member.distinct.count,
-                })
+                member.map_or(ABSENT, |member| member.distinct)
             };
             let (set, cost, keys) =
                 (single(spine), leaf.reducible, graph.classes.iter().map(key).collect());
@@ -125,8 +114,8 @@ impl<'g> Table<'g> {
         self.complete(right);
         let set = left_set | self[right].set;
         let joined = *self.positions.entry(set).or_insert(self.entries.len());
+        let rows = self.estimate(&self[left], &self[right], attachment);
         if joined == self.entries.len() {
-            let rows = self.estimate(&self[left], &self[right], attachment);
             let (width, terms, keys) =
                 (self[left].width + self[right].width, Vec::new(), Vec::new());
             self.entries.push(Entry {
@@ -139,6 +128,10 @@ impl<'g> Table<'g> {
                 terms,
                 keys,
             });
+        }
+        // Each way to a set gives its own estimate. Most errors make one too low, so the highest counts.
+        if self[joined].terms.is_empty() {
+            self.entries[joined].rows = rows.max(self[joined].rows);
         }
         self.offer(joined, [left, right]);
         if graph.may_swap_sides && attachment.is_none_or(|join| can_build_left(join.kind)) {
@@ -177,17 +170,10 @@ impl<'g> Table<'g> {
         let narrows = |side: &Entry| {
             self.graph.attachment(side.set).is_none_or(|join| join.kind == JoinKind::Semi)
         };
-        let merge = |(a, b): (&Key, &Key)| {
-            let [a, b] = [(a, probe), (b, build)].map(|(key, side)| {
-                if narrows(side) || key.left == f64::MAX {
-                    *key
-                } else {
-                    Key { left: f64::MAX, ..*key }
-                }
-            });
-            let (count, domain) =
-                (a.distinct.count.min(b.distinct.count), a.distinct.domain.min(b.distinct.domain));
-            Key { distinct: Distinct { count, domain }, left: a.left.min(b.left).min(rows) }
+        let merge = |(&a, &b): (&Distinct, &Distinct)| {
+            let [a, b] = [(a, probe), (b, build)]
+                .map(|(key, side)| if narrows(side) { key } else { ABSENT });
+            Distinct { count: a.count.min(b.count).min(rows), domain: a.domain.min(b.domain) }
         };
         let keys = probe.keys.iter().zip(&build.keys).map(merge).collect();
         let entry = &mut self.entries[joined];
@@ -200,9 +186,7 @@ impl<'g> Table<'g> {
             graph.conditions_between(left.set, right.set).map(|c| c.selectivity).product();
         let fanout = attachment.map_or_else(
             || {
-                let domain = |class: usize| {
-                    left.keys[class].distinct.shared_domain(right.keys[class].distinct)
-                };
+                let domain = |class: usize| left.keys[class].shared_domain(right.keys[class]);
                 let domains: f64 = self
                     .shared_classes(left.set & !graph.attached, right.set & !graph.attached)
                     .map(domain)
@@ -248,7 +232,7 @@ impl<'g> Table<'g> {
                 clustering = clustering.max(class.clustering_in(probe.spine));
                 build_clustering = build_clustering.max(class.clustering_in(build.spine));
             }
-            let share = offered.left / wanted.distinct.shared_domain(offered.distinct);
+            let share = offered.count / wanted.shared_domain(offered);
             let targets = class.filterable & probe.set;
             if share < cost::USELESS_FILTER
                 && targets != 0
@@ -256,7 +240,7 @@ impl<'g> Table<'g> {
                 && graph.has_runtime_filters
             {
                 let share = share + cost::FILTER_LEAK * (1.0 - share);
-                let is_nearly_unique = build.rows < 2.0 * offered.left;
+                let is_nearly_unique = build.rows < 2.0 * offered.count;
                 filters.push(RuntimeFilter {
                     targets,
                     share,
