@@ -56,7 +56,7 @@ def definitions() -> Iterator[tuple[str, list[str], list[list[Parameter]]]]:
 
 
 def expand(written: str, families: dict[str, list[str]]) -> Iterator[list[Parameter]]:
-    """Every way to choose the types that a signature leaves open, and how many arguments to give."""
+    """Ways to choose the types that a signature leaves open, and how many arguments to give."""
     choices = families | STAND_INS
     word = re.compile(r"\b(" + "|".join(choices) + r")\b")
     words = [it.replace("MAP(K,V)", "MAP(K, V)") for it in written.split(", ") if it]
@@ -166,7 +166,9 @@ def calls(heading: str, name: str, function: str, overload: list[Parameter]) -> 
     for fixed in patterns:
         free = [at for at in range(len(overload)) if at not in fixed]
         rows = some([[*columns[at], None] for at in free], MOST_ROWS)
-        most = MOST_CONSTANTS if any(not {*columns[at]} <= {*VALUES[types[at]]} for at in fixed) else 3
+        most = (
+            MOST_CONSTANTS if any(not {*columns[at]} <= {*VALUES[types[at]]} for at in fixed) else 3
+        )
         for constants in some([[*columns[at]] for at in fixed], most):
             spelled = {at: f"c{column}" for column, at in enumerate(free)}
             spelled |= {at: literal(it, types[at]) for at, it in zip(fixed, constants, strict=True)}
@@ -190,7 +192,11 @@ def function_cases() -> Iterator[Case]:
     """An entry's first name gets every call. Its other names each get a few."""
     for heading, names, overloads in definitions():
         for name in names:
-            cases = (it for each in (*overloads, *map(tame, overloads)) for it in calls(heading, name, names[0], each))
+            cases = (
+                it
+                for each in (*overloads, *map(tame, overloads))
+                for it in calls(heading, name, names[0], each)
+            )
             yield from cases if name == names[0] else itertools.islice(cases, 8)
 
 

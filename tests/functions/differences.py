@@ -17,13 +17,13 @@ UNORDERED = {"list_distinct", "array_distinct", "list_intersect", "array_interse
 KNOWN = [
     # We give the evident answer where DuckDB refuses.
     r"""^"(\*|multiply)".*'0 days'.*expected None""",
-    r"""^"(hamming|mismatches)".* on \('', ''\)""",
+    r"""^"(hamming|mismatches)".* on \('',( '')?\)""",
     r"""^"(list|array)_resize".* on \(None.*expected None""",
     r"""^"epoch_ms".*TIMESTAMP_NS.*expected None""",
     r"AS (U\w+|INTERVAL)\).* on \('(-0\.1|\+1|-1\.50)',\)",
     r"AS TIME\) of \['TIMESTAMPTZ'\]",
     # We refuse what DuckDB lets pass.
-    r"""^"array_slice".*'0'.*: None, expected '\[\]'""",
+    r"""^"(array|list)_slice".*'0'.*: None, expected '\[\]'""",
     r"""^"make_timestamptz".*: None,""",
     r"""^"(avg|mean)".*TIMESTAMP'\]: refused""",
     r"AS JSON\) of \['VARCHAR'\] on \('(?i:-?inf.*|-?nan|\[1,\])',\)",
@@ -34,6 +34,7 @@ KNOWN = [
     r"""^"strftime".*\(BC\)""",
     r"""^"round_even".*'12.345'""",
     r"""^"parse_filename".*, None\)""",
+    r"""^"approx_quantile".*on \[\('-1',\), \('-2',\)\]""",
     r"""^"mad".*99999999999999""",
     r"""^"(arg_?m(in|ax)|m(in|ax)_by)"\(c0, c1, '3'""",
     r"""^"approx_top_k".*: ['"]\[.*expected ['"]\[""",

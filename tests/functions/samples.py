@@ -1,4 +1,4 @@
-"""The edge values of each type. Each is text that both engines cast, and every type also gets NULL."""
+"""The edge values of each type, as text that both engines cast. Every type also gets NULL."""
 
 INTEGERS = ["0", "1", "2", "3", "-1", "-2", "7", "15", "-25", "100"]
 STRUCT = "STRUCT(a INTEGER, b VARCHAR)"
@@ -29,7 +29,17 @@ VALUES = {
     "DECIMAL(4,1)": ["0", "2.5", "-2.5", "3.5", "999.9", "-0.1"],
     "DECIMAL(18,4)": ["0", "1.2345", "-15.005", "99999999999999.9999"],
     "DECIMAL(38,10)": ["0", "0.0000000001", "-1234567890123456789012345678.5"],
-    "VARCHAR": ["", "a", "b", " a b ", "abcabc", "Straße ünd ça, long past a view", "%a_", "12", LONG],
+    "VARCHAR": [
+        "",
+        "a",
+        "b",
+        " a b ",
+        "abcabc",
+        "Straße ünd ça, long past a view",
+        "%a_",
+        "12",
+        LONG,
+    ],
     "BLOB": ["", "a", r"\x00\xFF", "0123456789abcdef"],
     "UUID": ["00112233-4455-6677-8899-aabbccddeeff"],
     "DATE": [*(time.split()[0] for time in TIMES), "0044-03-15 (BC)", "-infinity"],
@@ -72,8 +82,11 @@ STAND_INS = {
     "ENUM": ["ENUM('x', 'y')"],
 }
 
-PARTS = """year quarter month week day hour minute second millisecond microsecond decade century
-    millennium dow isodow doy isoyear yearweek epoch""".split()
+PARTS = [
+    *["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond"],
+    *["microsecond", "decade", "century", "millennium", "dow", "isodow", "doy", "isoyear"],
+    *["yearweek", "epoch"],
+]
 PATTERNS = ["", "a", "^a.*c$", "(a)(b)?", r"\w+", r"\s|,", "[^a-c]", "x*", "A|ß"]
 PATHS = ["$", "a", "$.a.b[1]", "$.a.b[#-2]", "$[1][0]", "/a/b/0", "$.b", "$.*", "$[*]", '$."c"']
 SMALL = ["-1", "0", "1", "2", "5"]

@@ -169,10 +169,10 @@ pub fn divide_in_doubles(
     }))
 }
 
-/// Converts integers that fit 64 bits.
 pub fn to_doubles(ints: &Ints) -> Vec<f64> {
     match ints.range().width() {
-        Width::I64 | Width::I128 => simd::map(&ints.as_width::<i64>(), |int| int as f64),
+        Width::I128 => simd::map(&ints.as_width::<i128>(), |int| int as f64),
+        Width::I64 => simd::map(&ints.as_width::<i64>(), |int| int as f64),
         _ => simd::map(&ints.as_width::<i32>(), f64::from),
     }
 }

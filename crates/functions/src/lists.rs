@@ -116,6 +116,16 @@ pub fn order_keys(vector: &Vector) -> Vec<i64> {
     }
 }
 
+/// Integers that are equal as the values are, which for strings is less work than their order.
+pub fn equality_keys(vector: &Vector) -> Vec<i64> {
+    match vector.data() {
+        Data::Strings(_) | Data::Dictionary(_) => {
+            simd::map(&Interner::default().intern_all(&vector.strings()), i64::from)
+        }
+        _ => order_keys(vector),
+    }
+}
+
 fn ranks(strings: &Strings) -> Vec<i64> {
     let mut interner = Interner::default();
     let numbers = interner.intern_all(strings);
@@ -131,7 +141,7 @@ fn ranks(strings: &Strings) -> Vec<i64> {
 pub fn checked_maps(maps: Vector, lenient: bool) -> Result<Vector> {
     let lists = packed_lists(&maps);
     let keys = lists.elements.fields()[0].clone().with_validity(lists.elements.validity());
-    let mut ranks = order_keys(&keys);
+    let mut ranks = equality_keys(&keys);
     let mut sound = maps.valid_rows();
     for row in 0..maps.len() {
         let has_null = lists.range(row).any(|at| !keys.is_valid(at));

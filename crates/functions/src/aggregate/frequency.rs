@@ -1,16 +1,15 @@
 //! How often each value occurs.
 
-use std::cmp::Reverse;
-
+use itertools::Itertools;
 use thalweg_plan::calendar::MICROS_PER_DAY;
 use thalweg_plan::{Argument, DataType, Result, Value, bail};
-use thalweg_vector::{Ints, Lists, Mask, Vector};
+use thalweg_vector::{Lists, Mask, Vector};
 
 use super::collect::check_count;
-use super::gather::{Gather, filled};
+use super::gather::{Gather, filled, weighted, weighted_fields};
 use super::mergeable;
 use crate::AggregateKernel;
-use crate::lists::{NO_ELEMENT, build_lists, order_keys, struct_of, take_or_null};
+use crate::lists::{NO_ELEMENT, build_lists, equality_keys, order_keys, positions, take_or_null};
 use crate::registry::{AggregateCall, Typed, functions};
 use crate::rows::each_of;
 
@@ -18,69 +17,69 @@ functions! { Aggregate:
     /// The most frequent value, and of several the one that came first.
     "mode": "T -> T", depends_on_order => mode;
     /// A map from each value to the number of times that it occurs.
-    "histogram": "K -> MAP(K,UBIGINT)" => |call| mergeable(Gather::new(call, histogram).maker());
+    "histogram": "K -> MAP(K,UBIGINT)" => |call| frequencies(call, histogram);
     /// A map from each of the bounds to the number of values above the one before and up to it.
     /// Values above them all are counted under the type's greatest.
     "histogram": "K, const K[] -> MAP(K,UBIGINT)", typed_by(check_bounds) => binned_histogram;
     /// The list of so many most frequent values. It need not be exact, though here it is.
     "approx_top_k": "T, const BIGINT -> T[]", typed_by(check_count) => top_k;
     /// The entropy of the values' frequencies, in bits.
-    "entropy": "ANY -> DOUBLE", zero_when_empty => |call| mergeable(Gather::new(call, entropy).maker());
+    "entropy": "ANY -> DOUBLE", zero_when_empty => |call| frequencies(call, entropy);
 }
 
-/// One value of a group.
-#[derive(Clone, Copy)]
-struct Tally {
-    /// Where it first occurs among the elements.
-    first: u32,
-    count: u32,
+/// `finish` gets each group's distinct values with their counts, in the order of their first rows.
+fn frequencies(
+    call: &AggregateCall,
+    finish: impl Fn(&Lists) -> Result<Vector> + Send + Sync + 'static,
+) -> Result<AggregateKernel> {
+    let finish = move |lists: &Lists| finish(&tally(lists)?.lists());
+    mergeable(Gather::weighted(call.arguments[0].clone(), Vector::clone, tally, finish).maker())
 }
 
-/// Gives the function that tallies a group's values, in their order.
-fn tallier(lists: &Lists) -> impl FnMut(usize) -> Vec<Tally> {
-    let keys = order_keys(&lists.elements);
-    move |group| {
-        let mut tallies = foldhash::HashMap::<i64, Tally>::default();
+fn tally(lists: &Lists) -> Result<Vector> {
+    let (values, weights) = weighted_fields(lists);
+    let (keys, mut places) = (equality_keys(&values), foldhash::HashMap::default());
+    let fill = |group, tallies: &mut Vec<(u32, i64)>| {
+        places.clear();
+        places.shrink_to(lists.range(group).len().max(64));
         for at in lists.range(group) {
-            tallies.entry(keys[at]).or_insert(Tally { first: at as u32, count: 0 }).count += 1;
+            let place = *places.entry(keys[at]).or_insert_with(|| {
+                tallies.push((at as u32, 0));
+                tallies.len() - 1
+            });
+            tallies[place].1 += weights[at];
         }
-        let mut tallies: Vec<Tally> = tallies.into_values().collect();
-        tallies.sort_unstable_by_key(|tally| keys[tally.first as usize]);
-        tallies
-    }
+        Ok(())
+    };
+    build_lists(&filled(lists), fill, |tallies| {
+        let (firsts, counts): (Vec<u32>, _) = tallies.into_iter().unzip();
+        weighted(values.take(&firsts), counts)
+    })
 }
 
-fn by_frequency(tally: &Tally) -> (Reverse<u32>, u32) {
-    (Reverse(tally.count), tally.first)
+/// At most so many of each group's `elements`, by rising `keys` and else in their order.
+fn sorted(lists: &Lists, elements: &Vector, keys: &[i64], most: usize) -> Result<Vector> {
+    let fill = |group, chosen: &mut Vec<u32>| {
+        chosen.extend(
+            positions(lists.range(group)).sorted_by_key(|&at| keys[at as usize]).take(most),
+        );
+        Ok(())
+    };
+    build_lists(&filled(lists), fill, |chosen| elements.take(&chosen))
 }
 
 fn mode(call: &AggregateCall) -> Result<AggregateKernel> {
     let ty = call.result.clone();
-    let finish = move |lists: &Lists| {
-        let modes = (0..lists.lengths.len())
-            .map(tallier(lists))
-            .map(|it| it.into_iter().min_by_key(by_frequency));
-        let modes: Vec<u32> =
-            modes.map(|mode| mode.map_or(NO_ELEMENT, |mode| mode.first)).collect();
-        Ok(take_or_null(&lists.elements, &ty, &modes))
-    };
-    mergeable(Gather::new(call, finish).maker())
-}
-
-fn values(lists: &Lists, tallies: &[Tally]) -> Vector {
-    lists.elements.take(&Vec::from_iter(tallies.iter().map(|tally| tally.first)))
+    frequencies(call, move |lists| {
+        let (values, counts) = weighted_fields(lists);
+        let mode = |group| positions(lists.range(group)).min_by_key(|&at| -counts[at as usize]);
+        let modes = (0..lists.lengths.len()).map(|group| mode(group).unwrap_or(NO_ELEMENT));
+        Ok(take_or_null(&values, &ty, &modes.collect_vec()))
+    })
 }
 
 fn histogram(lists: &Lists) -> Result<Vector> {
-    let mut tally = tallier(lists);
-    let fill = |group, entries: &mut Vec<Tally>| {
-        entries.extend(tally(group));
-        Ok(())
-    };
-    build_lists(&filled(lists), fill, |entries| {
-        let counts = Ints::narrowed(Vec::from_iter(entries.iter().map(|it| i64::from(it.count))));
-        struct_of(vec![values(lists, &entries), counts.into()], entries.len())
-    })
+    sorted(lists, &lists.elements, &order_keys(&lists.elements.fields()[0]), usize::MAX)
 }
 
 fn check_bounds(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
@@ -108,45 +107,40 @@ fn binned_histogram(call: &AggregateCall) -> Result<AggregateKernel> {
     bounds.sort_by(Value::compare);
     bounds.dedup();
     let keys = Vector::from_values(&ty, bounds.iter().chain(&above_all(&ty)));
-    let finish = move |lists: &Lists| {
+    frequencies(call, move |lists| {
+        let (values, weights) = weighted_fields(lists);
         let fill = |group, entries: &mut Vec<(u32, i64)>| {
             let mut counts = vec![0; bounds.len() + 1];
-            for value in lists.range(group).map(|at| lists.elements.value(at)) {
-                counts[bounds.partition_point(|bound| bound.compare(&value).is_lt())] += 1;
+            for (value, weight) in lists.range(group).map(|at| (values.value(at), weights[at])) {
+                counts[bounds.partition_point(|bound| bound.compare(&value).is_lt())] += weight;
             }
             counts.pop_if(|above| *above == 0);
             entries.extend((0..).zip(counts));
             Ok(())
         };
         build_lists(&filled(lists), fill, |entries| {
-            let (bins, counts): (Vec<u32>, Vec<i64>) = entries.into_iter().unzip();
-            struct_of(vec![keys.take(&bins), Ints::narrowed(counts).into()], bins.len())
+            let (bins, counts): (Vec<u32>, _) = entries.into_iter().unzip();
+            weighted(keys.take(&bins), counts)
         })
-    };
-    mergeable(Gather::new(call, finish).maker())
+    })
 }
 
 fn top_k(call: &AggregateCall) -> Result<AggregateKernel> {
-    let count = call.parameters[0].as_int().unwrap_or(1) as usize;
-    let finish = move |lists: &Lists| {
-        let mut tally = tallier(lists);
-        let fill = |group, chosen: &mut Vec<Tally>| {
-            let mut tallies = tally(group);
-            tallies.sort_unstable_by_key(by_frequency);
-            chosen.extend(tallies.iter().take(count));
-            Ok(())
-        };
-        build_lists(&filled(lists), fill, |chosen| values(lists, &chosen))
-    };
-    mergeable(Gather::new(call, finish).maker())
+    let most = call.parameters[0].as_int().unwrap_or(1) as usize;
+    frequencies(call, move |lists| {
+        let (values, counts) = weighted_fields(lists);
+        sorted(lists, &values, &counts.iter().map(|count| -count).collect_vec(), most)
+    })
 }
 
 fn entropy(lists: &Lists) -> Result<Vector> {
-    let mut tally = tallier(lists);
+    let (_, counts) = weighted_fields(lists);
     each_of(Mask::filled(lists.lengths.len(), true), |group| {
-        let shares = tally(group)
-            .into_iter()
-            .map(|it| f64::from(it.count) / f64::from(lists.lengths[group]));
-        Ok(shares.fold(0.0, |sum, share| sum - share * share.log2()))
+        let counts = &counts[lists.range(group)];
+        let total = counts.iter().sum::<i64>() as f64;
+        Ok(counts
+            .iter()
+            .map(|&count| count as f64 / total)
+            .fold(0.0, |sum, share| sum - share * share.log2()))
     })
 }

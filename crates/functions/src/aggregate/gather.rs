@@ -3,24 +3,27 @@
 use std::sync::Arc;
 
 use thalweg_plan::{DataType, Field, Result};
-use thalweg_vector::{Lists, Mask, Selection, Vector, ops, simd};
+use thalweg_vector::{Ints, Lists, Mask, Selection, Vector, ops, simd};
 
 use crate::lists::{check_element_count, owners, packed_lists, struct_of};
 use crate::registry::AggregateCall;
 use crate::{Accumulator, Groups};
 
 /// Takes packed lists, one for each group.
-type Step<T> = Arc<dyn Fn(&Lists) -> Result<T> + Send + Sync>;
+type Step = Arc<dyn Fn(&Lists) -> Result<Vector> + Send + Sync>;
+type ToPoints = Arc<dyn Fn(&Vector) -> Vector + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Gather {
     /// That of the argument, or a struct of several.
     ty: DataType,
     keeps_nulls: bool,
+    /// If set, what is kept is [`weighted`] points, which this makes of the values.
+    to_points: Option<ToPoints>,
     /// Gives the groups' results.
-    finish: Step<Vector>,
-    /// Drops values that can no longer count.
-    prune: Option<Step<Vector>>,
+    finish: Step,
+    /// Gives shorter lists that have the same results.
+    prune: Option<Step>,
     pieces: Vec<Vector>,
     ids: Vec<u32>,
     bytes: usize,
@@ -33,20 +36,35 @@ impl Gather {
         call: &AggregateCall,
         finish: impl Fn(&Lists) -> Result<Vector> + Send + Sync + 'static,
     ) -> Gather {
-        let ty = match call.arguments {
+        Gather::of_types(call.arguments, Arc::new(finish))
+    }
+
+    /// It keeps points of type `ty`, each of which stands for one value until `prune` merges them.
+    pub fn weighted(
+        ty: DataType,
+        to_points: impl Fn(&Vector) -> Vector + Send + Sync + 'static,
+        prune: fn(&Lists) -> Result<Vector>,
+        finish: impl Fn(&Lists) -> Result<Vector> + Send + Sync + 'static,
+    ) -> Gather {
+        let gather = Gather::of_types(&[ty, DataType::BigInt], Arc::new(finish));
+        Gather { to_points: Some(Arc::new(to_points)), ..gather.pruned_by(prune) }
+    }
+
+    fn of_types(types: &[DataType], finish: Step) -> Gather {
+        let ty = match types {
             [only] => only.clone(),
             several => {
                 DataType::Struct(several.iter().map(|ty| Field::new("", ty.clone())).collect())
             }
         };
-        let (finish, pieces, ids) = (Arc::new(finish), Vec::new(), Vec::new());
         Gather {
             ty,
             keeps_nulls: false,
+            to_points: None,
             finish,
             prune: None,
-            pieces,
-            ids,
+            pieces: Vec::new(),
+            ids: Vec::new(),
             bytes: 0,
             rows_after_pruning: 0,
         }
@@ -106,6 +124,18 @@ impl Gather {
     }
 }
 
+/// Points, each with the number of values that it stands for.
+pub fn weighted(points: Vector, weights: Vec<i64>) -> Vector {
+    let rows = points.len();
+    struct_of(vec![points, Ints::narrowed(weights).into()], rows)
+}
+
+/// The points and the weights in lists of [`weighted`] points.
+pub fn weighted_fields(lists: &Lists) -> (Vector, Vec<i64>) {
+    let fields = lists.elements.fields();
+    (fields[0].clone(), fields[1].ints().as_width().into_owned())
+}
+
 /// The groups that have a value.
 pub fn filled(lists: &Lists) -> Mask {
     simd::test(&lists.lengths, |length| length > 0)
@@ -113,9 +143,12 @@ pub fn filled(lists: &Lists) -> Mask {
 
 impl Accumulator for Gather {
     fn update(&mut self, groups: Groups, arguments: &[Vector]) -> Result<()> {
-        let values = match arguments {
-            [only] => only.clone(),
-            several => struct_of(several.to_vec(), groups.ids.len()),
+        let values = match (arguments, &self.to_points) {
+            ([only], Some(to_points)) => {
+                struct_of(vec![to_points(only), Ints::repeat(1, only.len()).into()], only.len())
+            }
+            ([only], None) => only.clone(),
+            (several, _) => struct_of(several.to_vec(), groups.ids.len()),
         };
         match ops::joint_validity(arguments).filter(|_| !self.keeps_nulls).map(Selection::new) {
             Some(rows) => self.push(&rows.apply(groups.ids), &values.filter(&rows), groups.count),

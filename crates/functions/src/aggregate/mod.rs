@@ -3,6 +3,7 @@
 mod bitwise;
 mod collect;
 mod count;
+mod digest;
 mod distinct_sketch;
 mod extreme;
 mod frequency;
@@ -41,6 +42,7 @@ pub const TOPICS: &[(&str, &[&[Definition]])] = &[
         &[
             statistics::FUNCTIONS,
             quantile::FUNCTIONS,
+            digest::FUNCTIONS,
             frequency::FUNCTIONS,
             distinct_sketch::FUNCTIONS,
         ],

@@ -21,9 +21,6 @@ functions! { Aggregate:
     /// The least value that is not below that fraction of the values.
     "quantile_disc quantile": "T, const DOUBLE? -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
         => |call| quantiles(call, Method::Covering);
-    /// A quantile that need not be exact. Here it is, with each value in the middle of its share.
-    "approx_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
-        => |call| quantiles(call, Method::Centered);
     /// A quantile that need not be exact. Here it is the value just below that of `quantile_cont`.
     "reservoir_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
         => |call| quantiles(call, Method::Below);
@@ -35,7 +32,6 @@ functions! { Aggregate:
 #[derive(Clone, Copy)]
 enum Method {
     Between,
-    Centered,
     Below,
     Covering,
 }
@@ -59,13 +55,11 @@ fn continuous_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
 }
 
 /// A negative fraction counts from the greatest value.
-fn check_fractions(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
-    let Some(Argument { ty, constant: Some(value), .. }) = arguments.get(1) else { return Ok(()) };
-    let fractions = crate::cast(&Vector::constant(ty, value, 1), ty, &typed.arguments[1])?;
-    fractions_of(Some(&fractions.value(0))).map(drop)
+pub fn check_fractions(arguments: &[Argument], _: &mut Typed) -> Result<()> {
+    fractions_of(arguments.get(1).and_then(|fractions| fractions.constant.as_ref())).map(drop)
 }
 
-fn fractions_of(parameter: Option<&Value>) -> Result<Vec<f64>> {
+pub fn fractions_of(parameter: Option<&Value>) -> Result<Vec<f64>> {
     let fraction = |value: &Value| match value {
         Value::Float(fraction @ -1.0..=1.0) => Ok(*fraction),
         _ => Err(error!(Binder, "a quantile must be from 0 to 1")),
@@ -79,16 +73,18 @@ fn fractions_of(parameter: Option<&Value>) -> Result<Vec<f64>> {
 
 fn quantiles(call: &AggregateCall, method: Method) -> Result<AggregateKernel> {
     let (fractions, ty) = (fractions_of(call.parameters.first())?, call.arguments[0].clone());
-    let is_list = matches!(call.parameters, [Value::List(_)]);
+    let parameter = call.parameters.first().cloned();
     let finish = move |lists: &Lists| {
-        let values = select(lists, &ty, &fractions, method);
-        if !is_list {
-            return Ok(values);
-        }
-        let lengths = vec![fractions.len() as u32; lists.lengths.len()];
-        Ok(Vector::from(Lists::from_lengths(lengths, values)).with_validity(Some(&filled(lists))))
+        Ok(per_fraction(select(lists, &ty, &fractions, method), parameter.as_ref(), lists))
     };
     mergeable(Gather::new(call, finish).maker())
+}
+
+/// Each group's results, as a list if the fractions were one.
+pub fn per_fraction(results: Vector, fractions: Option<&Value>, groups: &Lists) -> Vector {
+    let Some(Value::List(fractions)) = fractions else { return results };
+    let lengths = vec![fractions.len() as u32; groups.lengths.len()];
+    Vector::from(Lists::from_lengths(lengths, results)).with_validity(Some(&filled(groups)))
 }
 
 /// Each quantile of each list.
@@ -132,7 +128,7 @@ fn rank(count: usize, fraction: f64, method: Method) -> Option<f64> {
     let rank = match method {
         Method::Between => last * fraction.abs(),
         Method::Below => (last * fraction.abs()).floor(),
-        Method::Centered => (count as f64 * fraction.abs() - 0.5).clamp(0.0, last),
+
         Method::Covering => ((count as f64 * fraction.abs() - SLACK).ceil() - 1.0).max(0.0),
     };
     Some(if fraction < 0.0 { last - rank } else { rank })
@@ -151,11 +147,8 @@ fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
             let below = low.saturating_add(part as i128).min(high);
             // A decimal is cut towards zero, and anything else is rounded.
             let is_decimal = matches!(ty, DataType::Decimal { .. });
-            let goes_up = if is_decimal {
-                below < 0 && part.fract() > 0.0
-            } else {
-                part.fract() > 0.5 || (part.fract() == 0.5 && !(ty.is_integer() && below % 2 == 0))
-            };
+            let goes_up =
+                if is_decimal { below < 0 && part.fract() > 0.0 } else { part.fract() >= 0.5 };
             Value::Int(below + i128::from(goes_up))
         }
         (Value::Interval(low), Value::Interval(high)) => {

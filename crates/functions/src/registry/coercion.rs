@@ -56,7 +56,7 @@ fn converts_implicitly(from: &DataType, to: &DataType) -> bool {
         (_, Float | Double | Decimal { .. }) => from.is_integer(),
         (Date, Timestamp | TimestampNs | TimestampTz) => true,
         (Timestamp, TimestampNs | TimestampTz) | (TimestampNs, Timestamp) => true,
-        (Enum(_) | Json | Uuid, Varchar) | (Varchar, Json) => true,
+        (Enum(_) | Json | Uuid, Varchar) | (_, Json) => true,
         _ => from.is_integer() && to.is_integer() && from.widens_to(to),
     }
 }
@@ -121,7 +121,8 @@ fn combine(a: &DataType, b: &DataType, place: Meeting) -> Option<DataType> {
         (Struct(a), Struct(b)) => combine_structs(a, b, place),
         (Enum(_), Enum(_)) => Some(Varchar),
         (Json, Varchar) | (Varchar, Json) if place == Meeting::Expression => Some(Json),
-        (Json, Varchar) | (Varchar, Json) => Some(Varchar),
+        (Json, _) | (_, Json) if place == Meeting::Union => Some(Varchar),
+        (Json, other) | (other, Json) => Some(other.clone()),
         (Uuid, Varchar) | (Varchar, Uuid) if place == Meeting::Equality => Some(Uuid),
         (Timestamp, TimestampNs) | (TimestampNs, Timestamp) => Some(TimestampNs),
         (TimestampTz, TimestampNs) | (TimestampNs, TimestampTz) => Some(TimestampTz),
@@ -135,9 +136,7 @@ fn combine(a: &DataType, b: &DataType, place: Meeting) -> Option<DataType> {
         (Meeting::Expression, ..) => None,
         (_, Boolean, other) | (_, other, Boolean) if other.is_numeric() => Some(other.clone()),
         (Meeting::Union, ..) => Some(Varchar),
-        (_, Varchar | Json | Enum(_), other) | (_, other, Varchar | Json | Enum(_)) => {
-            Some(other.clone())
-        }
+        (_, Varchar | Enum(_), other) | (_, other, Varchar | Enum(_)) => Some(other.clone()),
         _ => None,
     })
 }

@@ -21,6 +21,8 @@ pub struct Definition {
     pub typing: Option<Typing>,
     /// Whether each name is a function of its own rather than an alias.
     pub by_name: bool,
+    /// Whether an argument may be written as `name := value`.
+    pub takes_names: bool,
     pub volatile: bool,
     pub can_fail: bool,
     /// Whether a NULL argument may count, rather than give NULL or be skipped.
@@ -100,6 +102,7 @@ impl Definition {
             body,
             typing: None,
             by_name: false,
+            takes_names: false,
             volatile: false,
             can_fail: false,
             sees_nulls: false,
@@ -110,7 +113,7 @@ impl Definition {
         }
     }
 
-    facts!(by_name, volatile, can_fail, sees_nulls, makes_null);
+    facts!(by_name, takes_names, volatile, can_fail, sees_nulls, makes_null);
     facts!(ignores_duplicates, depends_on_order, zero_when_empty);
 
     pub const fn typed_by(self, typing: Typing) -> Definition {

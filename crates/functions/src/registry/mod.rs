@@ -17,8 +17,9 @@ use thalweg_plan::{
     AggregateFunction, Argument, DataType, Error, Function, FunctionKind, Functions, Meeting,
     Result, Signature, Value, bail, error,
 };
+use thalweg_vector::Vector;
 
-use crate::{AggregateKernel, ScalarKernel, aggregate, scalar};
+use crate::{AggregateKernel, ScalarKernel, aggregate, cast, scalar};
 
 /// All built-in functions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -143,6 +144,12 @@ fn resolve<'a>(
     arguments: &[Argument],
 ) -> Result<(&'static Definition, Typed<'a>, usize)> {
     let (definition, overload, fit) = entry(name)?.best_fit(name, arguments)?;
+    if let Some(named) =
+        arguments.iter().find_map(|it| it.name.as_ref()).filter(|_| !definition.takes_names)
+    {
+        return Err(error!(Binder, "{name} has no argument named \"{named}\"")
+            .with_hint("give its arguments in order, without names"));
+    }
     let constants = arguments.get(overload.first_constant..).unwrap_or_default();
     if let Some(at) = constants.iter().position(|argument| argument.constant.is_none()) {
         bail!(Binder, "argument {} of {name} must be a constant", overload.first_constant + at + 1);
@@ -150,9 +157,21 @@ fn resolve<'a>(
     let mut typed =
         Typed { name, arguments: fit.arguments, result: fit.result, can_fail: definition.can_fail };
     if let Some(typing) = definition.typing {
-        typing(arguments, &mut typed)?;
+        let converted = arguments.iter().zip(&typed.arguments).map(|(it, ty)| converted(it, ty));
+        typing(&converted.collect_vec(), &mut typed)?;
     }
     Ok((definition, typed, constants.len()))
+}
+
+/// A typing rule sees a constant as the kernel will. If it does not convert, no kernel will see it.
+fn converted(argument: &Argument, ty: &DataType) -> Argument {
+    let convert = |value| cast(&Vector::constant(&argument.ty, value, 1), &argument.ty, ty).ok();
+    match argument.constant.as_ref().filter(|_| argument.ty != *ty).and_then(convert) {
+        Some(value) => {
+            Argument { ty: ty.clone(), constant: Some(value.value(0)), ..argument.clone() }
+        }
+        None => argument.clone(),
+    }
 }
 
 impl Entry {

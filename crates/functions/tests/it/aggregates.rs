@@ -139,6 +139,24 @@ fn states_that_drop_what_was_outdone_stay_small_and_right() {
 }
 
 #[test]
+fn quantiles_and_frequencies_of_many_rows_take_little_memory() {
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut values: Vec<i32> = (0..200_000).collect();
+    random.shuffle(&mut values);
+    let run = |name, parameters: &[Value], f: fn(i32) -> i32| {
+        let values = Ints::narrowed(values.iter().copied().map(f).collect::<Vec<_>>());
+        let rows = Batch::new(vec![Ints::repeat(0, values.len()).into(), values.into()], 200_000);
+        let mut accumulator = (kernel(name, &[DataType::BigInt], parameters).new_accumulator)();
+        rows.slices(4000).for_each(|batch| update(&mut *accumulator, &batch, false));
+        assert!(accumulator.byte_size() < 600_000, "{name}");
+        accumulator.finish(GROUPS).unwrap().value(0).as_int().unwrap()
+    };
+    assert!(run("approx_quantile", &[Value::Float(0.3)], |it| it).abs_diff(60_000) < 400);
+    assert!(run("approx_quantile", &[Value::Float(0.999)], |it| it).abs_diff(199_800) < 40);
+    assert_eq!(run("mode", &[], |it| if it == 0 { 7 } else { it % 10 }), 7);
+}
+
+#[test]
 fn the_estimate_of_distinct_values_is_close() {
     for count in [1000, 10_000, 100_000] {
         let columns = vec![Ints::repeat(0, count).into(), Ints::sequence(0, count).into()];

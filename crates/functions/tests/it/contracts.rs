@@ -63,8 +63,12 @@ fn every_scalar_function_keeps_its_promises() {
                     usual[random.usize(..3)]
                 }];
                 let row = if GROWING.contains(&name) { 1 } else { random.usize(..values.len()) };
-                let (constant, name) =
-                    (random.bool().then(|| values.value(row)), Some(format!("f{position}")));
+                let (constant, name) = (
+                    random.bool().then(|| values.value(row)),
+                    name.starts_with("struct_")
+                        .then(|| format!("f{position}"))
+                        .filter(|_| attempt % 2 == 0),
+                );
                 arguments.push(Argument { constant, name, ..Argument::of_type(ty.clone()) });
                 columns.push(values.slice(row..row + 1));
             }

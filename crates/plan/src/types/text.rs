@@ -22,7 +22,8 @@ pub fn write_value(out: &mut dyn Write, value: &Value, ty: &DataType) -> fmt::Re
         (Value::Bytes(bytes), _) => out.write_str(&String::from_utf8_lossy(bytes)),
         (Value::Interval(interval), _) => write_interval(out, *interval),
         (Value::List(items), DataType::List(element)) => {
-            write_joined(out, "[", items.iter(), "]", |out, item| write_member(out, item, element))
+            let write = if **element == DataType::Json { write_value } else { write_member };
+            write_joined(out, "[", items.iter(), "]", |out, item| write(out, item, element))
         }
         (Value::List(entries), DataType::Map(key, value)) => {
             write_joined(out, "{", entries.iter(), "}", |out, entry| {
@@ -33,7 +34,7 @@ pub fn write_value(out: &mut dyn Write, value: &Value, ty: &DataType) -> fmt::Re
             })
         }
         (Value::Struct(values), DataType::Struct(fields)) => {
-            let unnamed = fields.iter().all(|field| field.name.is_empty());
+            let unnamed = !fields.is_empty() && fields.iter().all(|field| field.name.is_empty());
             let (open, close) = if unnamed {
                 ("(", if fields.len() == 1 { ",)" } else { ")" })
             } else {
@@ -197,7 +198,7 @@ fn write_joined<T>(
 
 /// Writes a member of a nested value, in quotes if it would otherwise read back differently.
 fn write_member(out: &mut dyn Write, value: &Value, ty: &DataType) -> fmt::Result {
-    if matches!(value, Value::Null | Value::List(_) | Value::Struct(_)) || *ty == DataType::Json {
+    if matches!(value, Value::Null | Value::List(_) | Value::Struct(_)) {
         return write_value(out, value, ty);
     }
     let text = value.display(ty).to_string();

@@ -1,4 +1,4 @@
-//! Functions of JSON. Text is accepted wherever JSON is, and is an error if it is not valid.
+//! Functions of JSON. Any value converts to JSON where that is wanted, and text must then be valid.
 
 mod build;
 mod query;

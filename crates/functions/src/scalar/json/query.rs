@@ -49,6 +49,16 @@ functions! { Scalar:
 }
 
 fn path_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    if typed.name == "array_extract"
+        && !matches!(arguments[0].ty, DataType::Json | DataType::Varchar | DataType::Null)
+    {
+        bail!(
+            Binder,
+            "a value of type {} cannot be subscripted by {}",
+            arguments[0].ty,
+            arguments[1].ty
+        );
+    }
     let Some(path) = arguments.get(1) else { return Ok(()) };
     let is_many = match &path.constant {
         Some(constant) => matches!(Paths::of(constant)?, Paths::Wildcard(_) | Paths::Several(_)),

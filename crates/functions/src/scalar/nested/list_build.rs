@@ -17,10 +17,9 @@ functions! { Scalar:
         _ => kernel(|batch| Ok(lists_across(&batch.columns, batch.rows))),
     };
     /// The lists joined, leaving out NULLs.
-    "list_concat list_cat array_concat array_cat": "T[], T[]... -> T[]", sees_nulls => |call| {
-        let ty = call.result.clone();
-        kernel(move |batch| concat_lists(&batch.columns, &ty))
-    };
+    "list_concat list_cat array_concat array_cat": "T[], T[]... -> T[]", sees_nulls => concat;
+    /// The same for two lists.
+    "+ add": "T[], T[] -> T[]", sees_nulls => concat;
     /// The list, for which NULL is empty, with one more element at its end.
     "list_append array_append array_push_back": "T[], T -> T[]", sees_nulls => |call| with_element(call, 1);
     /// The list, for which NULL is empty, with one more element at its start.
@@ -39,6 +38,11 @@ functions! { Scalar:
     /// The same, with the end included.
     "generate_series": "BIGINT, BIGINT?, BIGINT? -> BIGINT[]; INSTANT, INSTANT, INTERVAL -> INSTANT[]",
         can_fail => |call| series(call, true);
+}
+
+fn concat(call: &Call) -> Result<Kernel> {
+    let ty = call.result.clone();
+    kernel(move |batch| concat_lists(&batch.columns, &ty))
 }
 
 pub fn concat_lists(columns: &[Vector], ty: &DataType) -> Result<Vector> {

@@ -77,7 +77,7 @@ impl Sets {
     fn new(batch: &Batch) -> Sets {
         let lists: Vec<Lists> = batch.columns.iter().map(packed_lists).collect();
         let elements = ops::concat(lists.iter().map(|lists| &*lists.elements));
-        Sets { keys: order_keys(&elements), lists, elements }
+        Sets { keys: equality_keys(&elements), lists, elements }
     }
 
     fn members(&self, argument: usize, row: usize) -> impl Iterator<Item = usize> {

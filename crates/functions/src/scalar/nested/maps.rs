@@ -25,8 +25,8 @@ functions! { Scalar:
     "map_keys": "MAP(K,V) -> K[]" => |_| column(0);
     /// The list of values.
     "map_values": "MAP(K,V) -> V[]" => |_| column(1);
-    /// The number of entries.
-    "cardinality": "MAP(K,V) -> UBIGINT" => |_| lengths();
+    /// The number of entries, or of a list's elements.
+    "cardinality": "MAP(K,V) -> UBIGINT; ANY[] -> UBIGINT" => |_| lengths();
     /// `map[key]`: the key's value, or NULL.
     "map_extract_value array_extract": "MAP(K,V), K -> V", makes_null => |call| {
         let ty = call.result.clone();
@@ -48,6 +48,9 @@ functions! { Scalar:
     };
     /// Whether the map has this key.
     "map_contains contains": "MAP(K,V), K -> BOOLEAN", sees_nulls, makes_null => |_| contains(keys_of);
+    /// Whether the map has this value.
+    "map_contains_value": "MAP(K,V), V -> BOOLEAN", sees_nulls, makes_null
+        => |_| contains(|entries| entries.fields()[1].clone());
     /// One map with the entries of all that are not NULL. Of equal keys, the last gives the value.
     "map_concat": "MAP(K,V), MAP(K,V), MAP(K,V)... -> MAP(K,V)", sees_nulls => concat;
 }
@@ -99,7 +102,7 @@ fn concat(call: &Call) -> Result<Kernel> {
     let ty = call.result.clone();
     kernel(move |batch| {
         let all = concat_lists(&batch.columns, &ty)?.lists().into_owned();
-        let keys = order_keys(&all.elements.fields()[0]);
+        let keys = equality_keys(&all.elements.fields()[0]);
         let rows = (0..batch.rows).map(|row| batch.columns.iter().any(|it| it.is_valid(row)));
         choose_elements(&rows.collect(), &all.elements, &ty, &mut |row, chosen| {
             let mut places = foldhash::HashMap::default();

@@ -8,15 +8,15 @@ use thalweg_vector::Vector;
 use crate::lists::struct_of;
 use crate::registry::coercion::find_field;
 use crate::registry::{Kernel, Typed, functions};
-use crate::rows::{kernel, strictly};
+use crate::rows::{identity, kernel, strictly};
 
 functions! { Scalar:
     /// `{a: 1}`: a struct of arguments written as `name := value`, NULLs too.
-    "struct_pack": "ANY... -> STRUCT", sees_nulls, typed_by(packed_type) => |_| assemble(0);
+    "struct_pack": "ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type) => |_| assemble(0);
     /// `(1, 2)`: a struct whose fields have no names.
     "row": "ANY... -> STRUCT", sees_nulls, typed_by(packed_type) => |_| assemble(0);
     /// The struct with more fields, written as `name := value`.
-    "struct_insert": "STRUCT, ANY, ANY... -> STRUCT", sees_nulls, typed_by(packed_type) => |_| assemble(1);
+    "struct_insert": "STRUCT, ANY, ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type) => |_| assemble(1);
     /// One struct with the fields of all.
     "struct_concat": "STRUCT, STRUCT... -> STRUCT", sees_nulls, typed_by(packed_type)
         => |_| assemble(usize::MAX);
@@ -26,6 +26,8 @@ functions! { Scalar:
             let (at, _) = field(call.arguments)?;
             kernel(move |batch| Ok(strictly(batch.columns[0].fields()[at].clone(), batch)))
         };
+    /// The struct without its fields' names.
+    "struct_values": "STRUCT -> STRUCT", typed_by(unnamed_type) => |_| identity();
     /// The names of the fields.
     "struct_keys": "STRUCT -> VARCHAR[]" => |call| {
         let names = Value::List(fields_of(&call.ty(0)).iter().map(|it| Value::text(&it.name)).collect());
@@ -88,6 +90,13 @@ fn field(arguments: &[Argument]) -> Result<(usize, DataType)> {
         error!(Binder, "{ty} has no field \"{key}\"")
             .suggest(&key, fields.iter().map(|it| &it.name))
     })
+}
+
+fn unnamed_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    let fields = fields_of(&arguments[0].ty);
+    typed.result =
+        DataType::Struct(fields.iter().map(|it| Field::new("", it.ty.clone())).collect());
+    Ok(())
 }
 
 fn field_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {

@@ -7,6 +7,7 @@ mod format;
 mod like;
 mod paths;
 mod regexp;
+mod regexp_syntax;
 mod search;
 mod similarity;
 mod slice;

@@ -1,12 +1,12 @@
 //! Regular expressions, in the syntax of RE2.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use regex::{Regex, RegexBuilder};
+use regex::{Match, Regex};
 use thalweg_plan::{Argument, DataType, Field, Result, Value, bail, error};
-use thalweg_vector::{Batch, Strings, Vector};
+use thalweg_vector::Vector;
 
+use super::regexp_syntax::{Patterns, Syntax, compile, escape};
 use super::slice::part_view;
 use crate::lists::{build_lists, struct_of};
 use crate::registry::{Call, Kernel, Typed, functions};
@@ -40,171 +40,6 @@ functions! { Scalar:
         "VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR[]", sees_nulls, typed_by(check_pattern) => split;
     /// A pattern that matches just this text.
     "regexp_escape": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| escape(text));
-}
-
-#[derive(Clone, Copy)]
-enum Syntax {
-    Anywhere,
-    Whole,
-    Glob,
-}
-
-/// The pattern of a call, which is compiled once if it is constant.
-struct Patterns {
-    constant: Option<Regex>,
-    options: String,
-    syntax: Syntax,
-}
-
-/// The patterns of one batch.
-struct Compiled<'a> {
-    patterns: &'a Patterns,
-    texts: Option<Cow<'a, Strings>>,
-    seen: foldhash::HashMap<Vec<u8>, Regex>,
-}
-
-impl Patterns {
-    /// Options, if the call has them, are its last argument and at `least_position` or later.
-    fn new(call: &Call, syntax: Syntax, least_position: usize) -> Result<Patterns> {
-        let last = least_position.max(call.arguments.len() - 1);
-        let options = call.constant_text(last).unwrap_or_default().to_owned();
-        // A bad pattern is an error only once a row needs it.
-        let constant = call.constant_text(1).and_then(|it| compile(it, &options, syntax).ok());
-        Ok(Patterns { constant, options, syntax })
-    }
-
-    fn of<'a>(&'a self, batch: &'a Batch) -> Compiled<'a> {
-        let texts = self.constant.is_none().then(|| batch.columns[1].strings());
-        Compiled { patterns: self, texts, seen: Default::default() }
-    }
-}
-
-impl Compiled<'_> {
-    #[inline]
-    fn at(&mut self, row: usize) -> Result<&Regex> {
-        const MOST_KEPT: usize = 64;
-        let Patterns { constant, options, syntax } = self.patterns;
-        if let Some(regex) = constant {
-            return Ok(regex);
-        }
-        let pattern = self.texts.as_ref().map_or(&[][..], |texts| texts.get(row));
-        if !self.seen.contains_key(pattern) {
-            if self.seen.len() == MOST_KEPT {
-                self.seen.clear();
-            }
-            self.seen.insert(pattern.to_vec(), compile(as_text(pattern), options, *syntax)?);
-        }
-        Ok(&self.seen[pattern])
-    }
-}
-
-fn compile(pattern: &str, options: &str, syntax: Syntax) -> Result<Regex> {
-    if let Some(unknown) = options.chars().find(|&option| !"cilmnpsg ".contains(option)) {
-        bail!(InvalidInput, "'{unknown}' is not an option of a regular expression");
-    }
-    let last_of = |these: &str| options.chars().rfind(|&option| these.contains(option));
-    let body = if options.contains('l') { regex::escape(pattern) } else { from_re2(pattern) };
-    let source = match syntax {
-        Syntax::Anywhere => body,
-        Syntax::Whole => format!(r"\A(?:{body})\z"),
-        Syntax::Glob => from_glob(pattern),
-    };
-    let built = RegexBuilder::new(&source)
-        .case_insensitive(last_of("ci") == Some('i'))
-        .dot_matches_new_line(last_of("mnps") == Some('s'))
-        .build();
-    built.map_err(|cause| {
-        let cause = cause.to_string();
-        let reason = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        error!(InvalidInput, "'{pattern}' is not a regular expression: {reason}")
-    })
-}
-
-/// Respells what the `regex` crate reads otherwise: above all, RE2's shorthands know only ASCII.
-fn from_re2(pattern: &str) -> String {
-    let (mut out, mut rest, mut class_start) = (String::new(), pattern, None);
-    while let Some(next) = rest.chars().next() {
-        let escaped = rest.strip_prefix('\\').and_then(|rest| rest.chars().next());
-        let mut used = next.len_utf8() + escaped.map_or(0, char::len_utf8);
-        let up_to = |end: &str| rest.find(end).map_or(rest.len(), |at| at + end.len());
-        let spelling: Cow<str> = match (next, escaped, class_start) {
-            (_, Some('d'), _) => "[0-9]".into(),
-            (_, Some('D'), _) => "[^0-9]".into(),
-            (_, Some('w'), _) => "[0-9A-Za-z_]".into(),
-            (_, Some('W'), _) => "[^0-9A-Za-z_]".into(),
-            (_, Some('s'), _) => r"[\t\n\f\r ]".into(),
-            (_, Some('S'), _) => r"[^\t\n\f\r ]".into(),
-            (_, Some(boundary @ ('b' | 'B')), _) => format!(r"(?-u:\{boundary})").into(),
-            (_, Some(bracket @ ('<' | '>')), _) => bracket.to_string().into(),
-            (_, Some('Q'), _) => {
-                used = up_to(r"\E");
-                regex::escape(rest[2..used].trim_end_matches(r"\E")).into()
-            }
-            (_, Some('p' | 'P' | 'x'), _) if rest[2..].starts_with('{') => {
-                used = up_to("}");
-                rest[..used].into()
-            }
-            ('[', _, Some(_)) if rest.starts_with("[:") && rest.contains(":]") => {
-                used = up_to(":]");
-                rest[..used].into()
-            }
-            ('[' | '&' | '~', _, Some(_)) => format!(r"\{next}").into(),
-            ('[', _, None) => {
-                class_start = Some(out.len() + 1 + usize::from(rest.starts_with("[^")));
-                "[".into()
-            }
-            (']', _, Some(start)) => {
-                class_start = class_start.filter(|_| out.len() == start);
-                "]".into()
-            }
-            ('{', _, None) if !rest[1..].starts_with(|it: char| it.is_ascii_digit()) => {
-                r"\{".into()
-            }
-            _ => rest[..used].into(),
-        };
-        out.push_str(&spelling);
-        rest = &rest[used..];
-    }
-    out
-}
-
-fn from_glob(pattern: &str) -> String {
-    const NOTHING: &str = r"[^\s\S]";
-    let (mut out, mut rest) = (String::from(r"(?s)\A"), pattern.chars());
-    let literal = |letter: char| format!(r"\x{{{:X}}}", u32::from(letter));
-    while let Some(next) = rest.next() {
-        out.push_str(&match next {
-            '*' => ".*".to_owned(),
-            '?' => ".".to_owned(),
-            '\\' => rest.next().map_or(NOTHING.to_owned(), literal),
-            '[' => {
-                let is_negated = rest.as_str().starts_with('!');
-                let set = &rest.as_str()[usize::from(is_negated)..];
-                let Some((end, _)) = set.char_indices().skip(1).find(|it| it.1 == ']') else {
-                    return NOTHING.to_owned();
-                };
-                let (members, mut class): (Vec<char>, _) =
-                    (set[..end].chars().collect(), String::new());
-                let mut members = &members[..];
-                while let [low, '-', high, others @ ..] | [low @ high, others @ ..] = members {
-                    if low <= high {
-                        class += &format!("{}-{}", literal(*low), literal(*high));
-                    }
-                    members = others;
-                }
-                rest = set[end + 1..].chars();
-                format!("[{}{NOTHING}{class}]", if is_negated { "^" } else { "" })
-            }
-            _ => literal(next),
-        });
-    }
-    out + r"\z"
-}
-
-fn escape(text: &str) -> String {
-    let is_plain =
-        |letter: char| !letter.is_ascii() || letter.is_ascii_alphanumeric() || letter == '_';
-    text.chars().flat_map(|it| (!is_plain(it)).then_some('\\').into_iter().chain([it])).collect()
 }
 
 fn check_pattern(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
@@ -273,6 +108,14 @@ fn extract(call: &Call) -> Result<Kernel> {
     })
 }
 
+/// Unlike the library's own, these include an empty match right after another.
+fn all_matches<'a>(regex: &Regex, text: &'a str) -> impl Iterator<Item = Match<'a>> {
+    std::iter::successors(regex.find(text), move |last| {
+        let step = if last.is_empty() { text[last.end()..].chars().next()?.len_utf8() } else { 0 };
+        regex.find_at(text, last.end() + step)
+    })
+}
+
 fn extract_all(call: &Call) -> Result<Kernel> {
     let patterns = Patterns::new(call, Syntax::Anywhere, 3)?;
     kernel(move |batch| {
@@ -280,16 +123,16 @@ fn extract_all(call: &Call) -> Result<Kernel> {
         let groups = Option::<i64>::open(batch.columns.get(2));
         let fill = |row: usize, views: &mut Vec<Option<u128>>| {
             let (regex, text) = (regexes.at(row)?, as_text(texts.get(row)));
-            let view =
-                |it: regex::Match| part_view(text.as_bytes(), texts.views()[row], it.range());
+            let view = |it: Match| part_view(text.as_bytes(), texts.views()[row], it.range());
             match groups.as_ref().map_or(0, |groups| groups[row]) {
                 ..0 => {}
-                0 => views.extend(regex.find_iter(text).map(|found| Some(view(found)))),
+                0 => views.extend(all_matches(regex, text).map(|found| Some(view(found)))),
                 group if group as usize >= regex.captures_len() && regex.is_match(text) => {
                     bail!(InvalidInput, "the pattern has no group {group}")
                 }
-                group => views
-                    .extend(regex.captures_iter(text).map(|it| it.get(group as usize).map(view))),
+                group => views.extend(all_matches(regex, text).map(|found| {
+                    regex.captures_at(text, found.start())?.get(group as usize).map(view)
+                })),
             }
             Ok(())
         };
@@ -364,17 +207,26 @@ fn split(call: &Call) -> Result<Kernel> {
     kernel(move |batch| {
         let (texts, mut regexes) = (batch.columns[0].strings(), patterns.of(batch));
         let fill = |row: usize, views: &mut Vec<u128>| {
-            let (text, mut start) = (texts.get(row), 0);
-            let mut push = |part| views.push(part_view(text, texts.views()[row], part));
+            let (text, mut start) = (as_text(texts.get(row)), 0);
+            let mut push = |part| views.push(part_view(text.as_bytes(), texts.views()[row], part));
             let regex = batch.columns[1].is_valid(row).then(|| regexes.at(row)).transpose()?;
             if text.is_empty() && regex.is_some_and(|regex| regex.as_str().is_empty()) {
                 return Ok(());
             }
-            for found in regex.iter().flat_map(|regex| regex.find_iter(as_text(text))) {
-                if !found.is_empty() || (start < found.start() && found.start() < text.len()) {
-                    push(start..found.start());
-                    start = found.end();
+            while let Some(found) =
+                regex.filter(|_| start < text.len()).and_then(|it| it.find_at(text, start))
+            {
+                // An empty separator parts one character from the next.
+                let cut = if found.end() == start {
+                    text.ceil_char_boundary(start + 1)
+                } else {
+                    found.start()
+                };
+                if cut == text.len() {
+                    break;
                 }
+                push(start..cut);
+                start = cut.max(found.end());
             }
             push(start..text.len());
             Ok(())
