@@ -38,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
         type=some_of(CHECKS),
         nargs="?",
         const="settings,layouts",
-        help=f"time nothing, and check some of {','.join(CHECKS)}; default: %(const)s",
+        help=f"time nothing, and check some of {', '.join(CHECKS)}; default: %(const)s",
     )
     add("--save-baseline", type=Path, metavar="FILE")
     add("--compare-baseline", type=Path, metavar="FILE")

@@ -11,7 +11,7 @@ from .engines.thalweg import Thalweg
 from .layouts import LAYOUTS
 from .suites import Query
 
-CHECKS = ["default", "settings", "layouts"]
+CHECKS = ["default", "settings", "layouts", *(layout.name for layout in LAYOUTS)]
 
 # The column cache admits a chunk on its second use, so the third run is the first to read it.
 RUNS_TO_READ_THE_CACHE = 3
@@ -49,8 +49,8 @@ def cases(checks: list[str], data: Dataset, threads: int) -> Iterator[Case]:
         for count in [1, 2, 8]:
             yield Case(f"{count} threads, cache on", data, count)
             yield Case(f"{count} threads, cache off", data, count, cache=False)
-    if "layouts" in checks:
-        for layout in LAYOUTS:
+    for layout in LAYOUTS:
+        if "layouts" in checks or layout.name in checks:
             yield Case(layout.name, layout.of(data), threads)
 
 

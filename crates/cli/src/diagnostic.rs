@@ -1,8 +1,9 @@
 //! Prints an error under the text that caused it.
 
 use std::io::{self, IsTerminal, Write};
+use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use thalweg::Error;
 
 /// Text that holds statements, and where it came from.
@@ -17,6 +18,17 @@ impl<'a> Script<'a> {
     pub fn new(text: &'a str) -> Script<'a> {
         Script { text, path: None, first_line: 1 }
     }
+
+    /// Only the lines of the mark, as the renderer takes time for every line that it is given.
+    fn snippet(self, mark: Range<usize>) -> Snippet<'a, Annotation<'a>> {
+        let (before, after) = (&self.text[..mark.start], &self.text[mark.end..]);
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        let end = mark.end + after.find('\n').unwrap_or(after.len());
+        Snippet::source(&self.text[start..end])
+            .path(self.path)
+            .line_start(self.first_line + before.bytes().filter(|&byte| byte == b'\n').count())
+            .annotation(AnnotationKind::Primary.span(mark.start - start..mark.end - start))
+    }
 }
 
 /// `place` is the script, and the byte in it at which the failed statement starts.
@@ -27,9 +39,7 @@ pub fn print_error(error: &Error, place: Option<(Script, usize)>) {
 
     if let (Some(span), Some((script, start))) = (error.span(), place) {
         let within = |offset: usize| script.text.floor_char_boundary(start + offset);
-        let mark = AnnotationKind::Primary.span(within(span.start)..within(span.end));
-        let snippet = Snippet::source(script.text).path(script.path).line_start(script.first_line);
-        report = report.element(snippet.annotation(mark));
+        report = report.element(script.snippet(within(span.start)..within(span.end)));
     }
     if let Some(hint) = error.hint() {
         report = report.element(Level::HELP.message(hint));

@@ -105,8 +105,8 @@ impl Runner {
                     return self.fail(&io_error("cannot read standard input", cause), None);
                 }
             };
-            let may_end_statement = pending[pending.len() - bytes..].contains(';');
-            if bytes == 0 || (may_end_statement && thalweg::is_complete(&pending)) {
+            let line = &pending[pending.len() - bytes..];
+            if bytes == 0 || (may_end_statement(line) && thalweg::is_complete(&pending)) {
                 self.run_script(Script { first_line, ..Script::new(&pending) })?;
                 first_line += pending.lines().count();
                 pending.clear();
@@ -157,6 +157,13 @@ impl Runner {
         self.has_failed = true;
         if self.keep_going { Ok(()) } else { Err(Stop::Failed) }
     }
+}
+
+/// Judges by the line alone, so that a long statement is not scanned again at each of its lines.
+/// The line may start inside a string, and may end in a comment.
+fn may_end_statement(line: &str) -> bool {
+    line.rfind(';')
+        .is_some_and(|at| thalweg::is_complete(&line[at..]) || thalweg::is_complete(line))
 }
 
 fn io_error(action: impl Display, cause: io::Error) -> Error {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use thalweg_exec::{Interrupt, without_panic};
+use thalweg_opt::CustomPass;
 use thalweg_plan::{Constant, Result, bail, error};
 use thalweg_sql::{Bound, Statement};
 
@@ -94,6 +95,11 @@ impl Connection {
     /// Does what `SET name = 'value'` does.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         self.settings.set(&self.engine, name, Some(value))
+    }
+
+    /// Makes the optimizer run a pass of the program's own on each of this connection's queries.
+    pub fn add_pass(&mut self, pass: Arc<dyn CustomPass>) {
+        self.settings.optimizer.custom_passes.push(pass);
     }
 
     pub fn interrupter(&self) -> Interrupter {

@@ -35,6 +35,9 @@ mod table_functions;
 pub use arrow;
 pub use connection::{Connection, Database, Interrupter};
 pub use rows::{Nesting, ResultKind, Rows, TextBatch};
+pub use thalweg_opt::CustomPass;
+/// The IR and the physical plan, for a [`CustomPass`] to work on.
+pub use thalweg_plan as plan;
 pub use thalweg_plan::{Constant, DataType, Error, ErrorKind, Field, Result, Span, Value};
 pub use thalweg_sql::{Statement, is_complete, parse, split};
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use arrow::array::{Array, AsArray, RecordBatch, StringViewArray};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use thalweg_exec::{Execution, without_panic};
 use thalweg_plan::physical::{Node, NodeId, Operator, Plan};
 use thalweg_plan::{ColumnId, DataType, Field, Result, Scalars, Storage};
-use thalweg_vector::arrow::{arrow_fields, to_arrow, to_record_batch};
-use thalweg_vector::{Batch, Vector};
+use thalweg_vector::arrow::{arrow_fields, to_record_batch};
+use thalweg_vector::{Batch, Mask, Strings, Vector};
 
 use crate::engine::Workspace;
 
@@ -44,7 +44,8 @@ pub enum Nesting {
 /// Some rows with every value cast to text.
 #[derive(Clone, Debug)]
 pub struct TextBatch {
-    columns: Vec<StringViewArray>,
+    /// The values of each column, and unless all are, the rows that are not NULL.
+    columns: Vec<(Strings, Option<Mask>)>,
     rows: usize,
 }
 
@@ -97,12 +98,13 @@ impl Rows {
             State::Running(_) => panic!("the rows are already being read as Arrow batches"),
             State::Finished => {}
         }
-        let text =
-            |vector: &Vector| Ok(to_arrow(vector, &DataType::Varchar)?.as_string_view().clone());
+        let text = |vector: &Vector| (vector.strings().into_owned(), vector.validity().cloned());
         std::iter::from_fn(move || {
             self.advance(|_, batch| {
-                let columns = batch.columns.iter().map(text).collect::<Result<_>>()?;
-                Ok(TextBatch { columns, rows: batch.rows })
+                Ok(TextBatch {
+                    columns: batch.columns.iter().map(text).collect(),
+                    rows: batch.rows,
+                })
             })
         })
     }
@@ -160,9 +162,17 @@ impl TextBatch {
     }
 
     /// The values of a row, with `None` for NULL.
-    #[inline]
     pub fn row(&self, row: usize) -> impl Iterator<Item = Option<&str>> {
-        self.columns.iter().map(move |column| column.is_valid(row).then(|| column.value(row)))
+        let text = |bytes| str::from_utf8(bytes).expect("text is valid UTF-8");
+        self.row_bytes(row).map(move |cell| cell.map(text))
+    }
+
+    /// The same as UTF-8, which saves a writer the check that it is.
+    #[inline]
+    pub fn row_bytes(&self, row: usize) -> impl Iterator<Item = Option<&[u8]>> {
+        self.columns.iter().map(move |(strings, valid)| {
+            valid.as_ref().is_none_or(|valid| valid.get(row)).then(|| strings.get(row))
+        })
     }
 }
 

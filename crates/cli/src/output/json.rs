@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use thalweg::{DataType, Field};
 
-use super::{Batches, Printed};
+use super::{Batches, PrintError, Printed, any_byte};
 
 pub fn write_array(out: &mut impl Write, columns: &[Field], batches: Batches) -> Printed {
     out.write_all(b"[")?;
@@ -23,7 +23,7 @@ fn write_objects(
     columns: &[Field],
     batches: Batches,
     between: &str,
-) -> Result<bool, super::PrintError> {
+) -> Result<bool, PrintError> {
     let keys = distinct_keys(columns);
     let (mut text, mut has_rows) = (Vec::new(), false);
     for batch in batches {
@@ -34,7 +34,7 @@ fn write_objects(
                 text.extend_from_slice(between.as_bytes());
             }
             text.push(b'{');
-            for ((key, column), cell) in keys.iter().zip(columns).zip(batch.row(row)) {
+            for ((key, column), cell) in keys.iter().zip(columns).zip(batch.row_bytes(row)) {
                 text.extend_from_slice(key.as_bytes());
                 push_value(&mut text, cell, &column.ty)?;
                 text.push(b',');
@@ -64,19 +64,20 @@ fn distinct_keys(columns: &[Field]) -> Vec<String> {
     names.into_iter().map(|name| format!("{}:", serde_json::Value::String(name))).collect()
 }
 
-fn push_value(text: &mut Vec<u8>, cell: Option<&str>, ty: &DataType) -> io::Result<()> {
+fn push_value(text: &mut Vec<u8>, cell: Option<&[u8]>, ty: &DataType) -> io::Result<()> {
     let Some(cell) = cell else { return text.write_all(b"null") };
     match ty {
         // Outside strings, where JSON escapes them, line breaks are only layout.
         DataType::Json | DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => {
-            text.extend(cell.bytes().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+            text.extend(cell.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
             Ok(())
         }
-        DataType::Boolean => text.write_all(cell.as_bytes()),
+        DataType::Boolean => text.write_all(cell),
         // JSON has no number for inf or nan.
-        _ if ty.is_numeric() && cell.ends_with(|last: char| last.is_ascii_digit()) => {
-            text.write_all(cell.as_bytes())
+        _ if ty.is_numeric() && cell.last().is_some_and(u8::is_ascii_digit) => text.write_all(cell),
+        _ if any_byte(cell, |byte| matches!(byte, ..b' ' | b'"' | b'\\')) => {
+            Ok(serde_json::to_writer(text, &String::from_utf8_lossy(cell))?)
         }
-        _ => Ok(serde_json::to_writer(text, cell)?),
+        _ => [b"\"", cell, b"\""].iter().try_for_each(|part| text.write_all(part)),
     }
 }

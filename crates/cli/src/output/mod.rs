@@ -78,6 +78,12 @@ fn started<T>(
     Ok(first.map(Ok).into_iter().chain(batches))
 }
 
+#[inline]
+fn any_byte(text: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    // With no early exit, the loop is vectorized.
+    text.iter().fold(false, |found, &byte| found | test(byte))
+}
+
 /// Writes one Arrow IPC stream.
 fn write_arrow(out: &mut impl Write, rows: Rows) -> Printed {
     let schema = rows.schema();

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use thalweg::{Field, TextBatch};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Batches, PrintError, Printed, Printer};
+use super::{Batches, PrintError, Printed, Printer, any_byte};
 
 pub fn write_boxed(
     out: &mut impl Write,
@@ -17,10 +17,10 @@ pub fn write_boxed(
 ) -> Printed {
     let shown = Shown::gather(batches, style.most_rows)?;
     let types: Vec<_> = columns.iter().map(|column| column.ty.to_string().to_lowercase()).collect();
-    let names = || columns.iter().map(|column| Some(&*column.name));
-    let types = || types.iter().map(|ty| Some(&**ty));
+    let names = || columns.iter().map(|column| Some(column.name.as_bytes()));
+    let types = || types.iter().map(|ty| Some(ty.as_bytes()));
 
-    let mut grid = Grid::new(columns, &style.null, "│", escape_controls);
+    let mut grid = Grid::new(columns, &style.null, "│", false);
     shown.rows().for_each(|row| grid.fit(row));
     if style.header {
         grid.fit(names());
@@ -36,7 +36,7 @@ pub fn write_boxed(
     let is_cut = shown.total > style.most_rows;
     for (number, row) in shown.rows().enumerate() {
         if is_cut && number == style.most_rows / 2 {
-            grid.write_row(out, columns.iter().map(|_| Some("…")))?;
+            grid.write_row(out, columns.iter().map(|_| Some("…".as_bytes())))?;
         }
         grid.write_row(out, row)?;
     }
@@ -54,8 +54,8 @@ pub fn write_markdown(
     batches: Batches,
 ) -> Printed {
     let shown = Shown::gather(batches, usize::MAX)?;
-    let names = || columns.iter().map(|column| Some(&*column.name));
-    let mut grid = Grid::new(columns, &style.null, "|", escape_markdown);
+    let names = || columns.iter().map(|column| Some(column.name.as_bytes()));
+    let mut grid = Grid::new(columns, &style.null, "|", true);
     shown.rows().for_each(|row| grid.fit(row));
     if style.header {
         grid.fit(names());
@@ -71,7 +71,8 @@ pub fn write_markdown(
 /// Writes lines that are laid out already, as those of a plan are.
 pub fn write_bare(out: &mut impl Write, batches: Batches) -> Printed {
     for line in Shown::gather(batches, usize::MAX)?.rows().flatten().flatten() {
-        writeln!(out, "{}", escape_controls(line))?;
+        out.write_all(&escaped(line, false).0)?;
+        writeln!(out)?;
     }
     Ok(())
 }
@@ -104,47 +105,47 @@ impl Shown {
         Ok(Shown { batches: head, total, from_each_end })
     }
 
-    fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = Option<&str>>> {
+    fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = Option<&[u8]>>> {
         let is_shown = |row: usize| row.min(self.total - 1 - row) < self.from_each_end;
         self.batches.iter().flat_map(move |(first, batch)| {
-            (0..batch.len()).filter(move |row| is_shown(first + row)).map(|row| batch.row(row))
+            (0..batch.len())
+                .filter(move |row| is_shown(first + row))
+                .map(|row| batch.row_bytes(row))
         })
     }
 }
 
-type Escape = fn(&str) -> Cow<'_, str>;
-
 struct Grid<'a> {
     /// Each column's width, and whether it is aligned to the right.
     columns: Vec<(usize, bool)>,
-    null: &'a str,
+    null: &'a [u8],
     border: &'static str,
-    escape: Escape,
+    is_markdown: bool,
 }
 
 impl<'a> Grid<'a> {
-    fn new(columns: &[Field], null: &'a str, border: &'static str, escape: Escape) -> Grid<'a> {
+    fn new(columns: &[Field], null: &'a str, border: &'static str, is_markdown: bool) -> Grid<'a> {
         let columns = columns.iter().map(|column| (1, column.ty.is_numeric())).collect();
-        Grid { columns, null, border, escape }
+        Grid { columns, null: null.as_bytes(), border, is_markdown }
     }
 
-    fn fit<'c>(&mut self, row: impl Iterator<Item = Option<&'c str>>) {
+    fn fit<'c>(&mut self, row: impl Iterator<Item = Option<&'c [u8]>>) {
         for ((width, _), cell) in self.columns.iter_mut().zip(row) {
-            *width = display_width(&(self.escape)(cell.unwrap_or(self.null))).max(*width);
+            *width = escaped(cell.unwrap_or(self.null), self.is_markdown).1.max(*width);
         }
     }
 
     fn write_row<'c>(
         &self,
         out: &mut impl Write,
-        row: impl Iterator<Item = Option<&'c str>>,
+        row: impl Iterator<Item = Option<&'c [u8]>>,
     ) -> io::Result<()> {
         for (&(width, to_right), cell) in self.columns.iter().zip(row) {
-            let text = (self.escape)(cell.unwrap_or(self.null));
-            let spare = width - display_width(&text);
+            let (text, taken) = escaped(cell.unwrap_or(self.null), self.is_markdown);
+            let spare = width - taken;
             out.write_all(self.border.as_bytes())?;
             write_spaces(out, 1 + if to_right { spare } else { 0 })?;
-            out.write_all(text.as_bytes())?;
+            out.write_all(&text)?;
             write_spaces(out, 1 + if to_right { 0 } else { spare })?;
         }
         out.write_all(self.border.as_bytes())?;
@@ -163,31 +164,21 @@ fn write_spaces(out: &mut impl Write, count: usize) -> io::Result<()> {
     out.write_all(&SPACES[..count % SPACES.len()])
 }
 
-fn display_width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.width() }
-}
-
-/// Keeps data from breaking a line or steering the terminal.
-fn escape_controls(text: &str) -> Cow<'_, str> {
-    escape(text, char::is_control)
-}
-
-/// Also keeps it from ending a cell or turning into markup.
-fn escape_markdown(text: &str) -> Cow<'_, str> {
-    escape(text, |c| c.is_control() || matches!(c, '\\' | '|' | '<' | '[' | '*' | '`' | '&'))
-}
-
-fn escape(text: &str, is_special: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&is_special) {
-        return text.into();
+/// The text with nothing that could break a line, steer the terminal or, in Markdown, end a cell or
+/// turn into markup; and how many columns of the terminal it takes.
+fn escaped(text: &[u8], is_markdown: bool) -> (Cow<'_, [u8]>, usize) {
+    let is_markup = |c: char| is_markdown && matches!(c, '\\' | '|' | '<' | '[' | '*' | '`' | '&');
+    if !any_byte(text, |byte| !(b' '..=b'~').contains(&byte) | is_markup(byte.into())) {
+        return (text.into(), text.len());
     }
     let mut escaped = String::new();
-    for c in text.chars() {
+    for c in String::from_utf8_lossy(text).chars() {
         match c {
             _ if c.is_control() => escaped.extend(c.escape_debug()),
-            _ if is_special(c) => escaped.extend(['\\', c]),
+            _ if is_markup(c) => escaped.extend(['\\', c]),
             _ => escaped.push(c),
         }
     }
-    escaped.into()
+    let width = escaped.width();
+    (escaped.into_bytes().into(), width)
 }

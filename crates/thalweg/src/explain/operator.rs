@@ -96,6 +96,7 @@ impl<'a> Names<'a> {
     fn join(self, join: &Join) -> Description {
         let op = match (join.keys.is_empty(), join.ranges.is_empty()) {
             _ if join.nearest => "asof_join",
+            _ if matches!(join.mode, JoinMode::Mark(_, MarkTest::Equal { .. })) => "hash_join",
             (false, _) => "hash_join",
             (true, false) => "range_join",
             (true, true) => "nested_loop_join",

@@ -1,11 +1,14 @@
 //! What programs rely on, beyond the values that SQL returns.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType as Arrow, Int64Type};
 use serde_json::Value as Json;
-use thalweg::{Constant, DataType, Database, ErrorKind, ResultKind, Value};
+use thalweg::plan::{Query, Rel};
+use thalweg::{Constant, CustomPass, DataType, Database, ErrorKind, ResultKind, Value};
 
 use crate::{lines, text_of};
 
@@ -71,6 +74,46 @@ fn a_table_counts_against_the_memory_limit_until_dropped() {
     assert_eq!(connection.execute(&create("b")).unwrap_err().kind(), ErrorKind::OutOfMemory);
     assert_eq!(lines(&mut connection, "SHOW TABLES"), ["a"]);
     connection.execute(&format!("DROP TABLE a; {}", create("b"))).unwrap();
+}
+
+#[test]
+fn a_custom_pass_rewrites_queries() {
+    #[derive(Debug)]
+    struct AtMostTwoRows;
+    impl CustomPass for AtMostTwoRows {
+        fn name(&self) -> &'static str {
+            "AtMostTwoRows"
+        }
+
+        fn before(&self, query: &mut Query) -> thalweg::Result<()> {
+            query.root = query.ir.add(Rel::Limit { input: query.root, limit: Some(2), offset: 0 });
+            Ok(())
+        }
+    }
+    let mut connection = Database::new().connect();
+    connection.add_pass(Arc::new(AtMostTwoRows));
+    assert_eq!(lines(&mut connection, "FROM range(10)"), ["0", "1"]);
+}
+
+#[test]
+fn a_panic_fails_one_statement() {
+    #[derive(Debug)]
+    struct PanicsOnce(AtomicBool);
+    impl CustomPass for PanicsOnce {
+        fn name(&self) -> &'static str {
+            "PanicsOnce"
+        }
+
+        fn before(&self, _: &mut Query) -> thalweg::Result<()> {
+            assert!(self.0.swap(true, Ordering::Relaxed), "on purpose");
+            Ok(())
+        }
+    }
+    let mut connection = Database::new().connect();
+    connection.add_pass(Arc::new(PanicsOnce(AtomicBool::new(false))));
+    let create = "CREATE TABLE t AS SELECT 1";
+    assert_eq!(connection.execute(create).unwrap_err().kind(), ErrorKind::Internal);
+    assert_eq!(connection.execute(create), Ok(()));
 }
 
 #[test]
