@@ -136,13 +136,29 @@ impl Strings {
 
     /// The same strings, copied out if their buffers hold much else.
     pub fn detached(&self) -> Strings {
-        let used = self.long_bytes();
-        if self.buffer_bytes() <= 2 * used {
-            return self.clone();
+        if self.buffer_bytes() <= 2 * self.long_bytes() { self.clone() } else { self.copied() }
+    }
+
+    /// The same strings in new buffers, in order.
+    pub fn copied(&self) -> Strings {
+        const LOOKAHEAD: usize = 16;
+        let mut copy = StringsBuilder::with_capacity(self.len(), self.long_bytes());
+        for (row, &view) in self.views.iter().enumerate() {
+            self.prefetch(row + LOOKAHEAD);
+            match view_len(view) {
+                ..=INLINE_LEN => copy.views.push(view),
+                _ => copy.push(self.get(row)),
+            }
         }
-        let mut copy = StringsBuilder::with_capacity(self.len(), used);
-        self.iter().for_each(|bytes| copy.push(bytes));
         copy.finish()
+    }
+
+    /// Starts loading a string into the cache, if there is such a row.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        if let Some(view) = self.views.get(row).filter(|&&view| view_len(view) > INLINE_LEN) {
+            simd::prefetch(view_bytes(view, &self.buffers), 0);
+        }
     }
 
     /// The bytes that the vector keeps alive.

@@ -260,6 +260,17 @@ impl Vector {
         Vector { data, validity: self.validity.clone(), len: self.len }
     }
 
+    /// As [`detached`](Self::detached), with flat strings always copied, to lie in order.
+    pub fn copied(&self) -> Vector {
+        match &self.data {
+            Data::Dictionary(dictionary) if dictionary.is_small() => self.clone(),
+            Data::Strings(_) | Data::Dictionary(_) => {
+                Vector::from(self.strings().copied()).with_validity(self.validity())
+            }
+            _ => self.detached(),
+        }
+    }
+
     /// The bytes that the vector keeps alive, counting a shared dictionary whole.
     pub fn byte_size(&self) -> usize {
         let data = match &self.data {
@@ -304,7 +315,7 @@ fn each_field(fields: &[Vector], f: impl Fn(&Vector) -> Vector) -> Data {
 impl Dictionary {
     /// Whether the entries weigh little beside the codes.
     fn is_small(&self) -> bool {
-        self.entries.byte_size() <= 4096 + 16 * self.codes.len()
+        self.entries.byte_size() <= 4096 + 4 * self.codes.len()
     }
 
     fn recoded(&self, f: impl FnOnce(&Ints) -> Ints) -> Data {

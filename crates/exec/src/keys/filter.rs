@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use thalweg_plan::{Bounds, Value};
-use thalweg_vector::{Data, IntRange, Mask, Selection, Vector, ops, simd};
+use thalweg_vector::{BATCH_ROWS, Batch, Data, IntRange, Mask, Selection, Vector, ops, simd};
 
 use super::dense::DenseSet;
+use super::word_table::LOOKAHEAD;
 
 /// A superset of some keys, NULL not among them.
 pub enum KeyFilter {
@@ -32,9 +33,15 @@ impl KeyFilter {
             return KeyFilter::Exact(Arc::new(set));
         }
         let mut words = vec![0; keys.len().div_ceil(KEYS_PER_WORD).next_power_of_two().max(512)];
-        for hash in ops::hash(&keys) {
-            let at = hash as usize & (words.len() - 1);
-            words[at] |= bloom_bits(hash);
+        let last = words.len() - 1;
+        for part in Batch::new(vec![keys.clone().into_owned()], keys.len()).slices(BATCH_ROWS) {
+            let hashes = ops::hash(&part.columns[0]);
+            for (at, &hash) in hashes.iter().enumerate() {
+                hashes
+                    .get(at + LOOKAHEAD)
+                    .inspect(|&&it| simd::prefetch(&words, it as usize & last));
+                words[hash as usize & last] |= bloom_bits(hash);
+            }
         }
         let listed = (keys.len() <= KeyFilter::MOST_LISTED).then(|| keys.values().collect());
         KeyFilter::Bloom { words, range: ints.map(|ints| ints.measure()), listed }

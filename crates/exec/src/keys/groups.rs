@@ -61,13 +61,15 @@ impl GroupTable {
         self.len
     }
 
-    pub fn rows_seen(&self) -> usize {
-        self.rows_seen
-    }
-
-    /// Whether finding a group takes a hash lookup.
-    pub fn is_hashed(&self) -> bool {
-        matches!(self.index, Index::Packed { slots: Slots::Hashed { .. }, .. })
+    /// The size of what lookups reach into at random.
+    pub fn hashed_bytes(&self) -> usize {
+        let coders: usize = self.columns.iter().map(|column| column.coder.byte_size()).sum();
+        match &self.index {
+            Index::Packed { slots: Slots::Hashed { table, words }, .. } => {
+                coders + table.byte_size() + size_of_val(&**words)
+            }
+            _ => coders,
+        }
     }
 
     /// An integer key that has risen and never fallen from group to group, with its range.
@@ -120,15 +122,11 @@ impl GroupTable {
     }
 
     pub fn byte_size(&self) -> usize {
-        let coders: usize = self.columns.iter().map(|column| column.coder.byte_size()).sum();
-        let index = match &self.index {
-            Index::Runs { .. } => 0,
+        let direct = match &self.index {
             Index::Packed { slots: Slots::Direct(slots), .. } => size_of_val(&**slots),
-            Index::Packed { slots: Slots::Hashed { table, words }, .. } => {
-                table.byte_size() + size_of_val(&**words)
-            }
+            _ => 0,
         };
-        self.kept_bytes + coders + index
+        self.kept_bytes + self.hashed_bytes() + direct
     }
 
     /// Takes an index with room for both the groups so far and `incoming`.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use thalweg_plan::Comparison;
 use thalweg_vector::{BATCH_ROWS, Data, Ints, Mask, Selection, Vector, ops, simd};
 
-use super::KeyFilter;
 use super::dense::{DenseSet, Ranks};
 use super::packing::{Domain, Packing};
 use super::word_table::{LOOKAHEAD, WordTable};
+use super::{KeyFilter, KeyRows};
 use crate::executor::{parallel_map, parallelism};
 
 /// Gives each distinct key a number, and each number its rows.
@@ -32,18 +32,6 @@ enum Hashing {
     Packed(Packing, Vec<Domain>),
     /// Keys with one hash share a number, and candidates must be compared with these.
     General(Vec<(Vector, Comparison)>),
-}
-
-/// Which rows each key number stands for.
-pub enum KeyRows {
-    /// The row of the same number.
-    Same,
-    One(Vec<u32>),
-    /// Those at `starts[number]..starts[number + 1]`.
-    Many {
-        starts: Vec<u32>,
-        rows: Vec<u32>,
-    },
 }
 
 impl KeyIndex {
@@ -248,50 +236,6 @@ impl Hashing {
             }
         }
         possible
-    }
-}
-
-impl KeyRows {
-    /// From the key number of each of `rows`. A key's rows stay in order.
-    fn new(numbers: &[u32], number_count: usize, is_unique: bool, rows: &[u32]) -> KeyRows {
-        let mut grouped = vec![0; rows.len()];
-        if is_unique {
-            numbers.iter().zip(rows).for_each(|(&number, &row)| grouped[number as usize] = row);
-            return KeyRows::One(grouped);
-        }
-        let mut starts = vec![0_u32; number_count + 1];
-        numbers.iter().for_each(|&number| starts[number as usize] += 1);
-        (1..starts.len()).for_each(|number| starts[number] += starts[number - 1]);
-        for (&number, &row) in numbers.iter().zip(rows).rev() {
-            starts[number as usize] -= 1;
-            grouped[starts[number as usize] as usize] = row;
-        }
-        KeyRows::Many { starts, rows: grouped }
-    }
-
-    /// Where the rows of a key number are.
-    #[inline(always)]
-    pub fn positions(&self, number: u32) -> Range<u32> {
-        match self {
-            KeyRows::Many { starts, .. } => starts[number as usize]..starts[number as usize + 1],
-            KeyRows::Same | KeyRows::One(_) => number..number + 1,
-        }
-    }
-
-    #[inline(always)]
-    pub fn row(&self, position: u32) -> u32 {
-        match self {
-            KeyRows::Same => position,
-            KeyRows::One(rows) | KeyRows::Many { rows, .. } => rows[position as usize],
-        }
-    }
-
-    /// The row at each of `positions`.
-    pub fn rows_at(&self, positions: Vec<u32>) -> Vec<u32> {
-        match self {
-            KeyRows::Same => positions,
-            KeyRows::One(rows) | KeyRows::Many { rows, .. } => simd::gather(rows, &positions),
-        }
     }
 }
 

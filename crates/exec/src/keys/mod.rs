@@ -3,11 +3,13 @@
 //! All of them first turn keys of any type into 64-bit words, as few as the keys' ranges allow.
 
 mod coding;
+mod cutoff;
 mod dense;
 mod dictionary_memo;
 mod filter;
 mod groups;
 mod index;
+mod key_rows;
 mod packing;
 mod partition;
 mod sorting;
@@ -16,9 +18,11 @@ mod tests;
 mod word_table;
 
 pub use coding::ordinals;
+pub use cutoff::{Cutoff, sorts_before};
 pub use dictionary_memo::DictionaryMemo;
 pub use filter::KeyFilter;
 pub use groups::GroupTable;
-pub use index::{KeyIndex, KeyRows};
-pub use partition::partitions;
+pub use index::KeyIndex;
+pub use key_rows::KeyRows;
+pub use partition::Partitions;
 pub use sorting::{SORT_BYTES_PER_ROW, comparable_bytes, sorted_rows};

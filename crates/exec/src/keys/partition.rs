@@ -1,43 +1,88 @@
-//! Splitting rows by the hash of their keys, so that threads can finish the parts independently.
+//! Splitting rows by the hash of their keys, so that threads can finish the parts independently,
+//! each with a table that fits its cache.
 
-use thalweg_vector::{Batch, ops, simd};
+use thalweg_vector::{Batch, Vector, ops, simd};
 
 use crate::CHUNK_ROWS;
 use crate::executor::parallel_map;
 
-/// Regroups batches, whose first `key_count` columns are keys, so that each key is in one group.
-/// There is always a group, and rows keep their order within it.
-pub fn partitions(batches: Vec<Batch>, key_count: usize) -> Vec<Vec<Batch>> {
-    let rows = batches.iter().map(|batch| batch.rows).sum();
-    let count = if key_count == 0 { 1 } else { partition_count(rows) };
-    if count == 1 {
-        return vec![batches];
-    }
-    // Splitting a chunk's worth at a time keeps the parts from being tiny.
-    let pieces = Batch::regroup(batches, CHUNK_ROWS);
-    let mut partitions = vec![Vec::new(); count];
-    for parts in parallel_map(pieces, |piece| partition(Batch::concat(&piece), key_count, count)) {
-        partitions.iter_mut().zip(parts).for_each(|(partition, part)| partition.push(part));
-    }
-    partitions
+/// Batches whose first columns are keys, arranged so that each key is in one part. Within a part,
+/// rows keep the order in which they were added.
+pub struct Partitions {
+    key_count: usize,
+    /// A power of two of them.
+    parts: Vec<Vec<Batch>>,
 }
 
-/// How many parts `rows` rows should make: a power of two.
-fn partition_count(rows: usize) -> usize {
-    // TUNING: the table for this many rows stays in a core's own cache.
-    const ROWS_PER_PARTITION: usize = 32 * 1024;
-    const MOST_PARTITIONS: usize = 512;
-    (rows / ROWS_PER_PARTITION).next_power_of_two().min(MOST_PARTITIONS)
-}
+impl Partitions {
+    /// TUNING: more parts than this make the pieces of a chunk too short to copy efficiently.
+    const MOST_PARTS: usize = 256;
 
-/// Splits a batch, whose first `key_count` columns are keys, into `count` parts. Rows keep their
-/// order within each.
-fn partition(batch: Batch, key_count: usize, count: usize) -> Vec<Batch> {
-    let hashes = ops::hash_rows(&batch.columns[..key_count]);
-    let parts = simd::map(&hashes, |hash| (hash >> 48) as u16 & (count - 1) as u16);
-    let mut sizes = vec![0; count];
-    parts.iter().for_each(|&part| sizes[usize::from(part)] += 1);
-    let mut rows: Vec<Vec<u32>> = sizes.into_iter().map(Vec::with_capacity).collect();
-    (0..).zip(parts).for_each(|(row, part)| rows[usize::from(part)].push(row));
-    rows.iter().map(|rows| batch.take(rows)).collect()
+    /// For an input of unknown size.
+    pub fn large(key_count: usize) -> Partitions {
+        Partitions::for_rows(key_count, usize::MAX)
+    }
+
+    pub fn for_rows(key_count: usize, rows: usize) -> Partitions {
+        // TUNING: the table for this many rows stays in a core's own cache.
+        const ROWS_PER_PART: usize = 16 * 1024;
+        let wanted = if key_count == 0 { 1 } else { rows / ROWS_PER_PART };
+        let count = wanted.min(Partitions::MOST_PARTS).next_power_of_two();
+        Partitions { key_count, parts: vec![Vec::new(); count] }
+    }
+
+    /// Returns the bytes that the copies take.
+    pub fn add(&mut self, batches: Vec<Batch>) -> usize {
+        if let [only] = &mut self.parts[..] {
+            only.extend(batches);
+            return 0;
+        }
+        let chunks = Batch::regroup(batches, CHUNK_ROWS);
+        let mut bytes = 0;
+        for (batch, starts) in parallel_map(chunks, |chunk| self.arrange(&Batch::concat(&chunk))) {
+            bytes += batch.byte_size();
+            let pieces = starts.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
+            for (part, rows) in self.parts.iter_mut().zip(pieces).filter(|it| !it.1.is_empty()) {
+                part.push(batch.slice(rows));
+            }
+        }
+        bytes
+    }
+
+    /// Takes over the rows of `other`, which has as many parts.
+    pub fn absorb(&mut self, other: Partitions) {
+        assert_eq!(self.parts.len(), other.parts.len());
+        self.parts.iter_mut().zip(other.parts).for_each(|(own, more)| own.extend(more));
+    }
+
+    pub fn parts_mut(&mut self) -> &mut [Vec<Batch>] {
+        &mut self.parts
+    }
+
+    /// There is always one at least, though it may have no rows.
+    pub fn into_parts(self) -> Vec<Vec<Batch>> {
+        self.parts
+    }
+
+    /// The rows in order of part, with where each part starts and the last ends.
+    fn arrange(&self, batch: &Batch) -> (Batch, Vec<u32>) {
+        let last = (self.parts.len() - 1) as u8;
+        let hashes = ops::hash_rows(&batch.columns[..self.key_count]);
+        let parts = simd::map(&hashes, move |hash| (hash >> 56) as u8 & last);
+        let mut next = [0_u32; Partitions::MOST_PARTS];
+        parts.iter().for_each(|&part| next[usize::from(part)] += 1);
+        let mut starts = vec![0];
+        for slot in &mut next[..self.parts.len()] {
+            let start = starts[starts.len() - 1];
+            starts.push(start + std::mem::replace(slot, start));
+        }
+        let mut order = vec![0; batch.rows];
+        for (row, part) in (0..).zip(parts) {
+            order[next[usize::from(part)] as usize] = row;
+            next[usize::from(part)] += 1;
+        }
+        // Strings are copied too, so that whoever finishes a part reads them in sequence.
+        let arranged = |column: &Vector| column.take(&order).copied();
+        (Batch::new(batch.columns.iter().map(arranged).collect(), batch.rows), starts)
+    }
 }

@@ -19,7 +19,7 @@ use thalweg_plan::physical::{FilterId, NodeId, Operator, Plan};
 use thalweg_plan::{ColumnId, CteId, DataType, Result, with_stack};
 use thalweg_vector::{BATCH_ROWS, Batch};
 
-use crate::keys::KeyFilter;
+use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
 use crate::pipeline::{Collect, Collected, Pipeline, Sink, Stream, computed_feed, drive};
 use crate::profile::Meter;
@@ -33,14 +33,16 @@ pub struct Stages {
     query: Arc<QueryContext>,
     meters: Arc<[Meter]>,
     filters: HashMap<FilterId, Arc<KeyFilter>>,
+    /// For a scan, a column of it and the cutoff of a top-N above.
+    cutoffs: HashMap<NodeId, (ColumnId, Arc<Cutoff>)>,
     ctes: HashMap<CteId, Arc<dyn Source>>,
 }
 
 impl Stages {
     pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
         let meters = plan.nodes.iter().map(|_| Meter::new(query.profile)).collect();
-        let (filters, ctes) = Default::default();
-        Stages { executor, plan, query, meters, filters, ctes }
+        let (filters, cutoffs, ctes) = Default::default();
+        Stages { executor, plan, query, meters, filters, cutoffs, ctes }
     }
 
     /// Runs every stage but the last, and starts that one.

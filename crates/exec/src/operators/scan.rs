@@ -24,7 +24,9 @@ impl Stages {
         let predicates =
             scan.predicates.iter().map(|&it| RowFilter::predicate(scalars, &layout, it));
         let runtime = published.into_iter().map(|filter| RowFilter::runtime(&layout, filter));
-        let filters = predicates.chain(runtime).collect::<Result<_>>()?;
+        let cutoff = self.cutoffs.get(&id).cloned();
+        let cutoff = cutoff.map(|(column, cutoff)| RowFilter::cutoff(&layout, column, cutoff));
+        let filters = predicates.chain(runtime).chain(cutoff).collect::<Result<_>>()?;
 
         let columns: Vec<usize> = scan.columns.iter().map(|column| column.position).collect();
         let stored = columns.iter().copied().filter(|&column| column != ScanColumn::ROW_ORDINAL);
@@ -42,7 +44,7 @@ impl Stages {
         }))
     }
 
-    fn source(&self, source: ScanSource) -> Result<Arc<dyn Source>> {
+    pub(super) fn source(&self, source: ScanSource) -> Result<Arc<dyn Source>> {
         match source {
             ScanSource::Table(table) => SourceTable::source_of(&*self.plan.tables[table.index()]),
             ScanSource::Cte(cte) => (self.ctes.get(&cte).cloned())

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::physical::NodeId;
-use thalweg_plan::{Comparison, DataType, Result, SortKey, SortOrder};
-use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, Vector, ops};
+use thalweg_plan::physical::{JoinMode, NodeId, Operator};
+use thalweg_plan::{ColumnId, Comparison, DataType, Result, SortKey, SortOrder};
+use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, ops};
 
 use super::Stages;
 use super::sort::Ordering;
-use crate::keys::SORT_BYTES_PER_ROW;
+use crate::keys::{Cutoff, SORT_BYTES_PER_ROW, sorts_before};
 use crate::pipeline::{Collected, Pipeline, Sink};
 use crate::{MemoryBudget, Reservation};
 
@@ -19,7 +19,14 @@ impl Stages {
         }
         let layout = self.layout(self.input(id));
         let output = self.output_positions(id, &layout)?;
+        let cutoff = keys.first().and_then(|key| {
+            let scan = self.scan_behind(self.input(id), key.column)?;
+            let cutoff = Arc::new(Cutoff::new(key.order));
+            self.cutoffs.insert(scan, (key.column, cutoff.clone()));
+            Some(cutoff)
+        });
         let sink = Arc::new(TopN {
+            cutoff,
             ordering: Ordering::new(&layout, keys)?,
             types: [self.types(layout.columns()), vec![DataType::BigInt]].concat(),
             limit: limit.try_into().unwrap_or(usize::MAX),
@@ -35,9 +42,26 @@ impl Stages {
         let best = best.project(&output);
         Ok(self.stretches(id, best.rows, Some(reservation), move |rows| best.slice(rows)))
     }
+
+    /// The scan from which `column` reaches node `id` unchanged, if dropping one of its rows only
+    /// drops the rows that come of it.
+    fn scan_behind(&self, mut id: NodeId, column: ColumnId) -> Option<NodeId> {
+        use JoinMode::*;
+        while self.plan[id].output.contains(&column) {
+            match &self.plan[id].operator {
+                Operator::Scan(_) => return Some(id),
+                Operator::Filter { .. } | Operator::Project { .. } | Operator::Unnest { .. } => {}
+                Operator::Join(join) if !matches!(join.mode, BuildOuter | FullOuter) => {}
+                _ => return None,
+            }
+            id = self.input(id);
+        }
+        None
+    }
 }
 
 struct TopN {
+    cutoff: Option<Arc<Cutoff>>,
     ordering: Ordering,
     /// The input's, and then that of a column for the morsel, which settles ties between threads.
     types: Vec<DataType>,
@@ -49,7 +73,7 @@ struct Local {
     kept: Collected,
     kept_rows: usize,
     /// The last of the best rows, once there are enough of them.
-    cutoff: Option<Batch>,
+    worst: Option<Batch>,
 }
 
 impl Sink for TopN {
@@ -58,12 +82,12 @@ impl Sink for TopN {
     fn local(&self) -> Local {
         let kept =
             Collected { batches: Vec::new(), reservation: self.memory.reservation("a sort") };
-        Local { kept, kept_rows: 0, cutoff: None }
+        Local { kept, kept_rows: 0, worst: None }
     }
 
     fn push(&self, local: &mut Local, morsel: usize, mut batch: Batch) -> Result<()> {
-        if let Some(cutoff) = &local.cutoff {
-            let better = Selection::new(self.rows_before(&batch, cutoff));
+        if let Some(worst) = &local.worst {
+            let better = Selection::new(self.rows_before(&batch, worst));
             if better.count() == 0 {
                 return Ok(());
             }
@@ -77,8 +101,9 @@ impl Sink for TopN {
         if local.kept_rows >= self.limit.saturating_mul(2).max(BATCH_ROWS / 16) {
             let kept = std::mem::replace(&mut local.kept, self.local().kept);
             let (best, reservation) = self.best(kept)?;
-            (local.kept_rows, local.cutoff) =
-                (best.rows, Some(best.slice(best.rows - 1..best.rows)));
+            let worst = best.slice(best.rows - 1..best.rows);
+            self.cutoff.iter().for_each(|it| it.tighten(&worst.columns[self.ordering.0[0].0]));
+            (local.kept_rows, local.worst) = (best.rows, Some(worst));
             local.kept = Collected { batches: vec![best], reservation };
         }
         Ok(())
@@ -96,12 +121,12 @@ impl TopN {
         Ok((best, reservation))
     }
 
-    /// The rows that sort before the one row of `cutoff`. A tie loses, as it came later.
-    fn rows_before(&self, batch: &Batch, cutoff: &Batch) -> Mask {
+    /// The rows that sort before the one row of `worst`. A tie loses, as it came later.
+    fn rows_before(&self, batch: &Batch, worst: &Batch) -> Mask {
         let mut before = Mask::filled(batch.rows, false);
         let mut tied = Mask::filled(batch.rows, true);
         for &(at, order) in &self.ordering.0 {
-            let (key, bound) = (&batch.columns[at], cutoff.columns[at].repeat(0, batch.rows));
+            let (key, bound) = (&batch.columns[at], worst.columns[at].repeat(0, batch.rows));
             let mut decided = sorts_before(key, &bound, order);
             decided &= &tied;
             before |= &decided;
@@ -112,16 +137,4 @@ impl TopN {
         }
         before
     }
-}
-
-fn sorts_before(a: &Vector, b: &Vector, order: SortOrder) -> Mask {
-    let mut before =
-        ops::compare(if order.descending { Comparison::Gt } else { Comparison::Lt }, a, b);
-    let (valid, null) = if order.nulls_first { (b, a) } else { (a, b) };
-    if let Some(not_null) = null.validity() {
-        let mut by_null = valid.valid_rows();
-        by_null.subtract(not_null);
-        before |= &by_null;
-    }
-    before
 }

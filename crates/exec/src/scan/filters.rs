@@ -7,7 +7,7 @@ use thalweg_vector::{BATCH_ROWS, Batch, Mask, Selection};
 
 use super::{ChunkColumns, ScanFeed};
 use crate::expr::{Evaluation, Program, in_any_order};
-use crate::keys::KeyFilter;
+use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
 
 pub struct RowFilter {
@@ -20,6 +20,8 @@ enum Test {
     Predicate(Arc<Program>),
     /// Optional: the join that made it checks every row again.
     Keys(Arc<KeyFilter>),
+    /// Optional too.
+    Cutoff(Arc<Cutoff>),
 }
 
 #[derive(Clone)]
@@ -46,12 +48,17 @@ impl RowFilter {
         })
     }
 
+    pub fn cutoff(scanned: &Layout, column: ColumnId, cutoff: Arc<Cutoff>) -> Result<RowFilter> {
+        Ok(RowFilter { columns: vec![scanned.position(column)?], test: Test::Cutoff(cutoff) })
+    }
+
     /// TUNING: the relative cost for each row, and a first guess at the share that passes.
     fn cost_and_pass_rate(&self) -> (f64, f64) {
         match &self.test {
             Test::Predicate(program) => (program.cost(), 0.5),
             Test::Keys(keys) if matches!(**keys, KeyFilter::Exact(_)) => (6.0, keys.density()),
             Test::Keys(keys) => (12.0, keys.density()),
+            Test::Cutoff(_) => (1.0, 0.0),
         }
     }
 }
@@ -78,7 +85,7 @@ impl FilterChain {
             let (cost, passed) = filter.cost_and_pass_rate();
             let evaluation = match &filter.test {
                 Test::Predicate(program) => Some(program.start()),
-                Test::Keys(_) => None,
+                Test::Keys(_) | Test::Cutoff(_) => None,
             };
             Link { filter: index, evaluation, cost, tested: 1.0, passed, rest: 0 }
         };
@@ -100,13 +107,16 @@ impl FilterChain {
                 return Ok(());
             }
             let filter = &scan.filters[link.filter];
+            if matches!(&filter.test, Test::Cutoff(cutoff) if !cutoff.is_set()) {
+                return Ok(());
+            }
             match columns.batch(&filter.columns, rows) {
                 Ok(input) => link.narrow(&filter.test, &input, rows)?,
                 Err(error) => read_error = Some(error),
             }
             let after = rows.count();
             link.record(before, after);
-            if let Test::Keys(_) = filter.test {
+            if link.evaluation.is_none() {
                 scan.meter.count("removed_by_runtime_filters", (before - after) as u64);
             }
             Ok(())
@@ -139,21 +149,23 @@ impl Link {
     }
 
     fn narrow(&mut self, test: &Test, input: &Batch, rows: &mut Mask) -> Result<()> {
-        if let Some(evaluation) = &mut self.evaluation {
-            return evaluation.narrow(input, rows);
-        }
-        let Test::Keys(keys) = test else { return Ok(()) };
-        // A cacheful at a time, as a test makes passes over values that it has widened.
-        let mut passed = Mask::default();
-        let candidates = Selection::new(rows.clone());
-        let is_dense = candidates.count() > rows.len() / 8 * 7;
-        let tested = if is_dense { input.clone() } else { input.filter(&candidates) };
-        tested.slices(BATCH_ROWS).for_each(|part| passed.append(&keys.test(&part.columns[0])));
-        if is_dense {
-            *rows &= &passed;
-        } else {
-            rows.refine(&passed);
+        match (test, &mut self.evaluation) {
+            (Test::Keys(keys), _) => narrow_by_keys(keys, input, rows),
+            (Test::Cutoff(cutoff), _) => *rows &= &cutoff.test(&input.columns[0]),
+            (Test::Predicate(program), evaluation) => {
+                evaluation.get_or_insert_with(|| program.start()).narrow(input, rows)?;
+            }
         }
         Ok(())
     }
+}
+
+fn narrow_by_keys(keys: &KeyFilter, input: &Batch, rows: &mut Mask) {
+    let candidates = Selection::new(rows.clone());
+    let is_dense = candidates.count() > rows.len() / 8 * 7;
+    let tested = if is_dense { input.clone() } else { input.filter(&candidates) };
+    // A cacheful at a time, as a test makes several passes over its values.
+    let mut passed = Mask::default();
+    tested.slices(BATCH_ROWS).for_each(|part| passed.append(&keys.test(&part.columns[0])));
+    if is_dense { *rows &= &passed } else { rows.refine(&passed) }
 }

@@ -98,6 +98,15 @@ fn compare_slots(comparison: Comparison, left: &Vector, right: &Vector) -> Mask 
                 compare_keys(comparison, &a.as_width::<T>(), &b.as_width::<T>(), |int| int)
             })
         }
+        (Data::Floats(floats), Data::Constant(row)) => {
+            let Some(bounds) = satisfying(comparison, float_rank(row.floats()[0]).into()) else {
+                return !compare_slots(Comparison::Eq, left, right);
+            };
+            let clamp = |end: i128| end.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+            let (min, max, is_any) =
+                (clamp(bounds.min), clamp(bounds.max), bounds.min <= i64::MAX.into());
+            simd::test(floats, move |it| is_any & (min <= float_rank(it)) & (float_rank(it) <= max))
+        }
         (Data::Floats(a), _) => compare_keys(comparison, a, &right.floats(), float_rank),
         (Data::Intervals(a), _) => {
             compare_keys(comparison, a, &right.intervals(), |bits| Interval::from_bits(bits).rank())

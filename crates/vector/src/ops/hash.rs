@@ -56,11 +56,13 @@ pub fn hash(vector: &Vector) -> Vec<u64> {
 }
 
 pub fn hash_strings(strings: &Strings) -> Vec<u64> {
+    const LOOKAHEAD: usize = 16;
     let state = foldhash::quality::FixedState::default();
     let hash = |(row, &view): (usize, &u128)| {
         if view_len(view) <= INLINE_LEN {
             return state.hash_one(view);
         }
+        strings.prefetch(row + LOOKAHEAD);
         let mut hasher = state.build_hasher();
         hasher.write(strings.get(row));
         hasher.finish()

@@ -123,3 +123,14 @@ pub fn test_bits(values: &[i32], origin: i32, words: &[u32]) -> Mask {
         unsafe { words.get_unchecked(bit as usize / 32) >> (bit % 32) & 1 != 0 }
     })
 }
+
+/// Puts each of `values` at the position beside it.
+#[inline]
+pub fn scatter<T: Copy>(targets: &mut [T], positions: &[u32], values: &[T]) {
+    // Stores leave the processor in order, so without this each would wait for its own cache miss.
+    const LOOKAHEAD: usize = 32;
+    for (at, (&position, &value)) in positions.iter().zip(values).enumerate() {
+        positions.get(at + LOOKAHEAD).inspect(|&&later| super::prefetch(targets, later as usize));
+        targets[position as usize] = value;
+    }
+}

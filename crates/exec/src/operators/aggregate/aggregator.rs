@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thalweg_functions::Accumulator;
 use thalweg_plan::Result;
-use thalweg_vector::{Batch, Vector};
+use thalweg_vector::{BATCH_ROWS, Batch, Data, Vector};
 
 use super::{Aggregation, GroupIds};
 use crate::Reservation;
@@ -28,13 +28,6 @@ enum Keys {
     },
 }
 
-/// Groups with their states, each call's in as many columns as it needs.
-pub struct States {
-    /// The keys, and then the states.
-    pub batch: Batch,
-    pub widths: Arc<[usize]>,
-}
-
 impl Aggregator {
     pub fn new(aggregation: &Arc<Aggregation>) -> Aggregator {
         Aggregator::with_keys(
@@ -54,7 +47,7 @@ impl Aggregator {
     fn with_keys(aggregation: &Arc<Aggregation>, keys: Keys) -> Aggregator {
         let accumulators =
             aggregation.calls.iter().map(|it| (it.kernel.new_accumulator)()).collect();
-        let reservation = aggregation.memory.reservation(Aggregation::OWNER);
+        let reservation = aggregation.memory().reservation(Aggregation::OWNER);
         Aggregator { aggregation: aggregation.clone(), keys, accumulators, reservation }
     }
 
@@ -81,8 +74,10 @@ impl Aggregator {
             Keys::Global => vec![0; batch.rows],
             Keys::Table(table) => table.assign(keys, batch.rows).0,
             Keys::AsGiven { batches, rows, bytes } => {
-                let keys = Batch::new(keys.to_vec(), batch.rows).detached();
-                (*rows, *bytes) = (*rows + keys.rows, *bytes + keys.byte_size());
+                // A full batch pins little besides its own rows.
+                let keys = Batch::new(keys.to_vec(), batch.rows);
+                let keys = if keys.rows < BATCH_ROWS / 2 { keys.detached() } else { keys };
+                (*rows, *bytes) = (*rows + keys.rows, *bytes + keys.used_bytes());
                 batches.push(keys);
                 ((*rows - batch.rows) as u32..*rows as u32).collect()
             }
@@ -98,16 +93,17 @@ impl Aggregator {
         self.account(0)
     }
 
-    /// Folds in a batch of [`States`].
-    pub fn merge(&mut self, batch: &Batch, widths: &[usize]) -> Result<()> {
-        let groups = self.assign(batch);
-        let mut rest = &batch.columns[self.aggregation.key_types.len()..];
-        for (accumulator, &width) in self.accumulators.iter_mut().zip(widths) {
-            let state;
-            (state, rest) = rest.split_at(width);
-            accumulator.merge(groups.as_groups(), state)?;
+    /// Folds in batches of what [`into_states`](Self::into_states) gives.
+    pub fn merged(mut self, states: &[Batch]) -> Result<Aggregator> {
+        for batch in states.iter().flat_map(|batch| batch.slices(BATCH_ROWS)) {
+            let groups = self.assign(&batch);
+            let states = &batch.columns[self.aggregation.key_types.len()..];
+            for (accumulator, state) in self.accumulators.iter_mut().zip(states) {
+                accumulator.merge(groups.as_groups(), &state.fields())?;
+            }
+            self.account(0)?;
         }
-        self.account(0)
+        Ok(self)
     }
 
     /// Brings the reservation up to date, with `extra` bytes that the caller holds.
@@ -123,15 +119,14 @@ impl Aggregator {
         self.reservation.resize((keys + states + extra).next_multiple_of(STEP))
     }
 
-    pub fn into_states(self) -> Result<States> {
+    /// The keys, and then each call's state as a struct.
+    pub fn into_states(self) -> Result<Batch> {
         let count = self.group_count();
-        let (mut columns, mut widths) = (self.keys.into_vectors(&self.aggregation), Vec::new());
+        let mut columns = self.keys.into_vectors(&self.aggregation);
         for accumulator in self.accumulators {
-            let state = accumulator.into_state(count)?;
-            widths.push(state.len());
-            columns.extend(state);
+            columns.push(Vector::new(Data::Struct(accumulator.into_state(count)?.into()), count));
         }
-        Ok(States { batch: Batch::new(columns, count), widths: widths.into() })
+        Ok(Batch::new(columns, count))
     }
 
     /// The rows that the aggregation returns for these groups.

@@ -7,19 +7,16 @@ use thalweg_vector::{BATCH_ROWS, Batch, simd};
 
 use super::aggregator::Aggregator;
 use super::{Aggregation, Feeder, GroupIds};
-use crate::Interrupt;
-use crate::keys::partitions;
+use crate::keys::Partitions;
 use crate::pipeline::{Collected, Feed, computed_feed};
 
-pub fn aggregate(
-    aggregation: Arc<Aggregation>,
-    rows: Collected,
-    interrupt: Interrupt,
-) -> Result<Arc<dyn Feed>> {
+pub fn aggregate(aggregation: Arc<Aggregation>, rows: Collected) -> Result<Arc<dyn Feed>> {
+    let mut partitions = Partitions::for_rows(aggregation.key_types.len(), rows.rows());
     let Collected { batches, mut reservation } = rows;
     // Partitioning copies the rows, and so does joining up a partition.
     reservation.grow(reservation.bytes())?;
-    Ok(computed_feed(partitions(batches, aggregation.key_types.len()), move |batches| {
+    partitions.add(batches);
+    Ok(computed_feed(partitions.into_parts(), move |batches| {
         let _held_until_the_last_morsel = &reservation;
         let mut aggregator = Aggregator::new(&aggregation);
         if batches.iter().all(|batch| batch.rows == 0) {
@@ -32,7 +29,7 @@ pub fn aggregate(
         for (at, call) in aggregation.calls.iter().enumerate() {
             let mut feeder = Feeder::new(call);
             for rows in call.order(&input).chunks(BATCH_ROWS) {
-                interrupt.check()?;
+                aggregation.query.interrupt.check()?;
                 let groups = GroupIds::new(simd::gather(&ids, rows), aggregator.group_count());
                 feeder.feed(aggregator.accumulator(at), &input, rows, groups)?;
                 aggregator.account(feeder.byte_size())?;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use thalweg_plan::Result;
-use thalweg_vector::{BATCH_ROWS, Batch, IntRange};
+use thalweg_vector::{Batch, IntRange};
 
 use super::Aggregation;
 use super::aggregator::Aggregator;
-use super::partial::{Partial, Run};
+use super::partial::{Partial, Run, Strategy};
 use crate::CHUNK_ROWS;
 use crate::executor::parallel_map;
-use crate::keys::partitions;
+use crate::keys::Partitions;
 use crate::pipeline::{Feed, computed_feed};
 
 /// The states from which one morsel of the result comes.
@@ -22,29 +22,36 @@ enum Part {
 }
 
 pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Arc<dyn Feed>> {
-    let mut reservation = aggregation.memory.reservation(Aggregation::OWNER);
-    let mut runs = Vec::new();
-    let end = |mut partial: Partial| partial.end_run(&aggregation).map(|()| partial);
-    for partial in parallel_map(partials, end) {
+    let mut reservation = aggregation.memory().reservation(Aggregation::OWNER);
+    let (mut runs, mut partitioned) = (Vec::new(), Vec::new());
+    let close = |mut partial: Partial| partial.close(&aggregation).map(|()| partial);
+    for partial in parallel_map(partials, close) {
         let partial = partial?;
         runs.extend(partial.runs);
         reservation.absorb(partial.reservation);
+        if let Strategy::Partitioned { partitions, .. } = partial.strategy {
+            partitioned.push(partitions);
+        }
     }
-    let widths = runs.first().map(|run| run.states.widths.clone()).unwrap_or_default();
-    let (settled, shared) = split_by_cluster(runs);
-    let mut parts: Vec<Part> =
-        settled.iter().flat_map(|it| it.slices(CHUNK_ROWS / 4)).map(Part::Final).collect();
-    parts.extend(partitions(shared, aggregation.key_types.len()).into_iter().map(Part::ToMerge));
+    let (settled, shared) = match partitioned.is_empty() {
+        true => split_by_cluster(runs),
+        false => (Vec::new(), runs.into_iter().map(|run| run.states).collect()),
+    };
+    let mut partitions = partitioned.pop().unwrap_or_else(|| {
+        Partitions::for_rows(aggregation.key_types.len(), shared.iter().map(|it| it.rows).sum())
+    });
+    partitioned.into_iter().for_each(|other| partitions.absorb(other));
+    reservation.grow(partitions.add(shared))?;
+
+    let settled = settled.iter().flat_map(|batch| batch.slices(CHUNK_ROWS / 4)).map(Part::Final);
+    let parts = settled.chain(partitions.into_parts().into_iter().map(Part::ToMerge));
     Ok(computed_feed(parts, move |part| {
         let _held_until_the_last_morsel = &reservation;
-        let (mut aggregator, batches) = match part {
-            Part::Final(batch) => (Aggregator::without_lookup(&aggregation), vec![batch]),
-            Part::ToMerge(batches) => (Aggregator::new(&aggregation), batches),
-        };
-        for batch in batches.iter().flat_map(|batch| batch.slices(BATCH_ROWS)) {
-            aggregator.merge(&batch, &widths)?;
-        }
-        aggregator.finish()
+        match part {
+            Part::Final(batch) => Aggregator::without_lookup(&aggregation).merged(&[batch]),
+            Part::ToMerge(batches) => Aggregator::new(&aggregation).merged(&batches),
+        }?
+        .finish()
     }))
 }
 
@@ -53,7 +60,7 @@ fn split_by_cluster(runs: Vec<Run>) -> (Vec<Batch>, Vec<Batch>) {
     let cluster_key = runs.first().and_then(|run| run.cluster).map(|(key, _)| key);
     let range = |run: &Run| run.cluster.filter(|(key, _)| Some(*key) == cluster_key).map(|it| it.1);
     let ranges: Option<Vec<IntRange>> = runs.iter().map(range).collect();
-    let batches = runs.into_iter().map(|run| run.states.batch);
+    let batches = runs.into_iter().map(|run| run.states);
     let (Some(key), Some(ranges)) = (cluster_key, ranges) else {
         return (Vec::new(), batches.collect());
     };

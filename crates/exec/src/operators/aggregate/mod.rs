@@ -18,9 +18,9 @@ use thalweg_plan::{AggregateCall, ColumnId, DataType, Grouping, Result};
 
 use self::partial::PartialAggregation;
 use super::Stages;
-use crate::MemoryBudget;
 use crate::layout::Layout;
 use crate::pipeline::{Feed, Pipeline};
+use crate::{MemoryBudget, QueryContext};
 
 /// What to compute, from batches whose first columns are the keys.
 struct Aggregation {
@@ -29,11 +29,15 @@ struct Aggregation {
     calls: Vec<Call>,
     /// Positions among the keys and then the calls.
     output: Vec<usize>,
-    memory: Arc<MemoryBudget>,
+    query: Arc<QueryContext>,
 }
 
 impl Aggregation {
     const OWNER: &str = "an aggregation";
+
+    fn memory(&self) -> &Arc<MemoryBudget> {
+        &self.query.memory
+    }
 }
 
 impl Stages {
@@ -53,7 +57,7 @@ impl Stages {
             is_global: *grouping == Grouping::Global,
             calls: calls.collect::<Result<_>>()?,
             output: self.output_positions(id, &results)?,
-            memory: self.query.memory.clone(),
+            query: self.query.clone(),
         });
         let rows = self.pipeline_of(self.input(id), input.columns())?;
         let feed: Arc<dyn Feed> = if aggregation.calls.iter().all(Call::is_mergeable) {
@@ -62,8 +66,7 @@ impl Stages {
             self.finish(id, groups, move || merge::merge(aggregation, partials))?
         } else {
             let rows = self.collect(id, rows, Aggregation::OWNER)?;
-            let interrupt = self.query.interrupt.clone();
-            self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows, interrupt))?
+            self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows))?
         };
         Ok(Pipeline::new(self.meter(id), || Ok(feed)))
     }

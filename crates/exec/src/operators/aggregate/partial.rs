@@ -1,4 +1,4 @@
-//! The first phase: each thread aggregates its own rows into runs of groups.
+//! The first phase: each thread aggregates its own rows, as far as that pays.
 
 use std::sync::Arc;
 
@@ -6,55 +6,87 @@ use thalweg_plan::Result;
 use thalweg_vector::{Batch, IntRange};
 
 use super::Aggregation;
-use super::aggregator::{Aggregator, States};
+use super::aggregator::Aggregator;
+use crate::keys::Partitions;
 use crate::pipeline::Sink;
 use crate::{CHUNK_ROWS, Reservation};
 
 pub struct PartialAggregation(pub Arc<Aggregation>);
 
-/// One thread's groups. A key may be in several runs, its own or another thread's.
+/// One thread's groups. A key may be among them several times, and among another thread's too.
 pub struct Partial {
-    pub open: Aggregator,
+    open: Aggregator,
     pub runs: Vec<Run>,
+    pub strategy: Strategy,
     pub reservation: Reservation,
-    strategy: Strategy,
+    /// The number of groups outside `open`.
+    closed_groups: usize,
 }
 
+/// Keys and their states.
 pub struct Run {
-    pub states: States,
-    /// A key column by which the input is clustered, and the run's range in it. A run that has
-    /// this holds no key twice.
+    pub states: Batch,
+    /// A key column by which the run is sorted, and its range. Such a run holds no key twice.
     pub cluster: Option<(usize, IntRange)>,
 }
 
-#[derive(Clone, Copy)]
-enum Strategy {
+pub enum Strategy {
     /// While a key keeps rising from morsel to morsel, each morsel ends a run. The table then
-    /// stays small, and few groups are in more than one run. It holds the last run's highest key.
-    Clustered(Option<i128>),
+    /// stays small, and few groups are in more than one run.
+    Clustered {
+        highest: Option<i128>,
+    },
     OneTable,
-    /// Nearly every row was a new group, so looking them up here only doubles the work.
-    PassThrough,
+    /// The table outgrew the cache and still found many new keys. Rows now go to partitions with no
+    /// lookup, and meet their like there. So that memory follows the groups and not the rows, each
+    /// partition is merged whenever they hold `limit` bytes.
+    Partitioned {
+        partitions: Partitions,
+        limit: usize,
+    },
 }
 
 impl Partial {
     pub fn group_count(&self) -> usize {
-        self.open.group_count() + self.runs.iter().map(|run| run.states.batch.rows).sum::<usize>()
+        self.open.group_count() + self.closed_groups
     }
 
-    /// Makes a run of the open groups, if there are any.
-    pub fn end_run(&mut self, aggregation: &Arc<Aggregation>) -> Result<()> {
+    /// Sets the open groups aside, if there are any.
+    pub fn close(&mut self, aggregation: &Arc<Aggregation>) -> Result<()> {
         let next = match self.strategy {
-            Strategy::PassThrough => Aggregator::without_lookup(aggregation),
-            Strategy::Clustered(_) | Strategy::OneTable => Aggregator::new(aggregation),
+            Strategy::Partitioned { .. } => Aggregator::without_lookup(aggregation),
+            Strategy::Clustered { .. } | Strategy::OneTable => Aggregator::new(aggregation),
         };
-        let ended = std::mem::replace(&mut self.open, next);
-        if ended.group_count() > 0 {
-            let cluster = ended.table().and_then(|table| table.rising_key());
-            let states = ended.into_states()?;
-            self.reservation.grow(states.batch.byte_size())?;
-            self.runs.push(Run { states, cluster });
+        let closed = std::mem::replace(&mut self.open, next);
+        if closed.group_count() == 0 {
+            return Ok(());
         }
+        self.closed_groups += closed.group_count();
+        let cluster = closed.table().and_then(|table| table.rising_key());
+        let states = closed.into_states()?;
+        if let Strategy::Partitioned { partitions, .. } = &mut self.strategy {
+            return self.reservation.grow(partitions.add(vec![states]));
+        }
+        self.reservation.grow(states.byte_size())?;
+        self.runs.push(Run { states, cluster });
+        Ok(())
+    }
+
+    fn merge_partitions_if_full(&mut self, aggregation: &Arc<Aggregation>) -> Result<()> {
+        let Strategy::Partitioned { partitions, limit } = &mut self.strategy else { return Ok(()) };
+        if self.reservation.bytes() < *limit {
+            return Ok(());
+        }
+        let mut merged = aggregation.memory().reservation(Aggregation::OWNER);
+        merged.grow(self.runs.iter().map(|run| run.states.byte_size()).sum())?;
+        for part in partitions.parts_mut() {
+            aggregation.query.interrupt.check()?;
+            let states = Aggregator::new(aggregation).merged(part)?.into_states()?;
+            merged.grow(states.byte_size())?;
+            *part = vec![states];
+        }
+        *limit = (*limit).max(4 * merged.bytes());
+        self.reservation = merged;
         Ok(())
     }
 }
@@ -66,45 +98,49 @@ impl Sink for PartialAggregation {
         Partial {
             open: Aggregator::new(&self.0),
             runs: Vec::new(),
-            reservation: self.0.memory.reservation(Aggregation::OWNER),
-            strategy: Strategy::Clustered(None),
+            strategy: Strategy::Clustered { highest: None },
+            reservation: self.0.memory().reservation(Aggregation::OWNER),
+            closed_groups: 0,
         }
     }
 
     fn push(&self, partial: &mut Partial, _: usize, batch: Batch) -> Result<()> {
-        // TUNING: a table this large has left the cache, and it has had its chance to find repeats.
-        const LARGE_TABLE: usize = 512 * 1024;
-        // A bound on any table, so that numbers fit 32 bits and the final phase has work to share.
-        const LARGEST_TABLE: usize = 16 * 1024 * 1024;
+        // TUNING: past this size most lookups miss the cache, and partitioning a row costs less.
+        const LARGE_TABLE_BYTES: usize = 10 << 20;
+        const MOST_UNMERGED_BYTES: usize = 256 << 20;
+        // A bound on any table, so that the numbers of its groups fit 32 bits.
+        const MOST_GROUPS: usize = 64 << 20;
+        let before = partial.open.group_count();
         partial.open.update(&batch)?;
         let groups = partial.open.group_count();
-        let is_full = match partial.open.table() {
-            Some(table)
-                if table.is_hashed() && groups >= LARGE_TABLE.max(table.rows_seen() / 10 * 9) =>
-            {
-                partial.strategy = Strategy::PassThrough;
-                true
+        match partial.open.table() {
+            None if groups < CHUNK_ROWS => return Ok(()),
+            None => {}
+            Some(table) => {
+                let is_thrashing = table.hashed_bytes() > LARGE_TABLE_BYTES;
+                if !(is_thrashing && groups - before > batch.rows / 4) && groups < MOST_GROUPS {
+                    return Ok(());
+                }
+                let partitions = Partitions::large(self.0.key_types.len());
+                let limit = MOST_UNMERGED_BYTES.min(self.0.memory().limit() / 16);
+                partial.strategy = Strategy::Partitioned { partitions, limit };
             }
-            Some(_) => groups >= LARGEST_TABLE,
-            None => groups >= CHUNK_ROWS,
-        };
-        if is_full { partial.end_run(&self.0) } else { Ok(()) }
+        }
+        partial.close(&self.0)?;
+        partial.merge_partitions_if_full(&self.0)
     }
 
     fn end_morsel(&self, partial: &mut Partial, _: usize) -> Result<()> {
         // TUNING: fewer groups are not worth the fixed cost of a run.
         const LEAST_RUN: usize = 1024;
-        let (Strategy::Clustered(highest), Some(table)) = (partial.strategy, partial.open.table())
-        else {
+        let table = partial.open.table().filter(|table| table.len() >= LEAST_RUN);
+        let (Strategy::Clustered { highest }, Some(table)) = (&mut partial.strategy, table) else {
             return Ok(());
         };
-        if table.len() < LEAST_RUN {
-            return Ok(());
-        }
-        match table.rising_key().filter(|(_, range)| highest <= Some(range.min)) {
+        match table.rising_key().filter(|(_, range)| *highest <= Some(range.min)) {
             Some((_, range)) => {
-                partial.strategy = Strategy::Clustered(Some(range.max));
-                partial.end_run(&self.0)
+                *highest = Some(range.max);
+                partial.close(&self.0)
             }
             None => {
                 partial.strategy = Strategy::OneTable;

@@ -16,7 +16,9 @@ pub struct Matches {
     /// The probe rows that have candidates, with their key numbers.
     rows: Vec<u32>,
     numbers: Vec<u32>,
-    /// How many of those have been begun.
+    /// Their positions in the key index, unless each has just one, which is its key number.
+    positions: Option<Vec<Range<u32>>>,
+    /// How many of those rows have been begun.
     begun: usize,
     /// The positions still to try for the last row that was begun.
     remaining: Range<u32>,
@@ -30,13 +32,24 @@ impl Matches {
         let keys = probe.project(&table.probe_keys).columns;
         let (found, numbers) = table.index.find(&keys, probe.rows);
         let conditions = &build.conditions;
+        let (rows, key_rows) = (found.mask().rows(), table.index.rows());
+        let thresholds = table.ranges.as_ref().map(|ranges| ranges.thresholds(probe));
+        // Looked up in a loop of their own, the cache misses overlap.
+        let mut positions = (table.ranges.is_some() || matches!(key_rows, KeyRows::Many { .. }))
+            .then(|| numbers.iter().map(|&number| key_rows.positions(number)).collect::<Vec<_>>());
+        if let (Some(ranges), Some(thresholds), Some(positions)) =
+            (&table.ranges, &thresholds, &mut positions)
+        {
+            ranges.narrow(positions, thresholds, &rows);
+        }
         Matches {
             keys,
-            rows: found.mask().rows(),
+            rows,
             numbers,
+            positions,
             begun: 0,
             remaining: 0..0,
-            thresholds: table.ranges.as_ref().map(|ranges| ranges.thresholds(probe)),
+            thresholds,
             takes_first_only: conditions.nearest && conditions.residual.is_none(),
         }
     }
@@ -83,34 +96,42 @@ impl Matches {
 
     /// Probe rows, and beside each a position in the key index.
     fn candidates(&mut self, table: &Table) -> (Vec<u32>, Vec<u32>) {
-        let key_rows = table.index.rows();
-        if table.ranges.is_none() && !matches!(key_rows, KeyRows::Many { .. }) {
+        let Some(all) = &self.positions else {
             return (std::mem::take(&mut self.rows), std::mem::take(&mut self.numbers));
-        }
+        };
+        // Writing a few slots whether or not they are needed spares a branch that is hard to predict.
+        const STRIDE: usize = 4;
         let ranges = table.ranges.as_ref().zip(self.thresholds.as_ref());
-        let (mut rows, mut positions) = (Vec::new(), Vec::with_capacity(BATCH_ROWS));
-        while positions.len() < BATCH_ROWS {
+        let (mut rows, mut positions) = (vec![0; BATCH_ROWS], vec![0; BATCH_ROWS]);
+        let mut len = 0;
+        while len + STRIDE <= BATCH_ROWS {
             if self.remaining.is_empty() {
-                let Some(&number) = self.numbers.get(self.begun) else { break };
-                self.remaining = key_rows.positions(number);
-                if let Some((ranges, thresholds)) = ranges {
-                    let row = self.rows[self.begun] as usize;
-                    self.remaining = ranges.narrow(self.remaining.clone(), thresholds, row);
-                }
-                self.begun += 1;
+                let Some(next) = all.get(self.begun) else { break };
+                (self.remaining, self.begun) = (next.clone(), self.begun + 1);
             }
-            let (row, room) = (self.rows[self.begun - 1], BATCH_ROWS - positions.len());
-            match ranges {
-                None => positions.extend(self.remaining.by_ref().take(room)),
-                Some((ranges, thresholds)) => {
-                    positions.extend(ranges.next(&mut self.remaining, thresholds, row as usize));
+            let row = self.rows[self.begun - 1];
+            let taken = match ranges {
+                Some((ranges, thresholds)) if self.takes_first_only || ranges.has_several() => {
+                    let found = ranges.next(&mut self.remaining, thresholds, row as usize);
+                    found.map_or(0..0, |position| position..position + 1)
                 }
-            }
+                _ => {
+                    let end = self.remaining.end.min(self.remaining.start + STRIDE as u32);
+                    std::mem::replace(&mut self.remaining.start, end)..end
+                }
+            };
+            rows[len..len + STRIDE].fill(row);
+            positions[len..len + STRIDE]
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(it, nth)| *it = taken.start + nth);
+            len += taken.len();
             if self.takes_first_only {
                 self.remaining = 0..0;
             }
-            rows.resize(positions.len(), row);
         }
+        rows.truncate(len);
+        positions.truncate(len);
         (rows, positions)
     }
 }

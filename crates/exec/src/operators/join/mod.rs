@@ -9,7 +9,7 @@ mod ranges;
 use std::sync::Arc;
 
 use thalweg_plan::Result;
-use thalweg_plan::physical::{Join, JoinMode, NodeId};
+use thalweg_plan::physical::{FilterId, Join, JoinMode, Node, NodeId, Operator};
 use thalweg_vector::{Mask, Selection};
 
 use self::build::{BuildSide, Conditions};
@@ -28,7 +28,9 @@ impl Stages {
 
         let (rows, types) = (self.pipeline(build_id)?, self.types(sides[1].columns()));
         let rows = self.collect(id, rows, "a join")?;
-        let filter_keys: Vec<usize> = join.publishes.iter().map(|(_, key)| *key).collect();
+        let is_useful = |(name, _): &(FilterId, usize)| self.may_remove_rows(*name, rows.rows());
+        let (names, filter_keys): (Vec<_>, Vec<_>) =
+            join.publishes.iter().copied().filter(is_useful).unzip();
         let (build, filters) = self.finish(id, rows.rows(), move || {
             let (batch, reservation) = rows.into_batch(&types)?;
             let mut build = BuildSide::new(batch, conditions, output, reservation)?;
@@ -39,11 +41,11 @@ impl Stages {
             return Ok(Pipeline::default());
         }
 
-        for ((name, _), filter) in join.publishes.iter().zip(filters) {
+        for (name, filter) in names.iter().zip(filters) {
             self.filters.extend(filter.map(|filter| (*name, Arc::new(filter))));
         }
         let probe_rows = self.pipeline(probe_id);
-        join.publishes.iter().for_each(|(name, _)| _ = self.filters.remove(name));
+        names.iter().for_each(|name| _ = self.filters.remove(name));
         let (probing, interrupt) = (build.clone(), self.query.interrupt.clone());
         let probe = move || Probe::new(probing.clone(), interrupt.clone());
         let probed = probe_rows?.then(self.meter(id), probe);
@@ -54,6 +56,17 @@ impl Stages {
             }
             _ => probed,
         })
+    }
+
+    /// Whether a filter over so many keys is worth making: some scan must have more rows than that.
+    fn may_remove_rows(&self, filter: FilterId, keys: usize) -> bool {
+        const ALWAYS_CHEAP: usize = 64 * 1024;
+        let is_larger_reader = |node: &Node| {
+            let Operator::Scan(scan) = &node.operator else { return false };
+            scan.runtime_filters.iter().any(|(read, _)| *read == filter)
+                && self.source(scan.source).is_ok_and(|it| it.estimate_rows() > 2.0 * keys as f64)
+        };
+        keys <= ALWAYS_CHEAP || self.plan.nodes.iter().any(is_larger_reader)
     }
 
     /// The build rows that found a match, or those that found none, once all probing is over.

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use thalweg_plan::{Comparison, SortOrder};
-use thalweg_vector::{Batch, Strings, Vector, simd, view_bytes};
+use thalweg_vector::{Batch, Strings, Vector, simd};
 
 use crate::keys::{KeyRows, comparable_bytes, ordinals, sorted_rows};
 
@@ -67,11 +67,16 @@ impl RangeIndex {
         )
     }
 
-    /// Those of one key's positions that satisfy the first condition, the nearest first.
-    pub fn narrow(&self, positions: Range<u32>, thresholds: &Thresholds, row: usize) -> Range<u32> {
-        let ranks = &self.conditions[0].ranks[positions.start as usize..positions.end as usize];
-        let too_low = ranks.partition_point(|&rank| rank < thresholds.0[0][row]);
-        positions.start + too_low as u32..positions.end
+    pub fn has_several(&self) -> bool {
+        self.conditions.len() > 1
+    }
+
+    /// Narrows the positions of each of `rows` to those that satisfy the first condition. The
+    /// nearest is then the first.
+    pub fn narrow(&self, positions: &mut [Range<u32>], thresholds: &Thresholds, rows: &[u32]) {
+        let (ranks, least) = (&self.conditions[0].ranks, simd::gather(&thresholds.0[0], rows));
+        let starts = partition_points(positions.to_vec(), |nth, at| ranks[at] < least[nth]);
+        positions.iter_mut().zip(starts).for_each(|(positions, start)| positions.start = start);
     }
 
     /// Takes from `positions` up to and including the next that satisfies all other conditions.
@@ -82,7 +87,7 @@ impl RangeIndex {
         row: usize,
     ) -> Option<u32> {
         loop {
-            if self.conditions.len() > 1 && positions.start < positions.end {
+            if self.has_several() && positions.start < positions.end {
                 positions.start = self.first_at_least(positions.start, thresholds.0[1][row]);
             }
             let position = positions.next()?;
@@ -144,27 +149,42 @@ impl Condition {
         // `probe < build` and `probe >= build` both turn at the first build value above the probe's.
         let counts_equal = matches!(self.comparison, Comparison::Lt | Comparison::GtEq);
         let is_below = |order: std::cmp::Ordering| order.is_lt() || (counts_equal && order.is_eq());
-        let (len, counts): (usize, Vec<usize>) = match (&self.sorted, Comparable::of(probe)) {
+        let whole = |len: usize| vec![0..len as u32; probe.len()];
+        let (len, counts) = match (&self.sorted, Comparable::of(probe)) {
             (Comparable::Ints(sorted), Comparable::Ints(values)) => {
-                let count = |value| sorted.partition_point(|it| is_below(it.cmp(value)));
-                (sorted.len(), values.iter().map(count).collect())
+                let is_below = |row: usize, at: usize| is_below(sorted[at].cmp(&values[row]));
+                (sorted.len(), partition_points(whole(sorted.len()), is_below))
             }
             (Comparable::Bytes(sorted), Comparable::Bytes(values)) => {
-                let (views, buffers) = (sorted.views(), sorted.buffers());
-                let count = |value| {
-                    views.partition_point(|it| is_below(view_bytes(it, buffers).cmp(value)))
-                };
-                (sorted.len(), values.iter().map(count).collect())
+                let is_below = |row, at| is_below(sorted.compare(at, &values, row));
+                (sorted.len(), partition_points(whole(sorted.len()), is_below))
             }
             _ => unreachable!("both sides of a range have one type"),
         };
-        let threshold = |(row, count): (usize, usize)| match self.comparison {
+        let threshold = |(row, count)| match self.comparison {
             _ if !probe.is_valid(row) => u32::MAX,
-            Comparison::Lt | Comparison::LtEq => count as u32,
-            _ => (len - count) as u32,
+            Comparison::Lt | Comparison::LtEq => count,
+            _ => len as u32 - count,
         };
         counts.into_iter().enumerate().map(threshold).collect()
     }
+}
+
+/// For the `nth` range, its first position at which `is_before(nth, position)` fails. All the
+/// searches take each step together, so that their cache misses overlap.
+fn partition_points(
+    mut ranges: Vec<Range<u32>>,
+    is_before: impl Fn(usize, usize) -> bool,
+) -> Vec<u32> {
+    let longest = ranges.iter().map(Range::len).max().unwrap_or(0);
+    for _ in 0..usize::BITS - longest.leading_zeros() {
+        for (nth, range) in ranges.iter_mut().enumerate().filter(|(_, it)| it.start < it.end) {
+            let middle = range.start.midpoint(range.end);
+            let (lower, upper) = (range.start..middle, middle + 1..range.end);
+            *range = std::hint::select_unpredictable(is_before(nth, middle as usize), upper, lower);
+        }
+    }
+    ranges.into_iter().map(|range| range.start).collect()
 }
 
 impl Comparable {

@@ -1,0 +1,50 @@
+//! What a top-N in progress tells the scan below it.
+
+use parking_lot::Mutex;
+use thalweg_plan::{Comparison, SortOrder};
+use thalweg_vector::{Mask, Vector, ops};
+
+/// A value of the first sort key. No row that sorts after it can be among the best.
+pub struct Cutoff {
+    order: SortOrder,
+    /// One row.
+    bound: Mutex<Option<Vector>>,
+}
+
+impl Cutoff {
+    pub fn new(order: SortOrder) -> Cutoff {
+        Cutoff { order, bound: Mutex::new(None) }
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.bound.lock().is_some()
+    }
+
+    /// Moves the cutoff to the one row of `candidate`, if that is earlier.
+    pub fn tighten(&self, candidate: &Vector) {
+        let mut bound = self.bound.lock();
+        if bound.as_ref().is_none_or(|bound| sorts_before(candidate, bound, self.order).any()) {
+            *bound = Some(candidate.clone());
+        }
+    }
+
+    /// The rows that do not sort after the cutoff.
+    pub fn test(&self, keys: &Vector) -> Mask {
+        let bound = self.bound.lock().clone();
+        let after = bound.map(|bound| sorts_before(&bound.repeat(0, keys.len()), keys, self.order));
+        after.map_or_else(|| Mask::filled(keys.len(), true), |after| !after)
+    }
+}
+
+/// The rows at which `a` sorts strictly before `b`.
+pub fn sorts_before(a: &Vector, b: &Vector, order: SortOrder) -> Mask {
+    let mut before =
+        ops::compare(if order.descending { Comparison::Gt } else { Comparison::Lt }, a, b);
+    let (valid, null) = if order.nulls_first { (b, a) } else { (a, b) };
+    if let Some(not_null) = null.validity() {
+        let mut by_null = valid.valid_rows();
+        by_null.subtract(not_null);
+        before |= &by_null;
+    }
+    before
+}
