@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use thalweg_exec::{MemoryBudget, QueryContext, Source, SourceTable};
+use thalweg_exec::{Interrupt, MemoryBudget, QueryContext, Source, SourceTable};
 use thalweg_plan::{Constant, DataType, Field, Result, TableCall, Value, bail};
 
 use crate::access::{self, AccessPolicy, PinnedFile};
@@ -14,6 +14,7 @@ use crate::json::{self, JsonOptions};
 use crate::options::{Options, texts};
 use crate::parquet::ParquetFiles;
 use crate::set::{FileSet, SetOptions};
+use crate::text::Opening;
 use crate::write::FileWriter;
 
 /// The access policy and the caches of one database.
@@ -59,17 +60,28 @@ impl Files {
     }
 
     /// The table for `FROM 'name'`, or `None` if the name is not that of a data file.
-    pub fn table_named(&self, name: &str) -> Result<Option<Arc<SourceTable>>> {
+    pub fn table_named(
+        &self,
+        name: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Arc<SourceTable>>> {
         let Some(format) = Format::of_path(name) else { return Ok(None) };
         let arguments = vec![Constant { value: Value::text(name), ty: DataType::Varchar }];
-        self.call(&TableCall { name: format.function().into(), arguments, options: Vec::new() })
+        self.call(
+            &TableCall { name: format.function().into(), arguments, options: Vec::new() },
+            interrupt,
+        )
     }
 
     /// Calls one of [`FUNCTIONS`](Self::FUNCTIONS), or answers `None` for any other. The same call
     /// gives the same table for as long as its files are unchanged.
     ///
     /// Files are opened in parallel, on the current rayon pool.
-    pub fn call(&self, call: &TableCall) -> Result<Option<Arc<SourceTable>>> {
+    pub fn call(
+        &self,
+        call: &TableCall,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Arc<SourceTable>>> {
         let Some(format) = Format::of_function(&call.name) else { return Ok(None) };
         let patterns = match &call.arguments[..] {
             [only] => texts(only).unwrap_or_default(),
@@ -83,7 +95,7 @@ impl Files {
             let is_data = |path: &str| Format::of_path(path) == Some(format);
             files.extend(access::list(&self.policy.read(), pattern, is_data)?);
         }
-        let open = || self.open(call, format, &patterns, &files).map(SourceTable::new);
+        let open = || self.open(call, format, &patterns, &files, interrupt).map(SourceTable::new);
         self.tables.get_or_open(call, &files, open).map(Some)
     }
 
@@ -104,9 +116,11 @@ impl Files {
         format: Format,
         patterns: &[String],
         files: &[PinnedFile],
+        interrupt: &Interrupt,
     ) -> Result<Arc<dyn Source>> {
         let mut options = Options::new(&call.options);
         let set = SetOptions::parse(&mut options)?;
+        let opening = Opening { memory: &self.memory, cache: &self.columns, interrupt };
         let sources = match format {
             Format::Parquet => {
                 let binary_as_string = options.is_on("binary_as_string")?;
@@ -118,12 +132,12 @@ impl Files {
             Format::Csv => {
                 let csv = CsvOptions::parse(&mut options, files.len())?;
                 options.finish(&call.name)?;
-                csv::open(files, &csv, &self.memory, &self.columns)?
+                csv::open(files, &csv, &opening)?
             }
             Format::Json => {
                 let json = JsonOptions::parse(&mut options, files.len())?;
                 options.finish(&call.name)?;
-                json::open(files, &json, &self.memory, &self.columns)?
+                json::open(files, &json, &opening)?
             }
         };
         Ok(Arc::new(FileSet::new(patterns.join(", "), files, sources, &set)?))

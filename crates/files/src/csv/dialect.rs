@@ -79,11 +79,9 @@ impl Head {
 
     /// Whether a space follows every delimiter, as in `a, b, c`.
     pub fn is_spaced(&self, rows: &[Row]) -> bool {
-        let later = || rows.iter().flat_map(|row| &self.fields[row.fields.clone()][1..]);
-        let is_after_space = |field: &Span| {
-            self.text[field.range().start - 2 * usize::from(field.is_quoted())] == b' '
-        };
-        later().next().is_some() && later().all(is_after_space)
+        let later = rows.iter().flat_map(|row| &self.fields[row.fields.clone()][1..]);
+        let mut unquoted = later.filter(|field| !field.is_quoted()).peekable();
+        unquoted.peek().is_some() && unquoted.all(|field| self.text[field.range().start] == b' ')
     }
 
     /// Greater is better.

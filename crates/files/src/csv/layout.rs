@@ -3,7 +3,7 @@
 //! Lines are passed over only when a header is seen to follow them. In any doubt they stay, and
 //! show as data or as an error.
 
-use thalweg_plan::Result;
+use thalweg_plan::{DataType, Result};
 use thalweg_vector::{Mask, Strings, Vector};
 
 use super::CsvOptions;
@@ -168,8 +168,7 @@ impl Finder<'_> {
             |(cell, name): (&[u8], &String)| cell.eq_ignore_ascii_case(name.as_bytes());
         let has_declared_name =
             || self.head.cells(&rows[0]).zip(&self.options.names).any(is_declared);
-        let is_declared_text =
-            |at| self.options.declared_type(at, "") == Some(&thalweg_plan::DataType::Varchar);
+        let is_declared_text = |at| self.options.declared_type(at, "") == Some(&DataType::Varchar);
         Ok(match self.likeness(rows)? {
             Likeness::Header => true,
             Likeness::Data => has_declared_name(),
@@ -199,7 +198,9 @@ impl Finder<'_> {
             inference = self.infer(inference, &[cell])?;
             match (is_typed_below, inference.is_typed()) {
                 (true, false) if self.is_text(cell)? => return Ok(Likeness::Header),
-                (_, true) if !cell.is_empty() => likeness = Likeness::Data,
+                (_, is_typed) if !cell.is_empty() && (is_typed || !self.is_text(cell)?) => {
+                    likeness = Likeness::Data
+                }
                 _ => {}
             }
         }

@@ -14,14 +14,14 @@ pub(crate) use options::CsvOptions;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use thalweg_exec::{MemoryBudget, Source};
+use thalweg_exec::Source;
 use thalweg_plan::{DataType, Field, Result, bail, error};
+use thalweg_vector::Mask;
 
 use self::records::CsvSyntax;
 use crate::access::{PinnedFile, for_each_file};
-use crate::cache::ColumnCache;
 use crate::set::{common_type, distinct_names};
-use crate::text::{Evidence, Inference, Reading, Sampled, Syntax, Text, TextFile};
+use crate::text::{Evidence, Inference, Opening, Reading, Sampled, Syntax, Text, TextFile};
 
 /// A file whose types are not settled yet.
 struct Sniffed {
@@ -36,10 +36,9 @@ struct Sniffed {
 pub(crate) fn open(
     files: &[PinnedFile],
     options: &CsvOptions,
-    memory: &Arc<MemoryBudget>,
-    cache: &Arc<ColumnCache>,
+    opening: &Opening,
 ) -> Result<Vec<Arc<dyn Source>>> {
-    let mut sniffed = for_each_file(files, |file| sniff(file, options, memory))?;
+    let mut sniffed = for_each_file(files, |file| sniff(file, options, opening))?;
     for (name, _) in options.types.iter().filter(|(name, _)| !name.is_empty()) {
         let names = || sniffed.iter().flat_map(|file| &file.names);
         if !names().any(|known| known.eq_ignore_ascii_case(name)) {
@@ -55,28 +54,24 @@ pub(crate) fn open(
     let source = |Sniffed { text, syntax, names, sampled, .. }| {
         let types = syntax.readings.iter().map(|reading: &Reading| reading.ty.clone());
         let columns = names.into_iter().zip(types).map(|(name, ty)| Field::new(name, ty)).collect();
-        TextFile::source(text, syntax, columns, sampled, cache)
+        TextFile::source(text, syntax, columns, sampled, opening.cache)
     };
     Ok(sniffed.into_iter().map(source).collect())
 }
 
-fn sniff(file: &PinnedFile, options: &CsvOptions, memory: &Arc<MemoryBudget>) -> Result<Sniffed> {
-    let mut text = Text::open(file, options.text.compression, memory)?;
+fn sniff(file: &PinnedFile, options: &CsvOptions, opening: &Opening) -> Result<Sniffed> {
+    let mut text = Text::open(file, options.text.compression, opening.memory)?;
     let table = layout::find(&text, options)?;
     text.start = table.start;
     let syntax = CsvSyntax::new(table.dialect, table.width, options);
     let mut columns = vec![options.inference(&table.dialect); table.width];
     let mut sampled = Sampled::default();
-    sampled.extend(&text, &syntax, |block, rows| {
+    sampled.extend(&text, &syntax, opening.interrupt, |block, rows| {
         let (records, count) = syntax.records(block)?;
         let is_sampling = *rows < options.text.sample_size;
         for (at, column) in columns.iter_mut().enumerate() {
             if is_sampling || column.is_ambiguous() {
-                column.observe(&syntax.text(
-                    &records,
-                    at,
-                    &thalweg_vector::Mask::filled(count, true),
-                ))?;
+                column.observe(&syntax.text(&records, at, &Mask::filled(count, true)))?;
             }
         }
         *rows += count;

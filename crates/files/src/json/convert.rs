@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use thalweg_plan::{DataType, Field, Result, error};
-use thalweg_vector::{Data, Lists, Mask, StringsBuilder, Vector};
+use thalweg_vector::{Data, Lists, Mask, Strings, StringsBuilder, Vector};
 
 use super::scanner::{Kind, Raw, Scanner};
 use crate::set::distinct_names;
@@ -90,8 +90,7 @@ impl Target {
         let rows = (0..spans.len()).map(|row| valid.get(row).then(|| raw(row)));
         let values = match self {
             Target::Json => Vector::from(
-                rows.map(|value| value.map_or(&[][..], Raw::text))
-                    .collect::<thalweg_vector::Strings>(),
+                rows.map(|value| value.map_or(&[][..], Raw::text)).collect::<Strings>(),
             ),
             Target::Scalar(reading, _) => {
                 let text = contents(rows)?;

@@ -10,16 +10,15 @@ mod shape;
 
 use std::sync::Arc;
 
-use thalweg_exec::{MemoryBudget, Source};
+use thalweg_exec::Source;
 use thalweg_plan::{Field, Result};
 
 use self::convert::{Members, Target};
 use self::records::{Arrangement, JsonSyntax};
 use self::shape::Shape;
 use crate::access::{PinnedFile, for_each_file};
-use crate::cache::ColumnCache;
 use crate::options::Options;
-use crate::text::{Evidence, Sampled, Text, TextFile, TextOptions};
+use crate::text::{Evidence, Opening, Sampled, Text, TextFile, TextOptions};
 
 pub(crate) struct JsonOptions {
     text: TextOptions,
@@ -54,17 +53,16 @@ impl JsonOptions {
 pub(crate) fn open(
     files: &[PinnedFile],
     options: &JsonOptions,
-    memory: &Arc<MemoryBudget>,
-    cache: &Arc<ColumnCache>,
+    opening: &Opening,
 ) -> Result<Vec<Arc<dyn Source>>> {
     let located = for_each_file(files, |file| {
-        let mut text = Text::open(file, options.text.compression, memory)?;
+        let mut text = Text::open(file, options.text.compression, opening.memory)?;
         Arrangement::find(&mut text, options).map(|arrangement| (text, arrangement))
     })?;
     let mut shape = Shape::Unknown;
     let mut samples = Vec::with_capacity(files.len());
     for (text, arrangement) in &located {
-        let sampled = sample(text, *arrangement, options, &mut shape);
+        let sampled = sample(text, *arrangement, options, opening, &mut shape);
         samples.push(sampled.map_err(|error| text.file.blame(error))?);
     }
     let members = columns(&shape, options).map_err(|error| files[0].blame(error))?;
@@ -77,7 +75,7 @@ pub(crate) fn open(
             is_spread,
             ignore_errors: options.text.ignore_errors,
         };
-        TextFile::source(text, syntax, columns, sampled, cache)
+        TextFile::source(text, syntax, columns, sampled, opening.cache)
     };
     Ok(located.into_iter().zip(samples).map(source).collect())
 }
@@ -86,10 +84,11 @@ fn sample(
     text: &Text,
     arrangement: Arrangement,
     options: &JsonOptions,
+    opening: &Opening,
     shape: &mut Shape,
 ) -> Result<Sampled> {
     let mut sampled = Sampled::default();
-    sampled.extend(text, &arrangement, |block, rows| {
+    sampled.extend(text, &arrangement, opening.interrupt, |block, rows| {
         let records = arrangement.split(&block, options.text.ignore_errors)?;
         *rows += records.len();
         if options.columns.is_some() {

@@ -47,7 +47,7 @@ impl Arrangement {
 
     pub fn split(self, block: &Block, ignore_errors: bool) -> Result<Vec<Raw<'_>>, Fault> {
         let mut records = Vec::new();
-        self.visit(block, ignore_errors, |scanner| {
+        self.visit(&block.bytes, block.is_last, ignore_errors, |scanner| {
             scanner.value().map(|record| records.push(record))
         })?;
         Ok(records)
@@ -56,12 +56,12 @@ impl Arrangement {
     /// Calls `read` at the start of each record.
     fn visit<'a>(
         self,
-        block: &'a Block,
+        text: &'a [u8],
+        is_last: bool,
         ignore_errors: bool,
         mut read: impl FnMut(&mut Scanner<'a>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        check_utf8(&block.bytes)?;
-        let text = &block.bytes[..];
+        check_utf8(text)?;
         let mut scanner = Scanner { text, at: 0 };
         while let Some(next) = scanner.peek() {
             match self {
@@ -87,7 +87,7 @@ impl Arrangement {
                 _ => read(&mut scanner)?,
             }
         }
-        if self == Arrangement::Array && block.is_last {
+        if self == Arrangement::Array && is_last {
             return Err(scanner.expected("the array's closing bracket"));
         }
         Ok(())
@@ -163,15 +163,17 @@ impl Syntax for JsonSyntax {
 
     fn records(&self, mut block: Block) -> Result<(Records, usize), Fault> {
         let (mut values, mut rows) = (Vec::new(), 0);
-        self.arrangement.visit(&block, self.ignore_errors, |scanner| {
+        let Block { bytes, is_last, memory, .. } = &mut block;
+        let base = memory.bytes();
+        self.arrangement.visit(bytes, *is_last, self.ignore_errors, |scanner| {
             match self.is_spread {
                 true => self.members.spread(scanner, &mut values, self.ignore_errors)?,
                 false => values.push(Span::of(scanner.value()?)),
             }
             rows += 1;
-            Ok(())
+            // Sparse records take far more room as rows than as text.
+            Ok(memory.resize(base + values.capacity() * size_of::<Span>())?)
         })?;
-        block.memory.grow(size_of_val(&*values))?;
         Ok((Records { block, values }, rows))
     }
 

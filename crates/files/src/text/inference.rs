@@ -143,9 +143,9 @@ impl Inference {
         self.has_values() && !self.candidates.is_empty()
     }
 
-    /// Whether readings are left that give different values.
+    /// Whether readings are left that give different values, and none is that of a clean file.
     pub fn is_ambiguous(&self) -> bool {
-        self.rivals().len() > 1
+        matches!(self.rivals()[..], [best, _, ..] if best.spelling != Spelling::Number(Notation::Plain))
     }
 
     /// The best reading, for the `declared` type if there is one.
@@ -241,11 +241,12 @@ impl Evidence {
     pub fn of<'a>(columns: impl IntoIterator<Item = &'a Inference>) -> Evidence {
         let mut evidence = Evidence::default();
         for column in columns {
-            // Integers and ISO dates are written so everywhere, and tell nothing.
+            // Integers, ISO dates and named months are written so everywhere, and tell nothing.
             if let [only] = column.rivals()[..]
                 && (only.spelling != Spelling::Number(Notation::Plain)
                     || only.ty == DataType::Double)
                 && only.spelling != Spelling::Calendar(Order::Year)
+                && !column.example.iter().flatten().take(5).any(u8::is_ascii_alphabetic)
                 && !evidence.0.contains(&habit(&only.spelling))
             {
                 evidence.0.push(habit(&only.spelling));

@@ -19,9 +19,20 @@ pub(crate) use numbers::Notation;
 pub(crate) use reading::*;
 pub(crate) use source::*;
 
+use std::sync::Arc;
+
+use thalweg_exec::{Interrupt, MemoryBudget};
 use thalweg_plan::{Error, Result};
 
+use crate::cache::ColumnCache;
 use crate::options::Options;
+
+/// What opening a text file needs from the database and the statement.
+pub(crate) struct Opening<'a> {
+    pub memory: &'a Arc<MemoryBudget>,
+    pub cache: &'a Arc<ColumnCache>,
+    pub interrupt: &'a Interrupt,
+}
 
 /// An error at a byte of a block.
 #[derive(Debug)]

@@ -38,12 +38,14 @@ fn without_groups<'a>(
 ) -> Option<&'a [u8]> {
     let separators = [separator, "\u{a0}".as_bytes(), "\u{202f}".as_bytes(), b"'"];
     let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let sign = usize::from(text.starts_with(b"-"));
-    let (first, mut rest) = text.split_at(sign + digits(&text[sign..]));
+    let unsigned = text.strip_prefix(b"-").or_else(|| text.strip_prefix("\u{2212}".as_bytes()));
     buffer.clear();
+    buffer.extend(unsigned.map(|_| b'-'));
+    let text = unsigned.unwrap_or(text);
+    let (first, mut rest) = text.split_at(digits(text));
     buffer.extend(first);
     while let Some(group) = separators.iter().find_map(|separator| rest.strip_prefix(*separator)) {
-        if digits(group) != 3 || !(1..=3).contains(&(first.len() - sign)) {
+        if digits(group) != 3 || !(1..=3).contains(&first.len()) {
             return None;
         }
         buffer.extend(&group[..3]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thalweg_functions::{Registry, cast_kernel, parse, scalar_kernel};
 use thalweg_plan::{Argument, DataType, Error, Functions, Result, Value, error};
-use thalweg_vector::{Batch, Int, Ints, Mask, Vector};
+use thalweg_vector::{Batch, Int, Ints, Mask, Strings, Vector};
 
 use super::dates::{self, Order};
 use super::numbers::{self, Notation};
@@ -69,7 +69,7 @@ impl Reading {
                 declared => {
                     let (plain, valid) =
                         each(text, |number| notation.to_plain(number, buffer).map(Vec::from));
-                    let plain = Vector::from(thalweg_vector::Strings::from_iter(plain));
+                    let plain = Vector::from(Strings::from_iter(plain));
                     Reading::cast(declared.clone()).try_read(&plain.with_validity(Some(&valid)))?
                 }
             },

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
-use thalweg_exec::{Chunk, MorselReader, ScanRequest, Source, SourceScan};
+use thalweg_exec::{Chunk, Interrupt, MorselReader, ScanRequest, Source, SourceScan};
 use thalweg_plan::{Bounds, Field, Result, TableSchema};
 use thalweg_vector::{Mask, Vector};
 
@@ -88,6 +88,7 @@ impl Sampled {
         &mut self,
         text: &Text,
         framing: &impl Framing,
+        interrupt: &Interrupt,
         mut observe: impl FnMut(Block, &mut usize) -> Result<bool, Fault>,
     ) -> Result<()> {
         if self.is_all {
@@ -95,6 +96,7 @@ impl Sampled {
         }
         let mut splitter = text.splitter(text.start + self.bytes as u64)?;
         while let Some(block) = splitter.next(framing)? {
+            interrupt.check()?;
             let position = block.position;
             (self.bytes, self.is_all) = (self.bytes + block.bytes.len(), block.is_last);
             if !observe(block, &mut self.rows).map_err(|fault| text.locate(position, fault))? {

@@ -6,6 +6,7 @@ use thalweg_vector::{Batch, Vector};
 
 use super::text::Lines;
 use crate::options::{Options, texts};
+use crate::text::Compression;
 
 pub(super) struct CsvLines {
     columns: Vec<Field>,
@@ -29,8 +30,7 @@ impl CsvLines {
         {
             return Err(error!(Binder, "there is no column \"{name}\" to quote"));
         }
-        let is_tsv =
-            crate::text::Compression::of_path(path).1.to_ascii_lowercase().ends_with(".tsv");
+        let is_tsv = Compression::of_path(path).1.to_ascii_lowercase().ends_with(".tsv");
         let mut character = |names: &[&'static str], default: u8| match options.character(names)? {
             Some(None) => bail!(Binder, "the option {} cannot be empty", names[0]),
             given => Ok(given.flatten().unwrap_or(default)),

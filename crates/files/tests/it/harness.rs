@@ -8,9 +8,9 @@ use ::parquet::arrow::ArrowWriter;
 use ::parquet::file::properties::WriterProperties;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use tempfile::TempDir;
-use thalweg_exec::{MemoryBudget, Pruner, QueryContext, ScanRequest, Source};
+use thalweg_exec::{Interrupt, MemoryBudget, Pruner, QueryContext, ScanRequest, Source};
 use thalweg_files::Files;
-use thalweg_plan::{Bounds, Result, Value};
+use thalweg_plan::{Bounds, Constant, DataType, Result, TableCall, Value};
 use thalweg_vector::{Mask, Vector};
 
 pub struct Harness {
@@ -96,8 +96,33 @@ impl Harness {
     }
 
     pub fn open(&self, name: &str) -> Result<Arc<dyn Source>> {
-        let table = self.files.table_named(self.path(name).to_str().unwrap())?;
+        let table =
+            self.files.table_named(self.path(name).to_str().unwrap(), &Interrupt::default())?;
         Ok(table.unwrap().source().clone())
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn call(&self, function: &str, name: &str, options: Options) -> Result<Arc<dyn Source>> {
+        let arguments = vec![text(self.path(name).to_str().unwrap())];
+        let call = TableCall { name: function.into(), arguments, options: owned(options) };
+        Ok(self.files.call(&call, &Interrupt::default())?.unwrap().source().clone())
+    }
+
+    /// A line of names and types, and then one for each row, with `|` between the columns.
+    pub fn show(&self, source: &Arc<dyn Source>) -> Result<String> {
+        let scanned = scan(source, &self.query(), Equals(None), Mask::clone)?;
+        let fields = &source.schema().columns;
+        let columns: Vec<_> = (0..fields.len()).map(|column| scanned.values(column)).collect();
+        let header: Vec<_> = fields.iter().map(|it| format!("{} {}", it.name, it.ty)).collect();
+        let row = |row: usize| {
+            let cells = columns.iter().zip(fields);
+            let cells = cells.map(|(column, field)| column[row].display(&field.ty).to_string());
+            format!("\n{}", cells.collect::<Vec<_>>().join("|"))
+        };
+        Ok(header.join("|") + &(0..columns[0].len()).map(row).collect::<String>())
     }
 
     pub fn query(&self) -> Arc<QueryContext> {
@@ -142,6 +167,27 @@ pub fn scan(
         }
     }
     Ok(Scanned { pieces, counters: scan.counters() })
+}
+
+pub type Options<'a> = &'a [(&'a str, Constant)];
+
+pub fn owned(options: Options) -> Vec<(String, Constant)> {
+    options.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
+}
+
+pub fn text(text: &str) -> Constant {
+    Constant { value: Value::text(text), ty: DataType::Varchar }
+}
+
+pub fn number(number: i128) -> Constant {
+    Constant { value: Value::Int(number), ty: DataType::Integer }
+}
+
+/// Shows what `function` makes of a file of this content.
+pub fn show(function: &str, content: impl AsRef<[u8]>, options: Options) -> Result<String> {
+    let harness = Harness::new();
+    harness.write("data", content);
+    harness.show(&harness.call(function, "data", options)?)
 }
 
 pub fn ints(numbers: impl IntoIterator<Item = i64>) -> Vec<Value> {

@@ -2,5 +2,9 @@
 
 mod access;
 mod cache;
+mod csv;
 mod harness;
+mod json;
 mod parquet;
+mod text;
+mod writing;

@@ -41,8 +41,8 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
     if name == "dbgen" {
         bail!(Binder, "dbgen makes tables and returns none: use CALL dbgen(sf = 1)");
     }
-    let files = &scope.engine.files;
-    match scope.workspace.executor().install(|| files.call(call))? {
+    let (files, interrupt) = (&scope.engine.files, &scope.workspace.query_context(false).interrupt);
+    match scope.workspace.executor().install(|| files.call(call, interrupt))? {
         Some(table) => Ok(table),
         None => {
             let own = FUNCTIONS.iter().map(|it| it.0).chain(system::LISTINGS.iter().map(|it| it.0));
@@ -62,7 +62,8 @@ pub fn table_named(scope: &Scope, name: &[String]) -> Result<Option<Arc<dyn Tabl
     }
     // Without quotes, a file's name is parsed as a table's, with its extension as the last part.
     let (files, path) = (&scope.engine.files, name.join("."));
-    let table = scope.workspace.executor().install(|| files.table_named(&path))?;
+    let interrupt = &scope.workspace.query_context(false).interrupt;
+    let table = scope.workspace.executor().install(|| files.table_named(&path, interrupt))?;
     Ok(table.map(|table| table as Arc<dyn Table>))
 }
 
