@@ -1,16 +1,17 @@
 """Runs generated queries through the command line, and holds the answers against DuckDB's.
 
-    THALWEG_FUZZ=0..10000 THALWEG_FUZZ_EXPORT=/tmp/cases.jsonl cargo test -p thalweg --test it fuzz
+    export THALWEG_FUZZ=0..10000 THALWEG_FUZZ_EXPORT=/tmp/cases.jsonl
+    cargo test -p thalweg --test it fuzz
     scripts/python scripts/fuzz.py /tmp/cases.jsonl
 
-Each query runs with the optimizer on, off, partly off and under random costs. The test above, given
+Each query runs with the optimizer off, on, partly off and under random costs. The test above, given
 a failing seed and no export, shrinks it.
 """
 
 import argparse
 import csv
-import itertools
 import json
+import random
 import subprocess
 import sys
 from collections import Counter
@@ -20,26 +21,21 @@ from pathlib import Path
 import duckdb
 
 MARKER = "next answer"
+SWITCHES = """
+    SELECT name FROM thalweg_rules()
+    UNION ALL SELECT name FROM thalweg_optimizers() WHERE NOT required
+"""
 
 # Sorted rows, or an error's message.
 Answer = list[list[str]] | str
 
 
 @dataclass
-class Case:
-    seed: int
-    setup: list[str]
-    query: str
-    disabled: str
+class Cases:
+    """Queries that share their tables, each with its seed."""
 
-    def settings(self) -> dict[str, tuple[str, int]]:
-        """For each check, the disabled optimizers and the seed of the costs."""
-        return {
-            "plain": ("all", 0),
-            "optimizer": ("", 0),
-            "rules": (self.disabled, 0),
-            "costs": ("", self.seed + 1),
-        }
+    setup: list[str]
+    queries: list[tuple[int, str]]
 
 
 def canonical(rows: list[list[str]]) -> Answer:
@@ -47,53 +43,73 @@ def canonical(rows: list[list[str]]) -> Answer:
     return sorted([signless.get(cell, cell) for cell in row or [""]] for row in rows)
 
 
-def run_thalweg(binary: Path, cases: list[Case]) -> list[Answer]:
-    statements = list(cases[0].setup)
-    for case in cases:
-        for disabled, seed in case.settings().values():
-            statements.append(f"SET disabled_optimizers = '{disabled}'; SET cost_seed = {seed}")
-            statements += [f"SELECT '{MARKER}'", case.query]
-    output = subprocess.run(
-        [binary, "--keep-going", "--format", "csv", "--no-header", "--null", "NULL"],
-        input=";\n".join(statements),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ).stdout
-    return [
-        text if "error" in text.lower() else canonical(list(csv.reader(text.splitlines())))
-        for text in output.split(MARKER + "\n")[1:]
-    ]
+class Thalweg:
+    def __init__(self, binary: Path) -> None:
+        self.binary = binary
+        self.switches = self.run([SWITCHES]).split()
+
+    def run(self, statements: list[str]) -> str:
+        return subprocess.run(
+            [self.binary, "--keep-going", "--format", "csv", "--no-header", "--null", "NULL"],
+            input=";\n".join(statements),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ).stdout
+
+    def settings(self, seed: int) -> dict[str, str]:
+        """The statements that set up each check."""
+        some = ",".join(random.Random(seed).sample(self.switches, len(self.switches) // 4))
+        checks = {
+            "plain": ("all", 0),
+            "optimizer": ("", 0),
+            "rules": (some, 0),
+            "costs": ("", seed + 1),
+        }
+        return {
+            check: f"SET disabled_optimizers = '{disabled}'; SET cost_seed = {costs}"
+            for check, (disabled, costs) in checks.items()
+        }
+
+    def answers(self, cases: Cases) -> list[Answer]:
+        statements = list(cases.setup)
+        for seed, query in cases.queries:
+            for setting in self.settings(seed).values():
+                statements += [setting, f"SELECT '{MARKER}'", query]
+        return [
+            text if "error" in text.lower() else canonical(list(csv.reader(text.splitlines())))
+            for text in self.run(statements).split(MARKER + "\n")[1:]
+        ]
 
 
-def run_duckdb(cases: list[Case]) -> list[Answer]:
+def duckdb_answers(cases: Cases) -> dict[int, Answer]:
+    """By seed, for the queries that DuckDB does not refuse."""
     connection = duckdb.connect(config={"threads": 1})
-    connection.execute(";".join([*cases[0].setup, "PRAGMA disable_optimizer"]))
-
-    def answer(query: str) -> Answer:
+    connection.execute(";".join([*cases.setup, "PRAGMA disable_optimizer"]))
+    answers = {}
+    for seed, query in cases.queries:
+        as_text = f"SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM ({query})"
         try:
-            as_text = f"SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM ({query})"
-            return canonical([list(row) for row in connection.execute(as_text).fetchall()])
-        except duckdb.Error as error:
-            return str(error)
-
-    return [answer(case.query) for case in cases]
+            answers[seed] = canonical([list(row) for row in connection.execute(as_text).fetchall()])
+        except duckdb.Error:
+            continue
+    return answers
 
 
-def check(binary: Path, cases: list[Case], with_duckdb: bool, tally: Counter[str]) -> None:
-    """Checks cases that share their tables."""
-    ours = iter(run_thalweg(binary, cases))
-    theirs = run_duckdb(cases) if with_duckdb else []
-    for case, oracle in itertools.zip_longest(cases, theirs):
-        answers = {name: next(ours, "no answer") for name in case.settings()}
-        if isinstance(oracle, list):
-            answers["duckdb"] = oracle
+def check(thalweg: Thalweg, cases: Cases, with_duckdb: bool, tally: Counter[str]) -> None:
+    ours = iter(thalweg.answers(cases))
+    theirs = duckdb_answers(cases) if with_duckdb else {}
+    for seed, query in cases.queries:
+        settings = thalweg.settings(seed)
+        answers = {name: next(ours, "no answer") for name in settings}
+        if seed in theirs:
+            answers["duckdb"] = theirs[seed]
         tally.update(f"{name} ran" for name in answers)
-        expected = answers["plain"]
         for name, found in answers.items():
-            if isinstance(found, str) or found != expected:
+            if isinstance(found, str) or found != answers["plain"]:
                 tally[f"{name} failed"] += 1
-                print(f"seed {case.seed}, {name}: {case.query}\n  {expected}\n  {found}")
+                print(f"seed {seed}, {name}:\n{settings.get(name, '')};\n{query};")
+                print(f"expected {answers['plain']}\nfound    {found}")
                 break
 
 
@@ -103,11 +119,11 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=Path("target/release/thalweg"))
     parser.add_argument("--no-duckdb", action="store_true", help="skip the slowest check")
     arguments = parser.parse_args()
+    thalweg = Thalweg(arguments.binary)
     tally: Counter[str] = Counter()
     with arguments.cases.open() as lines:
-        cases = (Case(**json.loads(line)) for line in lines)
-        for _, group in itertools.groupby(cases, key=lambda case: case.setup):
-            check(arguments.binary, list(group), not arguments.no_duckdb, tally)
+        for line in lines:
+            check(thalweg, Cases(**json.loads(line)), not arguments.no_duckdb, tally)
     print(dict(tally))
     return any(name.endswith("failed") for name in tally)
 

@@ -30,3 +30,6 @@ pub fn lookup<T>(pairs: &[(ColumnId, T)], column: ColumnId) -> Option<&T> {
 pub fn is_carried_key((column, call): &Aggregation) -> bool {
     call.arguments == [*column]
 }
+
+/// The window functions that number rows from one.
+pub const RANKINGS: &[&str] = &["row_number", "rank", "dense_rank"];

@@ -85,7 +85,9 @@ impl Memo<'_> {
         let Some(&input) = inputs.iter().find(|&&input| self.output(input).contains(column)) else {
             return OPEN_RANGE;
         };
-        let Some(((min, max), value)) = self.range(input, column).ints().zip(value.as_int()) else {
+        let is_made_here = self.made_by(input).contains(column) && !matches!(self[input], Rel::Scan { .. });
+        let ends = self.range(input, column).ints().filter(|_| !is_made_here);
+        let Some(((min, max), value)) = ends.zip(value.as_int()) else {
             let is_aggregate = matches!(self[input], Rel::Aggregate { .. });
             return if is_aggregate && value.as_int() != Some(0) { OUTLIERS } else { OPEN_RANGE };
         };

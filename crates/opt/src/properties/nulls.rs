@@ -61,8 +61,8 @@ impl Memo<'_> {
                 keys.iter().chain(filled.map(|(column, _)| *column)).collect()
             }
             Rel::Window { input, calls, .. } => {
-                let counts = ["row_number", "rank", "dense_rank", "count"];
-                let filled = calls.iter().filter(|(_, over)| counts.contains(&&*over.call.name));
+                let counts = |name: &str| name == "count" || RANKINGS.contains(&name);
+                let filled = calls.iter().filter(|(_, over)| counts(&over.call.name));
                 self.not_null(*input).union(&filled.map(|(column, _)| *column).collect())
             }
             Rel::SetOp { inputs, columns, .. } => {

@@ -19,6 +19,11 @@ impl Range {
         Range { min: Some(value.clone()), max: Some(value.clone()) }
     }
 
+    /// No query lasts long enough to count to the upper bound.
+    fn counting_from(least: i128) -> Range {
+        Range { min: Some(Value::Int(least)), max: Some(Value::Int(1 << 62)) }
+    }
+
     pub fn ints(&self) -> Option<(i128, i128)> {
         Some((self.min.as_ref()?.as_int()?, self.max.as_ref()?.as_int()?))
     }
@@ -165,12 +170,15 @@ impl Memo<'_> {
                 if let Some(call) = lookup(aggregates, column) =>
             {
                 match (&*call.name, &call.arguments[..]) {
-                    ("count", _) => Range { min: Some(Value::Int(0)), max: None },
+                    ("count", _) => Range::counting_from(0),
                     ("min" | "max", [argument]) if call.parameters.is_empty() => {
                         self.range(*input, *argument)
                     }
                     _ => return None,
                 }
+            }
+            Rel::Window { calls, .. } if let Some(over) = lookup(calls, column) => {
+                RANKINGS.contains(&&*over.call.name).then(|| Range::counting_from(1))?
             }
             Rel::SetOp { inputs, columns, .. } => {
                 let at = columns.iter().position(|&own| own == column)?;

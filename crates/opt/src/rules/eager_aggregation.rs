@@ -151,7 +151,7 @@ impl Memo<'_> {
                 let conditions = self.with_test(kind, on);
                 let read = self.columns_in(&conditions).minus(self.output(right));
                 if kind == JoinKind::Single
-                    || !conditions.iter().all(|&p| self.is_safe(p) || self.may_be_join_key(p))
+                    || !self.all_safe(&conditions)
                 {
                     return None;
                 }
@@ -174,8 +174,7 @@ impl Memo<'_> {
             }
         };
         let stays = |&p: &ScalarId| {
-            taken.is_some_and(|rel| self.is_bound(p, rel))
-                && (self.is_safe(p) || self.may_be_join_key(p))
+            taken.is_some_and(|rel| self.is_bound(p, rel) && self.is_safe_over(p, &[rel]))
         };
         let (staying, leaving): (Vec<_>, Vec<_>) = predicates.iter().copied().partition(stays);
         later.predicates.extend(leaving);

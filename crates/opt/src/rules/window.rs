@@ -44,7 +44,7 @@ impl Memo<'_> {
         calls: &[(ColumnId, WindowCall)],
         predicates: &[ScalarId],
     ) -> bool {
-        self.highest_number(calls, predicates, &["row_number", "rank", "dense_rank"]) == Some(1)
+        self.highest_number(calls, predicates, RANKINGS) == Some(1)
     }
 
     /// The rows of `input` that come first in their partition by the first key of `ordering`.

@@ -56,11 +56,11 @@ fn misses(rows: f64, clustering: f64) -> f64 {
 }
 
 pub fn build(rows: f64, width: f64, clustering: f64) -> f64 {
-    rows * (5.0 + 2.0 * width + 20.0 * misses(rows, clustering))
+    rows * (5.0 + 2.0 * width + 35.0 * misses(rows, clustering))
 }
 
 pub fn probe(rows: f64, build_rows: f64, clustering: f64) -> f64 {
-    rows * (1.5 + 7.0 * misses(build_rows, clustering))
+    rows * (1.5 + 12.0 * misses(build_rows, clustering))
 }
 
 /// Making a join's result from its matches.

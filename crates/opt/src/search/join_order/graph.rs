@@ -130,7 +130,7 @@ impl Graph {
             has_runtime_filters,
         };
         for &(predicate, scope) in &flattened.predicates {
-            graph.add_predicate(memo, predicate, scope);
+            graph.add_predicate(memo, &flattened, predicate, scope);
         }
         graph.connect_classes(memo);
         for (leaf, flat) in flattened.leaves.iter().enumerate() {
@@ -220,32 +220,55 @@ impl Graph {
         self.leaves.iter().positions(|leaf| leaf.columns.intersects(columns)).map(single).sum()
     }
 
-    fn add_predicate(&mut self, memo: &Memo, predicate: ScalarId, scope: Set) {
+    /// Whether `scalar` can be evaluated on any combination of the leaves' rows.
+    fn is_safe(&self, memo: &Memo, scalar: ScalarId) -> bool {
+        memo.is_safe(scalar) || memo.is_safe_over(scalar, &self.relations(self.leaves_read(memo, scalar)))
+    }
+
+    fn relations(&self, leaves: Set) -> Vec<RelId> {
+        members(leaves).map(|leaf| self.leaves[leaf].rel).collect()
+    }
+
+    /// The leaves that must be joined before `key`, which was written above `scope`, is computed. If it
+    /// can fail, those include all that its own leaves had been joined to: they may be its guard.
+    fn needed_by_key(&self, memo: &Memo, flattened: &Flattened, key: ScalarId, scope: Set) -> Set {
+        let mut needed = self.leaves_read(memo, key);
+        if self.is_safe(memo, key) {
+            return needed;
+        }
+        let is_earlier = |leaves: Set| leaves != scope && is_subset(leaves, scope);
+        let inner = flattened.predicates.iter().filter(|(_, above)| is_earlier(*above));
+        let mut links = inner.map(|&(predicate, _)| self.leaves_read(memo, predicate)).collect_vec();
+        let attached = flattened.leaves.iter().enumerate().filter_map(|(at, leaf)| Some(leaf.attached_by?.1 | single(at)));
+        links.extend(attached.filter(|&leaves| is_subset(leaves, scope)));
+        while let Some(link) = links.iter().find(|&&link| link & needed != 0 && !is_subset(link, needed)) {
+            needed |= link;
+        }
+        needed
+    }
+
+    fn add_predicate(&mut self, memo: &Memo, flattened: &Flattened, predicate: ScalarId, scope: Set) {
         let read = self.leaves_read(memo, predicate);
         let (mut a, mut b, mut is_key) = (0, 0, false);
         if let Scalar::Compare(comparison, left, right) = memo[predicate] {
-            (a, b) = (self.leaves_read(memo, left), self.leaves_read(memo, right));
+            [a, b] = [left, right].map(|side| self.needed_by_key(memo, flattened, side, scope));
             is_key = memo.may_be_join_key(predicate) && a & b == 0;
-            if is_key
-                && comparison == Comparison::Eq
-                && read.count_ones() == 2
-                && read & self.attached == 0
-            {
+            if is_key && comparison == Comparison::Eq && (a | b).count_ones() == 2 && read & self.attached == 0 {
                 let class = self.class_of(memo, a, left);
                 let other = self.class_of(memo, b, right);
                 return self.merge_classes(class, other);
             }
         }
         // A predicate that can fail waits for every join that it was written above.
-        let requires = if read != 0 && (is_key || memo.is_safe(predicate)) { read } else { scope };
-        let inputs = members(read).map(|leaf| self.leaves[leaf].rel).collect_vec();
-        let selectivity = memo.selectivity(predicate, &inputs);
+        let must_wait = !is_key && (read == 0 || !self.is_safe(memo, predicate));
+        let requires = if must_wait { scope } else { read | a | b };
+        let selectivity = memo.selectivity(predicate, &self.relations(read));
         self.conditions.push(Condition { predicate, requires, selectivity, is_key });
         if a == 0 || b == 0 || a & b != 0 {
             a = read & read.wrapping_neg();
             b = read & !a;
         }
-        if b != 0 && read == requires {
+        if b != 0 && a | b == requires {
             self.add_edge(a, b);
         }
     }
@@ -328,6 +351,7 @@ impl Graph {
                 continue;
             };
             is_hashed = true;
+can_fail |= !self.is_safe(memo, outer);
             let source = self.leaves_read(memo, outer);
             if comparison == Comparison::Eq && source.is_power_of_two() && on.contains(&predicate) {
                 let class = self.class_of(memo, source, outer);

@@ -16,6 +16,8 @@ mod queries;
 mod schema;
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
 use std::ops::Range;
 
 use choices::{Choices, shrink};
@@ -31,18 +33,25 @@ type Table = Vec<Vec<String>>;
 
 #[test]
 fn generated_queries_pass_every_check() {
-    let mut tables = None;
-    for seed in seeds() {
-        let mut data = Choices::from_seed(seed / QUERIES_PER_SCHEMA);
+    let mut export =
+        std::env::var_os("THALWEG_FUZZ_EXPORT").map(|path| File::create(path).unwrap());
+    let seeds: Vec<u64> = seeds().collect();
+    for seeds in seeds.chunk_by(|a, b| a / QUERIES_PER_SCHEMA == b / QUERIES_PER_SCHEMA) {
+        let mut data = Choices::from_seed(seeds[0] / QUERIES_PER_SCHEMA);
         let setup = schema::tables(&mut data);
-        tables.take_if(|_| seed % QUERIES_PER_SCHEMA == 0);
-        let tables = tables.get_or_insert_with(|| Tables::new(&setup));
-        let mut choices = Choices::from_seed(seed);
-        let case = Case::new(&mut choices);
-        if let Some(path) = std::env::var_os("THALWEG_FUZZ_EXPORT") {
-            export(path, seed, &setup, &case, &tables.some_switches(seed));
-        } else if let Err(failure) = tables.check(&case, seed) {
-            panic!("seed {seed}\n{}", smallest(seed, &data.tape, choices.tape, failure.check));
+        if let Some(file) = &mut export {
+            let query = |&seed: &u64| (seed, Case::new(&mut Choices::from_seed(seed)).query);
+            let queries: Vec<_> = seeds.iter().map(query).collect();
+            let line = serde_json::json!({"setup": setup, "queries": queries});
+            file.write_all(format!("{line}\n").as_bytes()).unwrap();
+            continue;
+        }
+        let mut tables = Tables::new(&setup);
+        for &seed in seeds {
+            let mut choices = Choices::from_seed(seed);
+            if let Err(failure) = tables.check(&Case::new(&mut choices), seed) {
+                panic!("seed {seed}\n{}", smallest(seed, &data.tape, choices.tape, failure.check));
+            }
         }
     }
 }
@@ -51,20 +60,6 @@ fn seeds() -> Range<u64> {
     let seeds = std::env::var("THALWEG_FUZZ").unwrap_or("0..200".into());
     let (first, end) = seeds.split_once("..").expect("THALWEG_FUZZ is first..end");
     first.parse().unwrap()..end.parse().unwrap()
-}
-
-/// Adds a line of JSON to a file, for another program to run.
-fn export(
-    path: impl AsRef<std::path::Path>,
-    seed: u64,
-    setup: &[String],
-    case: &Case,
-    disabled: &str,
-) {
-    use std::io::Write;
-    let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
-    let line = serde_json::json!({"seed": seed, "setup": setup, "query": case.query, "disabled": disabled});
-    file.write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 /// Describes a small case that fails the same `check`: first the query shrinks, then the data.
