@@ -1,8 +1,9 @@
 //! Thalweg's casts and its scalar and aggregate functions.
 //!
-//! Start at [`Registry`], which resolves a call while binding. The executor then asks for the call's
-//! [`scalar_kernel`], [`cast_kernel`] or [`aggregate_kernel`]. Each function is declared once, with
-//! its signatures, facts, documentation and kernel, in a table at the top of the file for its topic.
+//! Start at [`Registry`], which resolves a call while binding. The executor then asks for the
+//! call's [`scalar_kernel`], [`cast_kernel`] or [`aggregate_kernel`]. Each function is declared
+//! once, with its signatures, facts, documentation and kernel, in a table at the top of the file
+//! for its topic.
 //!
 //! # Invariants
 //!

@@ -21,19 +21,20 @@ pub fn check_element_count(count: usize) -> Result<()> {
 }
 
 /// The lists of `vector`, one after another and with no other elements. A NULL is an empty list.
-pub fn packed_lists(vector: &Vector) -> Lists {
+pub fn packed_lists(vector: &Vector) -> Result<Lists> {
     let lists = vector.lists();
     let length = |row| if vector.is_valid(row) { lists.lengths[row] } else { 0 };
     let lengths: Vec<u32> = (0..vector.len()).map(length).collect();
+    check_element_count(lengths.iter().map(|&length| length as usize).sum())?;
     let mut end = 0;
     let is_packed = lists.starts.iter().zip(&lengths).all(|(&start, &length)| {
         end += length;
         length == 0 || start + length == end
     });
-    match is_packed {
+    Ok(match is_packed {
         true => Lists::from_lengths(lengths, lists.elements.slice(0..end as usize)),
         false => Lists { lengths: lengths.into(), ..lists.into_owned() }.compacted(),
-    }
+    })
 }
 
 /// For each element of packed lists, the number of its list.
@@ -139,7 +140,7 @@ fn ranks(strings: &Strings) -> Vec<i64> {
 
 /// Refuses, or if `lenient` makes NULL, any map with a key that is NULL or repeated.
 pub fn checked_maps(maps: Vector, lenient: bool) -> Result<Vector> {
-    let lists = packed_lists(&maps);
+    let lists = packed_lists(&maps)?;
     let keys = lists.elements.fields()[0].clone().with_validity(lists.elements.validity());
     let mut ranks = equality_keys(&keys);
     let mut sound = maps.valid_rows();

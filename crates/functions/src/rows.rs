@@ -11,8 +11,8 @@ use crate::registry::Kernel;
 
 /// Makes a kernel from the closure for one row: `rows!(|text: &str, count: i64| ...)`.
 ///
-/// Each parameter's type is an [`Input`], and the body gives an [`Output`] and may use `?`. The body
-/// does not run on a row where any argument is NULL, and the result there is NULL.
+/// Each parameter's type is an [`Input`], and the body gives an [`Output`] and may use `?`. The
+/// body does not run on a row where any argument is NULL, and the result there is NULL.
 macro_rules! rows {
     (|$($name:ident: $ty:ty),*| $body:expr) => {
         $crate::rows::kernel(move |batch| {
@@ -54,7 +54,7 @@ pub fn each_of<O: Output>(mut rows: Mask, mut f: impl FnMut(usize) -> Result<O>)
     let mut column = O::Column::with_capacity(rows.len());
     let is_complete = rows.all();
     for row in 0..rows.len() {
-        if !((is_complete || rows.get(row)) && f(row)?.append_to(&mut column)) {
+        if !((is_complete || rows.get(row)) && f(row)?.append_to(&mut column)?) {
             column.push_filler();
             rows.clear(row);
         }
@@ -82,7 +82,9 @@ pub trait Input<'a> {
 }
 
 macro_rules! inputs {
-    ($($ty:ty: $form:ty = |$vector:ident| $open:expr, |$column:ident, $row:ident| $get:expr;)*) => {$(
+    ($(
+        $ty:ty: $form:ty = |$vector:ident| $open:expr, |$column:ident, $row:ident| $get:expr;
+    )*) => {$(
         impl<'a> Input<'a> for $ty {
             type Column = $form;
 
@@ -128,7 +130,7 @@ impl<'a, T: Input<'a>> Input<'a> for Option<T> {
 pub trait Output {
     type Column: Column;
     /// Appends nothing, and says so, for a NULL.
-    fn append_to(self, column: &mut Self::Column) -> bool;
+    fn append_to(self, column: &mut Self::Column) -> Result<bool>;
 }
 
 macro_rules! outputs {
@@ -137,10 +139,10 @@ macro_rules! outputs {
             type Column = $form;
 
             #[inline(always)]
-            fn append_to(self, column: &mut $form) -> bool {
+            fn append_to(self, column: &mut $form) -> Result<bool> {
                 let $value = self;
                 column.push($slot);
-                true
+                Ok(true)
             }
         }
     )*};
@@ -152,19 +154,19 @@ outputs! {
     i128: Vec<i128> = |int| int;
     f64: Vec<f64> = |float| float;
     Interval: Vec<Interval> = |interval| interval;
-    &[u8]: StringsBuilder = |bytes| bytes;
-    Vec<u8>: StringsBuilder = |bytes| &bytes;
-    &str: StringsBuilder = |text| text.as_bytes();
-    String: StringsBuilder = |text| text.as_bytes();
-    Cow<'_, str>: StringsBuilder = |text| text.as_bytes();
+    &[u8]: StringsBuilder = |bytes| checked(bytes)?;
+    Vec<u8>: StringsBuilder = |bytes| checked(&bytes)?;
+    &str: StringsBuilder = |text| checked(text.as_bytes())?;
+    String: StringsBuilder = |text| checked(text.as_bytes())?;
+    Cow<'_, str>: StringsBuilder = |text| checked(text.as_bytes())?;
 }
 
 impl<T: Output> Output for Option<T> {
     type Column = T::Column;
 
     #[inline(always)]
-    fn append_to(self, column: &mut T::Column) -> bool {
-        self.is_some_and(|value| value.append_to(column))
+    fn append_to(self, column: &mut T::Column) -> Result<bool> {
+        self.map_or(Ok(false), |value| value.append_to(column))
     }
 }
 
@@ -199,7 +201,9 @@ columns! {
     i64 = |ints| Ints::narrowed(ints).into();
     i128 = |ints| Ints::narrowed(ints).into();
     f64 = |floats| floats.into();
-    Interval = |all| Vector::new(Data::Intervals(all.iter().map(|x| x.to_bits()).collect()), all.len());
+    Interval = |all| {
+        Vector::new(Data::Intervals(all.iter().map(|it| it.to_bits()).collect()), all.len())
+    };
 }
 
 impl Column for StringsBuilder {
@@ -228,10 +232,14 @@ pub fn write_each(
         if rows.get(row) {
             write(row, &mut text)?;
         }
-        check_length(text.len())?;
-        strings.push(text.as_bytes());
+        strings.push(checked(text.as_bytes())?);
     }
     Ok(Vector::from(strings.finish()).with_validity(Some(rows)))
+}
+
+#[inline(always)]
+fn checked(string: &[u8]) -> Result<&[u8]> {
+    check_length(string.len()).map(|()| string)
 }
 
 /// Refuses to make a string that a vector cannot hold.

@@ -13,25 +13,36 @@ use crate::scalar::join;
 
 functions! { Aggregate:
     /// The list of the values, NULLs too.
-    "list array_agg": "T -> T[]", depends_on_order, sees_nulls
-        => |call| sequential(Gather::new(call, |lists| Ok(unless_empty(lists))).keeping_nulls().maker());
+    "list array_agg": "T -> T[]", depends_on_order, sees_nulls => |call| {
+        sequential(
+            Gather::new(call, |lists| Ok(unless_empty(lists))).keeping_nulls().maker(),
+        )
+    };
     /// The values as text, joined by commas or by a separator.
-    "string_agg group_concat listagg": "ANY, const VARCHAR? -> VARCHAR", depends_on_order, typed_by(first_as_text)
+    "string_agg group_concat listagg": "ANY, const VARCHAR? -> VARCHAR",
+        depends_on_order, typed_by(first_as_text)
         => string_agg;
     /// A JSON array of the values, NULLs too.
     "json_group_array": "T -> JSON", depends_on_order, sees_nulls
         => |call| as_json(call, DataType::list(call.arguments[0].clone()));
     /// A JSON object of keys and values, NULL values too.
     "json_group_object": "ANY, T -> JSON", depends_on_order, sees_nulls, typed_by(first_as_text)
-        => |call| as_json(call, DataType::Map(DataType::Varchar.into(), call.arguments[1].clone().into()));
+        => |call| {
+            as_json(
+                call,
+                DataType::Map(DataType::Varchar.into(), call.arguments[1].clone().into()),
+            )
+        };
     /// The list of so many least values.
     "min_n min": "T, const BIGINT -> T[]", typed_by(check_count) => |call| top(call, false);
     /// The list of so many greatest values.
     "max_n max": "T, const BIGINT -> T[]", typed_by(check_count) => |call| top(call, true);
     /// The list of the first argument in so many rows where the second is least.
-    "arg_min_n arg_min argmin min_by": "V, K, const BIGINT -> V[]", typed_by(check_count) => |call| top(call, false);
+    "arg_min_n arg_min argmin min_by": "V, K, const BIGINT -> V[]", typed_by(check_count)
+        => |call| top(call, false);
     /// The list of the first argument in so many rows where the second is greatest.
-    "arg_max_n arg_max argmax max_by": "V, K, const BIGINT -> V[]", typed_by(check_count) => |call| top(call, true);
+    "arg_max_n arg_max argmax max_by": "V, K, const BIGINT -> V[]", typed_by(check_count)
+        => |call| top(call, true);
 }
 
 fn unless_empty(lists: &Lists) -> Vector {

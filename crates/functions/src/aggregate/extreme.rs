@@ -35,7 +35,8 @@ enum States {
     Keys(Vec<i64>),
     Values {
         values: Vec<Value>,
-        /// The key of each string's first bytes, by which most rows lose without a look at the rest.
+        /// The key of each string's first bytes, by which most rows lose without a look at the
+        /// rest.
         prefixes: Vec<u32>,
         heap_bytes: usize,
     },
@@ -102,7 +103,7 @@ impl Extremes {
         }
     }
 
-    pub fn to_vector(&mut self, count: usize) -> Vector {
+    pub fn results(&mut self, count: usize) -> Vector {
         self.resize(count);
         let flip = self.flip();
         match &self.states {
@@ -148,7 +149,7 @@ impl Extremes {
         if IntRange::new((!EMPTY + 1).into(), (EMPTY - 1).into()).covers(ints.range()) {
             return Some(simd::map(&ints.as_width::<i64>(), move |int| int ^ flip));
         }
-        self.states = States::of(self.to_vector(count).values().collect());
+        self.states = States::of(self.results(count).values().collect());
         None
     }
 
@@ -211,11 +212,11 @@ impl Accumulator for Extremes {
     }
 
     fn finish(mut self: Box<Self>, count: usize) -> Result<Vector> {
-        Ok(self.to_vector(count))
+        Ok(self.results(count))
     }
 
     fn into_state(mut self: Box<Self>, count: usize) -> Result<Vec<Vector>> {
-        Ok(vec![self.to_vector(count)])
+        Ok(vec![self.results(count)])
     }
 
     fn merge(&mut self, groups: Groups, state: &[Vector]) -> Result<()> {

@@ -96,7 +96,7 @@ impl Gather {
         if self.ids.len() >= LEAST_TO_PRUNE + 2 * self.rows_after_pruning.max(count)
             && let Some(prune) = self.prune.clone()
         {
-            let kept = packed_lists(&prune(&self.take_lists(count))?);
+            let kept = packed_lists(&prune(&self.take_lists(count))?)?;
             self.rows_after_pruning = kept.elements.len();
             return self.push(&owners(&kept), &kept.elements, count);
         }
@@ -167,7 +167,7 @@ impl Accumulator for Gather {
     }
 
     fn merge(&mut self, groups: Groups, state: &[Vector]) -> Result<()> {
-        let lists = packed_lists(&state[0]);
+        let lists = packed_lists(&state[0])?;
         self.push(&simd::gather(groups.ids, &owners(&lists)), &lists.elements, groups.count)
     }
 

@@ -8,7 +8,12 @@ pub const LANES: usize = 32;
 vectorized! {
     /// Folds the chosen values into [`LANES`] results, each of which takes one value of every
     /// `LANES`. `neutral` must leave a result as it is.
-    pub fn fold<T: Copy, F: Fn(T, T) -> T>(values: &[T], rows: &Mask, neutral: T, f: F) -> [T; LANES] {
+    pub fn fold<T: Copy, F: Fn(T, T) -> T>(
+        values: &[T],
+        rows: &Mask,
+        neutral: T,
+        f: F,
+    ) -> [T; LANES] {
         let mut lanes = [neutral; LANES];
         let bits_of = |block: usize| (rows.words()[block / 2] >> (block % 2 * LANES)) as u32;
         let (blocks, rest) = values.as_chunks::<LANES>();

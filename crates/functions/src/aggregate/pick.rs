@@ -68,7 +68,7 @@ impl Picks {
         self.push(batch.take(&self.pending).detached());
         self.pending.clear();
         if self.rows > 2 * self.positions.len() + BATCH_ROWS {
-            let current = self.to_vector(self.positions.len()).detached();
+            let current = self.results(self.positions.len()).detached();
             (self.pieces, self.rows, self.bytes) = (Vec::new(), 0, 0);
             self.push(current);
             let picked = self.positions.iter_mut().zip(0..).filter(|(at, _)| **at != NONE);
@@ -81,7 +81,7 @@ impl Picks {
         self.pieces.push(piece);
     }
 
-    fn to_vector(&mut self, count: usize) -> Vector {
+    fn results(&mut self, count: usize) -> Vector {
         self.positions.resize(count, NONE);
         if self.pieces.is_empty() {
             return Vector::nulls(&self.ty, count);
@@ -129,11 +129,11 @@ impl Accumulator for ByPosition {
     }
 
     fn finish(mut self: Box<Self>, count: usize) -> Result<Vector> {
-        Ok(self.0.to_vector(count))
+        Ok(self.0.results(count))
     }
 
     fn into_state(mut self: Box<Self>, count: usize) -> Result<Vec<Vector>> {
-        Ok(vec![self.0.to_vector(count)])
+        Ok(vec![self.0.results(count)])
     }
 
     fn merge(&mut self, groups: Groups, state: &[Vector]) -> Result<()> {
@@ -172,11 +172,11 @@ impl Accumulator for ByKey {
     }
 
     fn finish(mut self: Box<Self>, count: usize) -> Result<Vector> {
-        Ok(self.picks.to_vector(count))
+        Ok(self.picks.results(count))
     }
 
     fn into_state(mut self: Box<Self>, count: usize) -> Result<Vec<Vector>> {
-        Ok(vec![self.picks.to_vector(count), self.keys.to_vector(count)])
+        Ok(vec![self.picks.results(count), self.keys.results(count)])
     }
 
     fn merge(&mut self, groups: Groups, state: &[Vector]) -> Result<()> {

@@ -16,13 +16,16 @@ functions! { Aggregate:
     "median": "ANY -> ANY", typed_by(continuous_type) => |call| quantiles(call, Method::Between);
     /// The value at a fraction, or each of a list of fractions, of the way from the least to the
     /// greatest, between two values if need be.
-    "quantile_cont": "ANY, const DOUBLE -> ANY; ANY, const DOUBLE[] -> ANY[]", typed_by(continuous_type)
+    "quantile_cont": "ANY, const DOUBLE -> ANY; ANY, const DOUBLE[] -> ANY[]",
+        typed_by(continuous_type)
         => |call| quantiles(call, Method::Between);
     /// The least value that is not below that fraction of the values.
-    "quantile_disc quantile": "T, const DOUBLE? -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
+    "quantile_disc quantile": "T, const DOUBLE? -> T; T, const DOUBLE[] -> T[]",
+        typed_by(check_fractions)
         => |call| quantiles(call, Method::Covering);
     /// A quantile that need not be exact. Here it is the value just below that of `quantile_cont`.
-    "reservoir_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]", typed_by(check_fractions)
+    "reservoir_quantile": "T, const DOUBLE -> T; T, const DOUBLE[] -> T[]",
+        typed_by(check_fractions)
         => |call| quantiles(call, Method::Below);
     /// The median of the distances from the median.
     "mad": "DOUBLE -> DOUBLE; DECIMAL -> DECIMAL", typed_by(continuous_type) => mad;

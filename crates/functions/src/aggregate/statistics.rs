@@ -10,7 +10,8 @@ use crate::{Accumulator, AggregateKernel, Groups};
 
 functions! { Aggregate:
     /// The variance of a sample.
-    "var_samp variance": "DOUBLE -> DOUBLE" => |_| spread(|[n, _, squares]| (n > 1.0).then(|| squares / (n - 1.0)));
+    "var_samp variance": "DOUBLE -> DOUBLE"
+        => |_| spread(|[n, _, squares]| (n > 1.0).then(|| squares / (n - 1.0)));
     /// The variance of a population.
     "var_pop": "DOUBLE -> DOUBLE" => |_| spread(|[n, _, squares]| Some(squares / n));
     /// The standard deviation of a sample.
@@ -19,19 +20,25 @@ functions! { Aggregate:
     /// The standard deviation of a population.
     "stddev_pop": "DOUBLE -> DOUBLE" => |_| spread(|[n, _, squares]| Some((squares / n).sqrt()));
     /// The standard error of the mean.
-    "sem": "DOUBLE -> DOUBLE" => |_| spread(|[n, _, squares]| Some((squares / n).sqrt() / n.sqrt()));
+    "sem": "DOUBLE -> DOUBLE"
+        => |_| spread(|[n, _, squares]| Some((squares / n).sqrt() / n.sqrt()));
     /// The skewness of a sample.
-    "skewness": "DOUBLE -> DOUBLE" => |_| shape(|[n, _, m2, m3, _]| {
-        (n > 2.0 && m2 != 0.0).then(|| (n * (n - 1.0)).sqrt() / (n - 2.0) * (m3 / n) / (m2 / n).powf(1.5))
-    });
+    "skewness": "DOUBLE -> DOUBLE" => |_| {
+        shape(|[n, _, m2, m3, _]| {
+            (n > 2.0 && m2 != 0.0)
+                .then(|| (n * (n - 1.0)).sqrt() / (n - 2.0) * (m3 / n) / (m2 / n).powf(1.5))
+        })
+    };
     /// The excess kurtosis of a sample.
     "kurtosis": "DOUBLE -> DOUBLE" => |_| shape(|[n, _, m2, _, m4]| (n > 3.0 && m2 != 0.0).then(|| {
         (n - 1.0) * ((n + 1.0) * n * m4 / (m2 * m2) - 3.0 * (n - 1.0)) / ((n - 2.0) * (n - 3.0))
     }));
     /// The excess kurtosis of a population.
-    "kurtosis_pop": "DOUBLE -> DOUBLE" => |_| shape(|[n, _, m2, _, m4]| (m2 != 0.0).then(|| n * m4 / (m2 * m2) - 3.0));
+    "kurtosis_pop": "DOUBLE -> DOUBLE"
+        => |_| shape(|[n, _, m2, _, m4]| (m2 != 0.0).then(|| n * m4 / (m2 * m2) - 3.0));
     /// The covariance of a sample.
-    "covar_samp": "DOUBLE, DOUBLE -> DOUBLE" => |_| pairs(|[n, .., xy]| (n > 1.0).then(|| xy / (n - 1.0)));
+    "covar_samp": "DOUBLE, DOUBLE -> DOUBLE"
+        => |_| pairs(|[n, .., xy]| (n > 1.0).then(|| xy / (n - 1.0)));
     /// The covariance of a population.
     "covar_pop": "DOUBLE, DOUBLE -> DOUBLE" => |_| pairs(|[n, .., xy]| Some(xy / n));
     /// Pearson's correlation.
@@ -39,7 +46,8 @@ functions! { Aggregate:
     /// The slope of the line that fits the first argument, y, to the second, x.
     "regr_slope": "DOUBLE, DOUBLE -> DOUBLE" => |_| pairs(|[.., xx, xy]| Some(xy / xx));
     /// That line's y where x is 0.
-    "regr_intercept": "DOUBLE, DOUBLE -> DOUBLE" => |_| pairs(|[_, y, x, _, xx, xy]| (xx != 0.0).then(|| y - xy / xx * x));
+    "regr_intercept": "DOUBLE, DOUBLE -> DOUBLE"
+        => |_| pairs(|[_, y, x, _, xx, xy]| (xx != 0.0).then(|| y - xy / xx * x));
     /// The share of the variance of y that the line explains.
     "regr_r2": "DOUBLE, DOUBLE -> DOUBLE" => |_| pairs(|state @ [.., yy, xx, _]| {
         (xx != 0.0).then(|| if yy == 0.0 { 1.0 } else { correlation(state).powi(2) })
@@ -55,18 +63,30 @@ functions! { Aggregate:
     /// The sum of the products of the deviations.
     "regr_sxy": "DOUBLE, DOUBLE -> DOUBLE" => |_| pairs(|[.., xy]| Some(xy));
     /// The number of rows that have both.
-    "regr_count": "DOUBLE, DOUBLE -> UINTEGER", zero_when_empty => |_| statistic(|_, _| [1.0], add, None);
+    "regr_count": "DOUBLE, DOUBLE -> UINTEGER", zero_when_empty
+        => |_| statistic(|_, _| [1.0], add, None);
     /// The product.
-    "product": "DOUBLE -> DOUBLE"
-        => |_| statistic(|x, _| [1.0, x], |[n, a], [m, b]| [n + m, a * b], Some(|[_, product]| Some(product)));
+    "product": "DOUBLE -> DOUBLE" => |_| {
+        statistic(
+            |x, _| [1.0, x],
+            |[n, a], [m, b]| [n + m, a * b],
+            Some(|[_, product]| Some(product)),
+        )
+    };
     /// The geometric mean.
     "geomean geometric_mean": "DOUBLE -> DOUBLE"
         => |_| statistic(|x, _| [1.0, x.ln()], add, Some(|[n, logs]| Some((logs / n).exp())));
     /// The mean of the first argument, weighted by the second.
-    "weighted_avg wavg": "DOUBLE, DOUBLE -> DOUBLE"
-        => |_| statistic(|x, weight| [1.0, x * weight, weight], add, Some(|[_, sum, weight]| Some(sum / weight)));
+    "weighted_avg wavg": "DOUBLE, DOUBLE -> DOUBLE" => |_| {
+        statistic(
+            |x, weight| [1.0, x * weight, weight],
+            add,
+            Some(|[_, sum, weight]| Some(sum / weight)),
+        )
+    };
     /// The sum, with its rounding errors made good.
-    "fsum kahan_sum sumkahan": "DOUBLE -> DOUBLE" => |_| compensated(|[_, sum, error]| Some(sum + error));
+    "fsum kahan_sum sumkahan": "DOUBLE -> DOUBLE"
+        => |_| compensated(|[_, sum, error]| Some(sum + error));
     /// The mean, likewise.
     "favg": "DOUBLE -> DOUBLE" => |_| compensated(|[n, sum, error]| Some((sum + error) / n));
 }
@@ -78,8 +98,8 @@ fn add<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
     std::array::from_fn(|at| a[at] + b[at])
 }
 
-/// The state is the count, the mean and the sum of squared deviations. Unlike a sum of squares, that
-/// loses no digits when the mean is large. The rules for merging are from Pébay, "Formulas for
+/// The state is the count, the mean and the sum of squared deviations. Unlike a sum of squares,
+/// that loses no digits when the mean is large. The rules for merging are from Pébay, "Formulas for
 /// robust, one-pass parallel computation of covariances and arbitrary-order statistical moments".
 fn spread(finish: Finish<3>) -> Result<AggregateKernel> {
     let merge = |[n, a, aa]: [f64; 3], [m, b, bb]: [f64; 3]| {
@@ -103,7 +123,8 @@ fn shape(finish: Finish<5>) -> Result<AggregateKernel> {
     statistic(|x, _| [1.0, x, 0.0, 0.0, 0.0], merge, Some(finish))
 }
 
-/// The state is the count, the means of y and x, and the sums of the deviations' products yy, xx and xy.
+/// The state is the count, the means of y and x, and the sums of the deviations' products yy, xx
+/// and xy.
 fn pairs(finish: Finish<6>) -> Result<AggregateKernel> {
     let merge = |[n, y, x, yy, xx, xy]: [f64; 6], [m, v, u, vv, uu, uv]: [f64; 6]| {
         let (mean_y, mean_x) = (y + (v - y) * m / (n + m), x + (u - x) * m / (n + m));

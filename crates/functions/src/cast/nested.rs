@@ -17,7 +17,7 @@ pub fn conversion(from: &DataType, to: &DataType, lenient: bool) -> Option<Conve
             let is_map = matches!(to, Map(..));
             Some(Box::new(move |vector| {
                 // Elements that no list holds must not raise an error.
-                let lists = packed_lists(vector);
+                let lists = packed_lists(vector)?;
                 let lists = Lists { elements: Arc::new(convert(&lists.elements)?), ..lists };
                 let lists = Vector::from(lists).with_validity(vector.validity());
                 if is_map { checked_maps(lists, lenient) } else { Ok(lists) }

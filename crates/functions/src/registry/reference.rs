@@ -12,13 +12,17 @@ Functions have DuckDB's names and results. This page is generated from their dec
 `crates/functions`.
 
 A scalar function gives NULL if any argument is NULL, and an aggregate skips NULLs, unless its entry
-says otherwise. Times with a time zone are read and shown in UTC. `coalesce`, `ifnull`, `nullif`, `if`,
-`try`, `typeof`, `unnest`, `now`, `today` and the functions that take a lambda, such as `list_transform`
-and `list_filter`, are part of the SQL syntax.
+says otherwise. Arguments go by position. Times with a time zone are read and shown in UTC.
+`coalesce`, `ifnull`, `nullif`, `if`, `try`, `typeof`, `unnest`, `now`, `today` and the functions
+that take a lambda, such as `list_transform` and `list_filter`, are part of the SQL syntax.
 
-In a signature, `X?` may be left out, `X...` may repeat, and `const X` must be a constant. `ANY` is any
-type. `T`, `K` and `V` are each one type, to which all arguments so marked convert. These stand for
-each of several types:
+Unlike DuckDB, Thalweg refuses JSON text with `NaN`, `Infinity` or a trailing comma, and the average
+of an infinite timestamp. `hash` and the approximate aggregates have results of their own. A string
+holds at most 2 GiB.
+
+In a signature, `X?` may be left out, `X...` may repeat, and `const X` must be a constant. `ANY` is
+any type. `T`, `K` and `V` are each one type, to which all arguments so marked convert. These stand
+for each of several types:
 ";
 
 /// The text of `docs/functions.md`.

@@ -1,7 +1,7 @@
 //! The notation for signatures, and how well one fits a call.
 //!
-//! Overloads are separated by `;`, and each reads `PARAMETER, ... -> RESULT`. Besides a type's name,
-//! a parameter may be:
+//! Overloads are separated by `;`, and each reads `PARAMETER, ... -> RESULT`. Besides a type's
+//! name, a parameter may be:
 //!
 //! - a family from [`FAMILIES`], which stands for one overload for each of its members;
 //! - `T`, `K` or `V`, the common type of all the arguments in which the letter stands;

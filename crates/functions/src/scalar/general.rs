@@ -29,14 +29,16 @@ functions! { Scalar:
     /// The label's position in its type, from 0.
     "enum_code": "ENUM -> UINTEGER", typed_by(code_type) => |_| identity();
     /// The first label of the argument's type.
-    "enum_first": "ENUM -> VARCHAR", sees_nulls => |call| of_labels(call, |all| all.first().cloned());
+    "enum_first": "ENUM -> VARCHAR", sees_nulls
+        => |call| of_labels(call, |all| all.first().cloned());
     /// The last label of the argument's type.
     "enum_last": "ENUM -> VARCHAR", sees_nulls => |call| of_labels(call, |all| all.last().cloned());
     /// All labels of the argument's type.
     "enum_range": "ENUM -> VARCHAR[]", sees_nulls
         => |call| of_labels(call, |all| Some(Value::List(all.into())));
     /// The engine's version.
-    "version": "-> VARCHAR" => |_| constant(DataType::Varchar, Value::text(concat!("v", env!("CARGO_PKG_VERSION"))));
+    "version": "-> VARCHAR"
+        => |_| constant(DataType::Varchar, Value::text(concat!("v", env!("CARGO_PKG_VERSION"))));
 }
 
 /// The kernel that gives one value on every row.

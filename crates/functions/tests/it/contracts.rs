@@ -1,4 +1,4 @@
-//! The optimizer trusts what a function declares, and the executor that encodings make no difference.
+//! The optimizer trusts what a function declares, and the executor that encodings do not matter.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ fn samples() -> Vec<(DataType, Vector)> {
         (BigInt, "0;2;-1;9223372036854775807;-9223372036854775808"),
         (Double, "0;0.5;-2.5;1e308;nan;-inf"),
         (Decimal { precision: 4, scale: 1 }, "0;2.5;-999.9"),
-        (Varchar, ";a;day;%Y;$.a;[1];(;UTC;ä text that is longer than a view ÿ;DESC;sum;[\"INT\"]"),
+        (Varchar, ";a;day;%Y;$.a;[1];(;UTC;ä text past a view ÿ;DESC;sum;[\"INT\"]"),
         (Blob, r";a;\xFF"),
         (Date, "1970-01-01;2024-02-29;0001-01-01 (BC);infinity;5877641-12-31"),
         (Timestamp, "1969-12-31 23:59:59.5;2024-02-29;-infinity;294000-01-01"),

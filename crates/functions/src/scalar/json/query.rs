@@ -23,13 +23,21 @@ functions! { Scalar:
         makes_null, typed_by(path_type) => |call| at_paths(call, |found| texts(found, Json::text));
     /// The JSON text at a path, if it is a string, number or boolean.
     "json_value": "JSON, VARCHAR -> VARCHAR; JSON, BIGINT -> VARCHAR",
-        makes_null, typed_by(path_type) => |call| at_paths(call, |found| texts(found, |json| {
-            matches!(json.kind(), Kind::String | Kind::Number | Kind::Boolean).then(|| json.compact())
-        }));
+        makes_null, typed_by(path_type)
+        => |call| {
+            at_paths(call, |found| {
+                texts(found, |json| {
+                    matches!(json.kind(), Kind::String | Kind::Number | Kind::Boolean)
+                        .then(|| json.compact())
+                })
+            })
+        };
     /// Whether there is a value at the path.
-    "json_exists": "JSON, VARCHAR -> BOOLEAN", typed_by(path_type) => |call| at_paths(call, |found| {
-        Ok(Vector::from(&found.iter().map(Option::is_some).collect::<Mask>()))
-    });
+    "json_exists": "JSON, VARCHAR -> BOOLEAN", typed_by(path_type) => |call| {
+        at_paths(call, |found| {
+            Ok(Vector::from(&found.iter().map(Option::is_some).collect::<Mask>()))
+        })
+    };
     /// The type of the value, or of that at a path: OBJECT, ARRAY, VARCHAR, UBIGINT and so on.
     "json_type": "JSON, VARCHAR? -> VARCHAR", makes_null, typed_by(path_type)
         => |call| at_paths(call, |found| texts(found, |json| Some(type_name(json))));

@@ -8,7 +8,8 @@ use crate::rows::rows;
 
 functions! { Scalar:
     /// The structure of the value, as `json_transform` takes it.
-    "json_structure": "JSON -> JSON", can_fail => |_| rows!(|text: &[u8]| structure(&tree(text)?).to_string());
+    "json_structure": "JSON -> JSON", can_fail
+        => |_| rows!(|text: &[u8]| structure(&tree(text)?).to_string());
 }
 
 fn structure(value: &Tree) -> Tree {

@@ -21,19 +21,24 @@ functions! { Scalar:
     "array_extract list_extract list_element": "T[], BIGINT -> T", makes_null => |call| {
         let ty = call.result.clone();
         kernel(move |batch| {
-            let (lists, wanted) = (batch.columns[0].lists(), i64::open(batch.columns.get(1)));
-            let chosen = Vec::from_iter((0..batch.rows).map(|row| element(lists.range(row), wanted[row])));
+            let (lists, wanted) =
+                (batch.columns[0].lists(), i64::open(batch.columns.get(1)));
+            let chosen = Vec::from_iter(
+                (0..batch.rows).map(|row| element(lists.range(row), wanted[row])),
+            );
             Ok(strictly(take_or_null(&lists.elements, &ty, &chosen), batch))
         })
     };
     /// `list[from:to:step]`: the elements between two positions, both included.
     "array_slice list_slice": "T[], BIGINT, BIGINT, BIGINT? -> T[]", can_fail => slice;
     /// The list without its last element.
-    "array_pop_back": "T[] -> T[]" => |call| rearranged(call, |all, out| out.extend(all.clone().take(all.len().max(1) - 1)));
+    "array_pop_back": "T[] -> T[]"
+        => |call| rearranged(call, |all, out| out.extend(all.clone().take(all.len().max(1) - 1)));
     /// The list without its first element.
     "array_pop_front": "T[] -> T[]" => |call| rearranged(call, |all, out| out.extend(all.skip(1)));
     /// The list backwards.
-    "list_reverse array_reverse": "T[] -> T[]" => |call| rearranged(call, |all, out| out.extend(all.rev()));
+    "list_reverse array_reverse": "T[] -> T[]"
+        => |call| rearranged(call, |all, out| out.extend(all.rev()));
     /// The elements at the positions that the second list gives.
     "list_select array_select": "T[], BIGINT[] -> T[]", can_fail
         => |call| guided(call, |list, _, position| Some(element(list, position.max(0))));
@@ -104,7 +109,7 @@ fn guided(call: &Call, choose: fn(Range<usize>, i64, i64) -> Option<u32>) -> Res
     let (name, ty) = (call.name.to_owned(), call.result.clone());
     kernel(move |batch| {
         let (lists, guides): (_, Lists) =
-            (batch.columns[0].lists(), packed_lists(&batch.columns[1]));
+            (batch.columns[0].lists(), packed_lists(&batch.columns[1])?);
         let values = i64::open(Some(&guides.elements));
         choose_elements(&complete_rows(batch), &lists.elements, &ty, &mut |row, chosen| {
             for (index, at) in (0..).zip(guides.range(row)) {

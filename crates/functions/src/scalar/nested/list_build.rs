@@ -21,7 +21,8 @@ functions! { Scalar:
     /// The same for two lists.
     "+ add": "T[], T[] -> T[]", sees_nulls => concat;
     /// The list, for which NULL is empty, with one more element at its end.
-    "list_append array_append array_push_back": "T[], T -> T[]", sees_nulls => |call| with_element(call, 1);
+    "list_append array_append array_push_back": "T[], T -> T[]", sees_nulls
+        => |call| with_element(call, 1);
     /// The list, for which NULL is empty, with one more element at its start.
     "list_prepend array_prepend": "T, T[] -> T[]", sees_nulls => |call| with_element(call, 0);
     /// The lists of a list joined, leaving out NULLs.
@@ -33,11 +34,13 @@ functions! { Scalar:
     /// For each position, a struct of the lists' elements there. A NULL list is empty.
     "list_zip array_zip": "ANY[], ANY[]... -> STRUCT[]", sees_nulls, typed_by(zipped_type) => zip;
     /// The numbers or times from a start, or 0, up to an end, in steps of 1 or as given.
-    "range": "BIGINT, BIGINT?, BIGINT? -> BIGINT[]; INSTANT, INSTANT, INTERVAL -> INSTANT[]", can_fail
+    "range": "BIGINT, BIGINT?, BIGINT? -> BIGINT[]; INSTANT, INSTANT, INTERVAL -> INSTANT[]",
+        can_fail
         => |call| series(call, false);
     /// The same, with the end included.
-    "generate_series": "BIGINT, BIGINT?, BIGINT? -> BIGINT[]; INSTANT, INSTANT, INTERVAL -> INSTANT[]",
-        can_fail => |call| series(call, true);
+    "generate_series":
+        "BIGINT, BIGINT?, BIGINT? -> BIGINT[]; INSTANT, INSTANT, INTERVAL -> INSTANT[]", can_fail
+        => |call| series(call, true);
 }
 
 fn concat(call: &Call) -> Result<Kernel> {
@@ -46,7 +49,7 @@ fn concat(call: &Call) -> Result<Kernel> {
 }
 
 pub fn concat_lists(columns: &[Vector], ty: &DataType) -> Result<Vector> {
-    let parts: Vec<Lists> = columns.iter().map(packed_lists).collect();
+    let parts: Vec<Lists> = columns.iter().map(packed_lists).collect::<Result<_>>()?;
     let elements = ops::concat(parts.iter().map(|part| &*part.elements));
     choose_elements(&Mask::filled(columns[0].len(), true), &elements, ty, &mut |row, chosen| {
         let mut base = 0;
@@ -70,8 +73,8 @@ fn with_element(call: &Call, at: usize) -> Result<Kernel> {
 fn flatten(call: &Call) -> Result<Kernel> {
     let ty = call.result.clone();
     kernel(move |batch| {
-        let outer = packed_lists(&batch.columns[0]);
-        let inner = packed_lists(&outer.elements);
+        let outer = packed_lists(&batch.columns[0])?;
+        let inner = packed_lists(&outer.elements)?;
         choose_elements(&complete_rows(batch), &inner.elements, &ty, &mut |row, chosen| {
             chosen.extend(outer.range(row).flat_map(|list| positions(inner.range(list))));
             Ok(())
@@ -95,7 +98,7 @@ fn repeat(call: &Call) -> Result<Kernel> {
 fn resize(call: &Call) -> Result<Kernel> {
     let ty = call.result.clone();
     kernel(move |batch| {
-        let (lists, lengths) = (packed_lists(&batch.columns[0]), &batch.columns[1]);
+        let (lists, lengths) = (packed_lists(&batch.columns[0])?, &batch.columns[1]);
         let elements = ops::concat([&*lists.elements].into_iter().chain(batch.columns.get(2)));
         choose_elements(&batch.columns[0].valid_rows(), &elements, &ty, &mut |row, chosen| {
             let Ok(length) = usize::try_from(lengths.value(row).as_int().unwrap_or(0)) else {
@@ -120,7 +123,7 @@ fn zipped_type(_: &[Argument], typed: &mut Typed) -> Result<()> {
 fn zip(call: &Call) -> Result<Kernel> {
     let types: Vec<DataType> = call.arguments.iter().filter_map(|it| it.ty.element()).collect();
     kernel(move |batch| {
-        let parts: Vec<Lists> = batch.columns.iter().map(packed_lists).collect();
+        let parts: Vec<Lists> = batch.columns.iter().map(packed_lists).collect::<Result<_>>()?;
         let longest = |row: usize| parts.iter().map(|part| part.lengths[row]).max().unwrap_or(0);
         let lengths: Vec<u32> = (0..batch.rows).map(longest).collect();
         let field = |(part, ty): (&Lists, &DataType)| {

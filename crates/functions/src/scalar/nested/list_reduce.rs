@@ -11,20 +11,26 @@ use crate::{Groups, Registry, aggregate_kernel};
 
 functions! { Scalar:
     /// The named aggregate of the elements. Further arguments go to the aggregate.
-    "list_aggregate list_aggr array_aggregate array_aggr aggregate": "ANY[], const VARCHAR, ANY... -> ANY",
-        can_fail, makes_null, typed_by(aggregate_type) => aggregate;
+    "list_aggregate list_aggr array_aggregate array_aggr aggregate":
+        "ANY[], const VARCHAR, ANY... -> ANY", can_fail, makes_null, typed_by(aggregate_type)
+        => aggregate;
     /// The aggregate of the elements whose name follows `list_`.
-    "list_sum list_avg list_min list_max list_count list_first list_last list_any_value list_median \
-        list_mode list_mad list_product list_string_agg list_histogram list_entropy list_bool_and \
-        list_bool_or list_bit_and list_bit_or list_bit_xor list_var_pop list_var_samp list_stddev_pop \
-        list_stddev_samp list_sem list_skewness list_kurtosis list_kurtosis_pop list_approx_count_distinct":
-        "ANY[] -> ANY", by_name, can_fail, makes_null, typed_by(aggregate_type) => aggregate;
+    "list_sum list_avg list_min list_max list_count list_first list_last list_any_value \
+        list_median list_mode list_mad list_product list_string_agg list_histogram list_entropy \
+        list_bool_and list_bool_or list_bit_and list_bit_or list_bit_xor list_var_pop \
+        list_var_samp list_stddev_pop list_stddev_samp list_sem list_skewness list_kurtosis \
+        list_kurtosis_pop list_approx_count_distinct": "ANY[] -> ANY",
+        by_name, can_fail, makes_null, typed_by(aggregate_type)
+        => aggregate;
     /// The sum of the products of two lists' elements.
     "list_dot_product list_inner_product": "FLOATING[], FLOATING[] -> FLOATING",
         can_fail => |call| of_vectors(call, dot);
     /// The Euclidean distance.
-    "list_distance <->": "FLOATING[], FLOATING[] -> FLOATING", can_fail
-        => |call| of_vectors(call, |a, b| a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)).sqrt());
+    "list_distance <->": "FLOATING[], FLOATING[] -> FLOATING", can_fail => |call| {
+        of_vectors(call, |a, b| {
+            a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)).sqrt()
+        })
+    };
     /// The cosine of the angle between two lists.
     "list_cosine_similarity": "FLOATING[], FLOATING[] -> FLOATING", can_fail
         => |call| of_vectors(call, cosine);
@@ -64,7 +70,7 @@ fn aggregate(call: &Call) -> Result<Kernel> {
         call.arguments.iter().skip(2).filter_map(|it| it.constant.clone()).collect();
     let aggregate = aggregate_kernel(&function.name, &types[..1], &parameters, call.result)?;
     kernel(move |batch| {
-        let lists = packed_lists(&batch.columns[0]);
+        let lists = packed_lists(&batch.columns[0])?;
         let mut accumulator = (aggregate.new_accumulator)();
         let groups = Groups { count: batch.rows, ids: &owners(&lists), masks: None };
         accumulator.update(groups, std::slice::from_ref(&lists.elements))?;

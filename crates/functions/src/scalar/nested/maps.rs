@@ -12,7 +12,8 @@ use crate::rows::{identity, kernel, strictly};
 use crate::scalar::general::constant;
 
 functions! { Scalar:
-    /// `MAP {1: 'a'}`: the map of a list of keys, which must be unique and not NULL, and one of values.
+    /// `MAP {1: 'a'}`: the map of a list of keys, which must be unique and not NULL, and one of
+    /// values.
     "map": "K[], V[] -> MAP(K,V)", can_fail => |_| kernel(zip);
     /// The empty map.
     "map": "-> MAP(K,V)" => |call| constant(call.result.clone(), Value::List([].into()));
@@ -31,7 +32,7 @@ functions! { Scalar:
     "map_extract_value array_extract": "MAP(K,V), K -> V", makes_null => |call| {
         let ty = call.result.clone();
         kernel(move |batch| {
-            let (values, found) = look_up(batch);
+            let (values, found) = look_up(batch)?;
             Ok(strictly(take_or_null(&values, &ty, &found), batch))
         })
     };
@@ -39,7 +40,7 @@ functions! { Scalar:
     "map_extract element_at": "MAP(K,V), K -> V[]", sees_nulls, makes_null => |call| {
         let ty = call.result.clone();
         kernel(move |batch| {
-            let (values, found) = look_up(batch);
+            let (values, found) = look_up(batch)?;
             choose_elements(&batch.columns[0].valid_rows(), &values, &ty, &mut |row, chosen| {
                 chosen.extend(Some(found[row]).filter(|&at| at != NO_ELEMENT));
                 Ok(())
@@ -47,7 +48,8 @@ functions! { Scalar:
         })
     };
     /// Whether the map has this key.
-    "map_contains contains": "MAP(K,V), K -> BOOLEAN", sees_nulls, makes_null => |_| contains(keys_of);
+    "map_contains contains": "MAP(K,V), K -> BOOLEAN", sees_nulls, makes_null
+        => |_| contains(keys_of);
     /// Whether the map has this value.
     "map_contains_value": "MAP(K,V), V -> BOOLEAN", sees_nulls, makes_null
         => |_| contains(|entries| entries.fields()[1].clone());
@@ -56,7 +58,8 @@ functions! { Scalar:
 }
 
 fn zip(batch: &Batch) -> Result<Vector> {
-    let [keys, values] = [0, 1].map(|at| packed_lists(&strictly(batch.columns[at].clone(), batch)));
+    let side = |at: usize| packed_lists(&strictly(batch.columns[at].clone(), batch));
+    let (keys, values) = (side(0)?, side(1)?);
     if keys.lengths != values.lengths {
         bail!(InvalidInput, "a map needs as many values as keys");
     }
@@ -93,9 +96,9 @@ fn keys_of(entries: &Vector) -> Vector {
 }
 
 /// All values, and the position among them of each row's key.
-fn look_up(batch: &Batch) -> (Vector, Vec<u32>) {
-    let (maps, found) = search(&batch.columns[0], keys_of, &batch.columns[1]);
-    (maps.elements.fields()[1].clone(), found)
+fn look_up(batch: &Batch) -> Result<(Vector, Vec<u32>)> {
+    let (maps, found) = search(&batch.columns[0], keys_of, &batch.columns[1])?;
+    Ok((maps.elements.fields()[1].clone(), found))
 }
 
 fn concat(call: &Call) -> Result<Kernel> {

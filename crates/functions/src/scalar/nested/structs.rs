@@ -12,17 +12,21 @@ use crate::rows::{identity, kernel, strictly};
 
 functions! { Scalar:
     /// `{a: 1}`: a struct of arguments written as `name := value`, NULLs too.
-    "struct_pack": "ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type) => |_| assemble(0);
+    "struct_pack": "ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type)
+        => |_| assemble(0);
     /// `(1, 2)`: a struct whose fields have no names.
     "row": "ANY... -> STRUCT", sees_nulls, typed_by(packed_type) => |_| assemble(0);
     /// The struct with more fields, written as `name := value`.
-    "struct_insert": "STRUCT, ANY, ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type) => |_| assemble(1);
+    "struct_insert": "STRUCT, ANY, ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type)
+        => |_| assemble(1);
     /// One struct with the fields of all.
     "struct_concat": "STRUCT, STRUCT... -> STRUCT", sees_nulls, typed_by(packed_type)
         => |_| assemble(usize::MAX);
     /// `struct.name`: the field of that name, or at that position from 1.
-    "struct_extract struct_extract_at array_extract": "STRUCT, const VARCHAR -> ANY; STRUCT, const BIGINT -> ANY",
-        makes_null, typed_by(field_type) => |call| {
+    "struct_extract struct_extract_at array_extract":
+        "STRUCT, const VARCHAR -> ANY; STRUCT, const BIGINT -> ANY",
+        makes_null, typed_by(field_type)
+        => |call| {
             let (at, _) = field(call.arguments)?;
             kernel(move |batch| Ok(strictly(batch.columns[0].fields()[at].clone(), batch)))
         };
@@ -30,7 +34,9 @@ functions! { Scalar:
     "struct_values": "STRUCT -> STRUCT", typed_by(unnamed_type) => |_| identity();
     /// The names of the fields.
     "struct_keys": "STRUCT -> VARCHAR[]" => |call| {
-        let names = Value::List(fields_of(&call.ty(0)).iter().map(|it| Value::text(&it.name)).collect());
+        let names = Value::List(
+            fields_of(&call.ty(0)).iter().map(|it| Value::text(&it.name)).collect(),
+        );
         let ty = call.result.clone();
         kernel(move |batch| Ok(strictly(Vector::constant(&ty, &names, batch.rows), batch)))
     };

@@ -10,28 +10,32 @@ use crate::rows::{each_row, identity, kernel, rows, strictly};
 
 functions! { Scalar:
     /// The sum.
-    "+ add": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; FLOATING, FLOATING -> FLOATING",
-        can_fail, typed_by(sum_type) => |call| binary(call, Operator::Add, |a, b| a + b);
+    "+ add": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; \
+        FLOATING, FLOATING -> FLOATING", can_fail, typed_by(sum_type)
+        => |call| binary(call, Operator::Add, |a, b| a + b);
     /// The number itself.
     "+ add": "INTEGRAL -> INTEGRAL; DECIMAL -> DECIMAL; FLOATING -> FLOATING",
         typed_by(same_type) => |_| identity();
     /// The difference.
-    "- subtract": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; FLOATING, FLOATING -> FLOATING",
-        can_fail, typed_by(sum_type) => |call| binary(call, Operator::Subtract, |a, b| a - b);
+    "- subtract": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; \
+        FLOATING, FLOATING -> FLOATING", can_fail, typed_by(sum_type)
+        => |call| binary(call, Operator::Subtract, |a, b| a - b);
     /// The negation.
     "- subtract": "INTEGRAL -> INTEGRAL; DECIMAL -> DECIMAL; FLOATING -> FLOATING",
         can_fail, typed_by(same_type) => negate;
     /// The product.
-    "* multiply": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; FLOATING, FLOATING -> FLOATING",
-        can_fail, typed_by(product_type) => |call| binary(call, Operator::Multiply, |a, b| a * b);
+    "* multiply": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; \
+        FLOATING, FLOATING -> FLOATING", can_fail, typed_by(product_type)
+        => |call| binary(call, Operator::Multiply, |a, b| a * b);
     /// The quotient as a float. Dividing by zero gives an infinity or NaN.
     "/": "FLOATING, FLOATING -> FLOATING" => |call| on_floats(call, |a, b| a / b);
     /// The quotient, which for integers is rounded towards zero. Dividing by zero is an error.
     "// divide": "INTEGRAL, INTEGRAL -> INTEGRAL; FLOATING, FLOATING -> FLOATING",
         can_fail, typed_by(division_type) => quotient;
     /// The remainder, with the sign of the dividend.
-    "% mod": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; FLOATING, FLOATING -> FLOATING",
-        can_fail, typed_by(division_type) => remainder;
+    "% mod": "INTEGRAL, INTEGRAL -> INTEGRAL; DECIMAL, DECIMAL -> DECIMAL; \
+        FLOATING, FLOATING -> FLOATING", can_fail, typed_by(division_type)
+        => remainder;
 }
 
 /// For a function whose result has its argument's type. Only an integer's range is lopsided.

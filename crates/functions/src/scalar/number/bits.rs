@@ -27,11 +27,12 @@ functions! { Scalar:
         rows!(|int: i128, by: i128| if (0..bits).contains(&by) { int >> by } else { 0 })
     };
     /// The number of bits that are set.
-    "bit_count": "HUGEINT -> SMALLINT; TINYINT -> TINYINT; SMALLINT -> TINYINT; INTEGER -> TINYINT; \
-        BIGINT -> TINYINT" => |call| {
-        let unused = 128 - bit_width(&call.ty(0));
-        rows!(|int: i128| i64::from((int << unused).count_ones()))
-    };
+    "bit_count": "HUGEINT -> SMALLINT; TINYINT -> TINYINT; SMALLINT -> TINYINT; \
+        INTEGER -> TINYINT; BIGINT -> TINYINT"
+        => |call| {
+            let unused = 128 - bit_width(&call.ty(0));
+            rows!(|int: i128| i64::from((int << unused).count_ones()))
+        };
 }
 
 fn bit_width(ty: &DataType) -> u32 {

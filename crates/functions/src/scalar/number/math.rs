@@ -12,7 +12,9 @@ use crate::scalar::general::constant;
 functions! { Scalar:
     /// The first number to the power of the second.
     "** ^ pow power": "DOUBLE, DOUBLE -> DOUBLE" => |call| match call.constant(1) {
-        Some(Value::Float(2.0)) => kernel(|it| Ok(strictly(simd::map(&it.columns[0].floats(), |x| x * x), it))),
+        Some(Value::Float(2.0)) => {
+            kernel(|it| Ok(strictly(simd::map(&it.columns[0].floats(), |x| x * x), it)))
+        }
         _ => binary(f64::powf),
     };
     /// The square root.
@@ -63,7 +65,8 @@ functions! { Scalar:
     /// Whether the sign bit is set.
     "signbit": "DOUBLE -> BOOLEAN" => |_| rows!(|float: f64| float.is_sign_negative());
     /// The product of the integers from 1 to this.
-    "factorial !__postfix": "INTEGER -> HUGEINT", can_fail => |_| rows!(|int: i128| factorial(int)?);
+    "factorial !__postfix": "INTEGER -> HUGEINT", can_fail
+        => |_| rows!(|int: i128| factorial(int)?);
     /// The greatest common divisor.
     "gcd greatest_common_divisor": "BIGINT, BIGINT -> BIGINT", can_fail
         => |call| borrowed(call, math::gcd(), &[]);

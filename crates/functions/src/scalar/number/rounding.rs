@@ -15,15 +15,17 @@ functions! { Scalar:
     /// -1, 0 or 1.
     "sign": "DOUBLE -> TINYINT" => |_| rows!(|it: f64| i64::from(it > 0.0) - i64::from(it < 0.0));
     /// The nearest number with no digits after the point, or so many. Ties go away from zero.
-    "round": "SIGNED, INTEGER? -> SIGNED; DECIMAL, const INTEGER? -> DECIMAL; FLOATING, INTEGER? -> FLOATING",
-        typed_by(rounded_type) => |call| round(call, f64::round, divide_rounding);
+    "round": "SIGNED, INTEGER? -> SIGNED; DECIMAL, const INTEGER? -> DECIMAL; \
+        FLOATING, INTEGER? -> FLOATING", typed_by(rounded_type)
+        => |call| round(call, f64::round, divide_rounding);
     /// The same, but ties go to the even neighbour.
-    "round_even roundbankers":
-        "SIGNED, INTEGER -> SIGNED; DECIMAL, const INTEGER -> DECIMAL; FLOATING, INTEGER -> FLOATING",
-        typed_by(rounded_type) => |call| round(call, f64::round_ties_even, divide_ties_even);
+    "round_even roundbankers": "SIGNED, INTEGER -> SIGNED; DECIMAL, const INTEGER -> DECIMAL; \
+        FLOATING, INTEGER -> FLOATING", typed_by(rounded_type)
+        => |call| round(call, f64::round_ties_even, divide_ties_even);
     /// The same, but always towards zero.
-    "trunc": "INTEGRAL, INTEGER? -> INTEGRAL; DECIMAL, const INTEGER? -> DECIMAL; FLOATING, INTEGER? -> FLOATING",
-        typed_by(rounded_type) => |call| round(call, f64::trunc, |int, unit| int / unit);
+    "trunc": "INTEGRAL, INTEGER? -> INTEGRAL; DECIMAL, const INTEGER? -> DECIMAL; \
+        FLOATING, INTEGER? -> FLOATING", typed_by(rounded_type)
+        => |call| round(call, f64::trunc, |int, unit| int / unit);
     /// The greatest whole number that is not above this.
     "floor": "DECIMAL -> DECIMAL; FLOATING -> FLOATING", typed_by(rounded_type)
         => |call| round(call, f64::floor, i128::div_euclid);

@@ -23,7 +23,9 @@ use crate::scalar::nested::concat_lists;
 functions! { Scalar:
     /// The two joined: as lists or blobs if they are such, and otherwise as text.
     "||": "ANY, ANY -> VARCHAR", typed_by(joined_type) => |call| match call.result.clone() {
-        ty @ DataType::List(_) => kernel(move |it| Ok(strictly(concat_lists(&it.columns, &ty)?, it))),
+        ty @ DataType::List(_) => {
+            kernel(move |it| Ok(strictly(concat_lists(&it.columns, &ty)?, it)))
+        }
         _ => kernel(|batch| Ok(strictly(join(None, &batch.columns)?, batch))),
     };
     /// The arguments joined as lists or as text, leaving out NULLs.
@@ -63,15 +65,20 @@ functions! { Scalar:
     /// The first text, with the third wherever the second occurs.
     "replace": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR" => |_| kernel(replace);
     /// The text with each character of the second replaced by the one at its place in the third.
-    "translate": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR" => |call| borrowed(call, unicode::translate(), &[]);
-    /// `OVERLAY`: the text with the second in place of its length, or so many characters, from a position.
-    "overlay": "VARCHAR, VARCHAR, BIGINT, BIGINT? -> VARCHAR"
-        => |_| rows!(|text: &[u8], new: &[u8], from: i64, length: Option<i64>| {
+    "translate": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR"
+        => |call| borrowed(call, unicode::translate(), &[]);
+    /// `OVERLAY`: the text with the second in place of its length, or so many characters, from a
+    /// position.
+    "overlay": "VARCHAR, VARCHAR, BIGINT, BIGINT? -> VARCHAR" => |_| {
+        rows!(|text: &[u8], new: &[u8], from: i64, length: Option<i64>| {
             let start = from.saturating_sub(1);
-            let end = start.saturating_add(length.filter(|&it| it >= 0).unwrap_or(char_count(new) as i64));
+            let end = start.saturating_add(
+                length.filter(|&it| it >= 0).unwrap_or(char_count(new) as i64),
+            );
             let [start, end] = [start, end].map(|at| boundary(text, at.max(0), false));
             [&text[..start], new, &text[end..]].concat()
-        });
+        })
+    };
     /// The text backwards.
     "reverse": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| match text.is_ascii() {
         true => text.as_bytes().iter().rev().copied().collect(),

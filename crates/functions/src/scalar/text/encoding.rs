@@ -13,14 +13,18 @@ functions! { Scalar:
     "md5": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |call| borrowed(call, crypto::md5(), &[]);
     /// The SHA-256 digest, in hexadecimal.
     "sha256": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |call| {
-        piped(borrowed(call, crypto::sha256(), &[])?, rows!(|it: &[u8]| digits_of(it, 4).to_ascii_lowercase())?)
+        piped(
+            borrowed(call, crypto::sha256(), &[])?,
+            rows!(|it: &[u8]| digits_of(it, 4).to_ascii_lowercase())?,
+        )
     };
     /// The bytes of a text.
     "encode": "VARCHAR -> BLOB" => |_| identity();
     /// The text of bytes in UTF-8.
     "decode": "BLOB -> VARCHAR", can_fail => |_| rows!(|bytes: &[u8]| checked_text(bytes)?);
     /// The bytes in Base64.
-    "to_base64 base64": "BLOB -> VARCHAR" => |call| borrowed(call, encoding::encode(), &["base64pad"]);
+    "to_base64 base64": "BLOB -> VARCHAR"
+        => |call| borrowed(call, encoding::encode(), &["base64pad"]);
     /// The bytes of a text in Base64.
     "from_base64": "VARCHAR -> BLOB", can_fail => |call| {
         let arguments = &[Argument::of_type(DataType::Blob)];
@@ -30,17 +34,29 @@ functions! { Scalar:
     "hex to_hex": "VARCHAR -> VARCHAR; BLOB -> VARCHAR; BIGINT -> VARCHAR; HUGEINT -> VARCHAR"
         => |call| spell(call, 4);
     /// The bytes or the integer in binary.
-    "bin to_binary": "VARCHAR -> VARCHAR; BIGINT -> VARCHAR; HUGEINT -> VARCHAR" => |call| spell(call, 1);
+    "bin to_binary": "VARCHAR -> VARCHAR; BIGINT -> VARCHAR; HUGEINT -> VARCHAR"
+        => |call| spell(call, 1);
     /// The bytes of hexadecimal digits.
-    "unhex from_hex": "VARCHAR -> BLOB", can_fail => |_| rows!(|digits: &[u8]| bytes_of(digits, 4)?);
+    "unhex from_hex": "VARCHAR -> BLOB", can_fail
+        => |_| rows!(|digits: &[u8]| bytes_of(digits, 4)?);
     /// The bytes of binary digits.
-    "unbin from_binary": "VARCHAR -> BLOB", can_fail => |_| rows!(|digits: &[u8]| bytes_of(digits, 1)?);
+    "unbin from_binary": "VARCHAR -> BLOB", can_fail
+        => |_| rows!(|digits: &[u8]| bytes_of(digits, 1)?);
     /// The integer in a base from 2 to 36, with zeros up to a least length.
-    "to_base": "BIGINT, INTEGER, INTEGER? -> VARCHAR", can_fail
-        => |_| rows!(|int: i64, base: i64, length: Option<i64>| match (int, base, length.unwrap_or(0)) {
-            (0.., 2..=36, length @ 0..=64) => format!("{:0>1$}", in_base(int as u128, base as u128), length as usize),
-            _ => bail!(InvalidInput, "to_base needs a number from 0, a base from 2 to 36 and a length to 64"),
-        });
+    "to_base": "BIGINT, INTEGER, INTEGER? -> VARCHAR", can_fail => |_| {
+        rows!(|int: i64, base: i64, length: Option<i64>| match (
+            int,
+            base,
+            length.unwrap_or(0)
+        ) {
+            (0.., 2..=36, length @ 0..=64) =>
+                format!("{:0>1$}", in_base(int as u128, base as u128), length as usize),
+            _ => bail!(
+                InvalidInput,
+                "to_base needs a number from 0, a base from 2 to 36 and a length to 64"
+            ),
+        })
+    };
     /// The text with every byte that is special in a URL written as `%FF`.
     "url_encode": "VARCHAR -> VARCHAR" => |_| rows!(|text: &[u8]| url_encode(text));
     /// The text with every `%FF` read as a byte.

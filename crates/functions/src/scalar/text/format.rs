@@ -10,9 +10,11 @@ use crate::rows::{as_text, complete_rows, kernel, rows, write_each};
 
 functions! { Scalar:
     /// The template with an argument for each `{}`, `{0}` or `{:>8,.2f}`.
-    "format": "VARCHAR, ANY... -> VARCHAR", can_fail, typed_by(plain_types) => |call| fill(call, braces);
+    "format": "VARCHAR, ANY... -> VARCHAR", can_fail, typed_by(plain_types)
+        => |call| fill(call, braces);
     /// The template with an argument for each `%s`, `%05d` or `%.2f`.
-    "printf": "VARCHAR, ANY... -> VARCHAR", can_fail, typed_by(plain_types) => |call| fill(call, percents);
+    "printf": "VARCHAR, ANY... -> VARCHAR", can_fail, typed_by(plain_types)
+        => |call| fill(call, percents);
     /// A number of bytes in KiB, MiB and so on.
     "format_bytes formatreadablesize": "BIGINT -> VARCHAR"
         => |_| rows!(|bytes: i64| readable_size(bytes, 1024, ["KiB", "MiB", "GiB", "TiB", "PiB"]));
@@ -20,8 +22,14 @@ functions! { Scalar:
     "formatreadabledecimalsize": "BIGINT -> VARCHAR"
         => |_| rows!(|bytes: i64| readable_size(bytes, 1000, ["kB", "MB", "GB", "TB", "PB"]));
     /// A bar that shows where a number lies between two others, in 80 columns or so many.
-    "bar": "DOUBLE, DOUBLE, DOUBLE, DOUBLE? -> VARCHAR", can_fail
-        => |_| rows!(|x: f64, min: f64, max: f64, width: Option<f64>| bar(x, min, max, width.unwrap_or(80.0))?);
+    "bar": "DOUBLE, DOUBLE, DOUBLE, DOUBLE? -> VARCHAR", can_fail => |_| {
+        rows!(|x: f64, min: f64, max: f64, width: Option<f64>| bar(
+            x,
+            min,
+            max,
+            width.unwrap_or(80.0)
+        )?)
+    };
 }
 
 fn plain_types(_: &[Argument], typed: &mut Typed) -> Result<()> {

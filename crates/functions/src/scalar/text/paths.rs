@@ -6,16 +6,22 @@ use crate::rows::{as_text, complete_rows, kernel, rows};
 
 functions! { Scalar:
     /// The last part of a path, and if asked, without its extension.
-    "parse_filename": "VARCHAR, BOOLEAN? -> VARCHAR" => |_| rows!(|path: &str, is_bare: Option<bool>| {
-        let name = path.rsplit(SLASHES).next().unwrap_or(path);
-        name.rsplit_once('.').filter(|_| is_bare == Some(true)).map_or(name, |(stem, _)| stem)
-    });
+    "parse_filename": "VARCHAR, BOOLEAN? -> VARCHAR" => |_| {
+        rows!(|path: &str, is_bare: Option<bool>| {
+            let name = path.rsplit(SLASHES).next().unwrap_or(path);
+            name.rsplit_once('.')
+                .filter(|_| is_bare == Some(true))
+                .map_or(name, |(stem, _)| stem)
+        })
+    };
     /// The first folder of a path.
     "parse_dirname": "VARCHAR -> VARCHAR"
         => |_| rows!(|path: &str| &path[..path.find(SLASHES).map_or(0, |at| at.max(1))]);
     /// The path without its last part.
-    "parse_dirpath": "VARCHAR -> VARCHAR"
-        => |_| rows!(|path: &str| &path[..path.rfind(SLASHES).map_or(0, |at| at + usize::from(path.len() == 1))]);
+    "parse_dirpath": "VARCHAR -> VARCHAR" => |_| {
+        rows!(|path: &str| &path
+            [..path.rfind(SLASHES).map_or(0, |at| at + usize::from(path.len() == 1))])
+    };
     /// The parts of a path.
     "parse_path": "VARCHAR -> VARCHAR[]" => |_| kernel(|batch| {
         let paths = batch.columns[0].strings();

@@ -15,8 +15,8 @@ use crate::rows::{
 };
 
 functions! { Scalar:
-    /// Whether the pattern matches anywhere. The options are `i` to ignore case, `s` to let `.` match
-    /// a line break, and `l` to take the pattern literally.
+    /// Whether the pattern matches anywhere. The options are `i` to ignore case, `s` to let `.`
+    /// match a line break, and `l` to take the pattern literally.
     "regexp_matches": "VARCHAR, VARCHAR, const VARCHAR? -> BOOLEAN", typed_by(check_pattern)
         => |call| matches(call, Syntax::Anywhere);
     /// `SIMILAR TO`: whether the pattern matches the whole text.
@@ -25,8 +25,9 @@ functions! { Scalar:
     /// `GLOB`: in the pattern, `*` is any text, `?` one character and `[a-z]` one of a set.
     "~~~": "VARCHAR, VARCHAR -> BOOLEAN" => |call| matches(call, Syntax::Glob);
     /// The first match or one of its groups, or '' if there is none.
-    "regexp_extract": "VARCHAR, VARCHAR, const INTEGER?, VARCHAR? -> VARCHAR; VARCHAR, VARCHAR, const VARCHAR -> VARCHAR",
-        typed_by(check_pattern) => extract;
+    "regexp_extract": "VARCHAR, VARCHAR, const INTEGER?, VARCHAR? -> VARCHAR; \
+        VARCHAR, VARCHAR, const VARCHAR -> VARCHAR", typed_by(check_pattern)
+        => extract;
     /// The groups of the first match, as a struct with these names.
     "regexp_extract": "VARCHAR, const VARCHAR, VARCHAR[], VARCHAR? -> STRUCT", typed_by(groups_type)
         => extract;
@@ -37,7 +38,8 @@ functions! { Scalar:
     "regexp_replace": "VARCHAR, VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR", can_fail => replace;
     /// The parts between matches. A NULL pattern leaves the text whole.
     "regexp_split_to_array string_split_regex str_split_regex":
-        "VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR[]", sees_nulls, typed_by(check_pattern) => split;
+        "VARCHAR, VARCHAR, const VARCHAR? -> VARCHAR[]", sees_nulls, typed_by(check_pattern)
+        => split;
     /// A pattern that matches just this text.
     "regexp_escape": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| escape(text));
 }

@@ -16,17 +16,22 @@ functions! { Scalar:
     "damerau_levenshtein": "VARCHAR, VARCHAR -> BIGINT"
         => |_| rows!(|a: &str, b: &str| strsim::damerau_levenshtein(a, b));
     /// The number of characters that differ between two texts of one length.
-    "hamming mismatches": "VARCHAR, VARCHAR -> BIGINT", can_fail => |_| rows!(|a: &str, b: &str| {
-        strsim::hamming(a, b).map_err(|_| error!(InvalidInput, "hamming needs texts of one length"))?
-    });
+    "hamming mismatches": "VARCHAR, VARCHAR -> BIGINT", can_fail => |_| {
+        rows!(|a: &str, b: &str| {
+            strsim::hamming(a, b)
+                .map_err(|_| error!(InvalidInput, "hamming needs texts of one length"))?
+        })
+    };
     /// The share of the characters that occur in either text which occur in both.
-    "jaccard": "VARCHAR, VARCHAR -> DOUBLE", can_fail => |_| rows!(|a: &str, b: &str| jaccard(a, b)?);
+    "jaccard": "VARCHAR, VARCHAR -> DOUBLE", can_fail
+        => |_| rows!(|a: &str, b: &str| jaccard(a, b)?);
     /// The Jaro similarity, from 0 to 1.
     "jaro_similarity": "VARCHAR, VARCHAR -> DOUBLE"
         => |_| rows!(|a: &str, b: &str| if a.is_empty() { 0.0 } else { strsim::jaro(a, b) });
     /// The same, with more weight on a common prefix.
-    "jaro_winkler_similarity": "VARCHAR, VARCHAR -> DOUBLE"
-        => |_| rows!(|a: &str, b: &str| if a.is_empty() { 0.0 } else { strsim::jaro_winkler(a, b) });
+    "jaro_winkler_similarity": "VARCHAR, VARCHAR -> DOUBLE" => |_| {
+        rows!(|a: &str, b: &str| if a.is_empty() { 0.0 } else { strsim::jaro_winkler(a, b) })
+    };
 }
 
 fn jaccard(a: &str, b: &str) -> Result<f64> {

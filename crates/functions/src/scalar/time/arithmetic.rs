@@ -37,13 +37,19 @@ functions! { Scalar:
         kernel(move |batch| checked(batch, Operator::Subtract, limits(&types[2]), &types))
     };
     /// The days and the time from the second timestamp to the first.
-    "- subtract": "INSTANT, INSTANT -> INTERVAL", can_fail => |_| rows!(|a: i64, b: i64| {
-        if !is_finite_timestamp(a) || !is_finite_timestamp(b) {
-            bail!(InvalidInput, "cannot subtract infinite timestamps");
-        }
-        let micros = a.checked_sub(b).ok_or_else(out_of_range)?;
-        Interval { months: 0, days: (micros / MICROS_PER_DAY) as i32, micros: micros % MICROS_PER_DAY }
-    });
+    "- subtract": "INSTANT, INSTANT -> INTERVAL", can_fail => |_| {
+        rows!(|a: i64, b: i64| {
+            if !is_finite_timestamp(a) || !is_finite_timestamp(b) {
+                bail!(InvalidInput, "cannot subtract infinite timestamps");
+            }
+            let micros = a.checked_sub(b).ok_or_else(out_of_range)?;
+            Interval {
+                months: 0,
+                days: (micros / MICROS_PER_DAY) as i32,
+                micros: micros % MICROS_PER_DAY,
+            }
+        })
+    };
 }
 
 pub fn out_of_range() -> thalweg_plan::Error {

@@ -13,11 +13,15 @@ use crate::rows::{as_text, each_of, each_row, kernel, strictly};
 functions! { Scalar:
     /// `EXTRACT`: the named part, such as 'year'. It is a DOUBLE for 'epoch' and 'julian'. Any part
     /// of an infinity is NULL.
-    "date_part datepart": "VARCHAR, DATETIME -> BIGINT; VARCHAR, TIME -> BIGINT; VARCHAR, INTERVAL -> BIGINT",
-        makes_null, typed_by(part_type) => date_part;
+    "date_part datepart":
+        "VARCHAR, DATETIME -> BIGINT; VARCHAR, TIME -> BIGINT; VARCHAR, INTERVAL -> BIGINT",
+        makes_null, typed_by(part_type)
+        => date_part;
     /// A struct of the named parts.
-    "date_part datepart": "VARCHAR[], DATETIME -> STRUCT; VARCHAR[], TIME -> STRUCT; VARCHAR[], INTERVAL -> STRUCT",
-        typed_by(parts_type) => date_parts;
+    "date_part datepart":
+        "VARCHAR[], DATETIME -> STRUCT; VARCHAR[], TIME -> STRUCT; VARCHAR[], INTERVAL -> STRUCT",
+        typed_by(parts_type)
+        => date_parts;
     /// The millennium, which is 3 from 2001.
     "millennium": "DATETIME -> BIGINT; INTERVAL -> BIGINT", makes_null => |it| part(it, Millennium);
     /// The century, which is 21 from 2001.

@@ -14,8 +14,9 @@ use crate::rows::{Input, complete_rows, kernel, rows, write_each};
 
 functions! { Scalar:
     /// The time in a format such as `'%Y-%m-%d %H:%M:%S'`.
-    "strftime": "DATETIME, const VARCHAR -> VARCHAR; TIMESTAMP_NS, const VARCHAR -> VARCHAR; VARCHAR, DATETIME -> VARCHAR",
-        typed_by(check_format) => strftime;
+    "strftime": "DATETIME, const VARCHAR -> VARCHAR; TIMESTAMP_NS, const VARCHAR -> VARCHAR; \
+        VARCHAR, DATETIME -> VARCHAR", typed_by(check_format)
+        => strftime;
     /// The name of the day of the week.
     "dayname": "DATETIME -> VARCHAR", makes_null => |call| name(call, DayOfWeek, &WEEKDAYS, 0);
     /// The name of the month.

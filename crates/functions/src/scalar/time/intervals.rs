@@ -29,10 +29,12 @@ functions! { Scalar:
         in_order(call.ty(0) == DataType::Interval, multiple?)
     };
     /// A fraction of an interval.
-    "/": "INTERVAL, DOUBLE -> INTERVAL", can_fail => |_| rows!(|interval: Interval, by: f64| match by {
-        0.0 => bail!(InvalidInput, "division of an interval by zero"),
-        _ => scale(interval, |field| field / by)?,
-    });
+    "/": "INTERVAL, DOUBLE -> INTERVAL", can_fail => |_| {
+        rows!(|interval: Interval, by: f64| match by {
+            0.0 => bail!(InvalidInput, "division of an interval by zero"),
+            _ => scale(interval, |field| field / by)?,
+        })
+    };
     /// An interval of so many millennia.
     "to_millennia": "BIGINT -> INTERVAL", can_fail => |_| units(Millennium);
     /// An interval of so many centuries.

@@ -16,8 +16,10 @@ use crate::rows::{as_text, kernel, rows, strictly};
 
 functions! { Scalar:
     /// The start of the named unit, such as 'month', in which the time lies.
-    "date_trunc datetrunc": "VARCHAR, DATE -> TIMESTAMP; VARCHAR, INSTANT -> INSTANT; VARCHAR, INTERVAL -> INTERVAL",
-        can_fail, typed_by(check_unit) => date_trunc;
+    "date_trunc datetrunc":
+        "VARCHAR, DATE -> TIMESTAMP; VARCHAR, INSTANT -> INSTANT; VARCHAR, INTERVAL -> INTERVAL",
+        can_fail, typed_by(check_unit)
+        => date_trunc;
     /// How many starts of the named unit lie between the first time and the second.
     "date_diff datediff": "VARCHAR, DATETIME, DATETIME -> BIGINT; VARCHAR, TIME, TIME -> BIGINT",
         can_fail, makes_null, typed_by(check_unit) => date_diff;
@@ -28,8 +30,10 @@ functions! { Scalar:
     "age": "INSTANT, INSTANT -> INTERVAL", makes_null => |_| rows!(|a: i64, b: i64| age(a, b));
     /// The start of the time's bucket of a given width. Buckets start at 2000-01-01, or at Monday
     /// 2000-01-03 unless they are months wide. A third argument is another start, or an offset.
-    "time_bucket": "INTERVAL, DATETIME, DATETIME? -> DATETIME; INTERVAL, DATETIME, INTERVAL -> DATETIME",
-        can_fail, makes_null => time_bucket;
+    "time_bucket":
+        "INTERVAL, DATETIME, DATETIME? -> DATETIME; INTERVAL, DATETIME, INTERVAL -> DATETIME",
+        can_fail, makes_null
+        => time_bucket;
 }
 
 /// A day since 1970 and the microseconds since its midnight.

@@ -10,7 +10,8 @@ use crate::registry::{Call, Kernel, functions};
 use crate::rows::{Input, as_text, each_row, kernel};
 
 functions! { Scalar:
-    /// `AT TIME ZONE`: the instant at which the zone's clocks show a time, or what they show at one.
+    /// `AT TIME ZONE`: the instant at which the zone's clocks show a time, or what they show at
+    /// one.
     "timezone": "VARCHAR, TIMESTAMP -> TIMESTAMPTZ; VARCHAR, TIMESTAMPTZ -> TIMESTAMP", can_fail
         => at_time_zone;
 }
