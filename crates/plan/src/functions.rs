@@ -37,8 +37,10 @@ pub enum FunctionKind {
 /// Where values of different types meet. The later the variant, the more conversions it allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meeting {
-    /// CASE, COALESCE, a list or an inequality.
+    /// CASE, COALESCE or a list.
     Expression,
+    /// `<`, `>=` or BETWEEN.
+    Inequality,
     /// `=`, `<>` or IN.
     Equality,
     /// A column of a set operation.

@@ -97,9 +97,10 @@ pub fn common_type(operands: &[Argument], place: Meeting) -> Result<DataType> {
         let has_column_type = common != Null;
         for operand in operands.iter().filter(|operand| rank(operand) == turn) {
             let adapts = turn == 2 || is_integer_literal_within(operand, &common);
-            let is_foreign_label = matches!((&common, &operand.constant), (Enum(labels), Some(text))
-                if !labels.iter().any(|label| Some(&**label) == text.as_str()));
-            if has_column_type && adapts && place != Meeting::Union && !is_foreign_label {
+            // An enum meets text as text, though it is quicker to test it for one of its own labels.
+            let wants_text = matches!((&common, &operand.constant), (Enum(labels), Some(text))
+                if place != Meeting::Equality || !labels.iter().any(|label| Some(&**label) == text.as_str()));
+            if has_column_type && adapts && place != Meeting::Union && !wants_text {
                 continue;
             }
             common = combine(&common, &operand.ty, place).ok_or_else(|| {
@@ -127,13 +128,13 @@ fn combine(a: &DataType, b: &DataType, place: Meeting) -> Option<DataType> {
         (Timestamp, TimestampNs) | (TimestampNs, Timestamp) => Some(TimestampNs),
         (TimestampTz, TimestampNs) | (TimestampNs, TimestampTz) => Some(TimestampTz),
         (Boolean, other) | (other, Boolean) if other.is_integer() => Some(other.clone()),
-        _ if a.is_numeric() && b.is_numeric() => combine_numbers(a, b),
+        _ if a.is_numeric() && b.is_numeric() => combine_numbers(a, b, place),
         _ if converts_implicitly(a, b) => Some(b.clone()),
         _ if converts_implicitly(b, a) => Some(a.clone()),
         _ => None,
     };
     agreed.or_else(|| match (place, a, b) {
-        (Meeting::Expression, ..) => None,
+        (Meeting::Expression | Meeting::Inequality, ..) => None,
         (_, Boolean, other) | (_, other, Boolean) if other.is_numeric() => Some(other.clone()),
         (Meeting::Union, ..) => Some(Varchar),
         (_, Varchar | Enum(_), other) | (_, other, Varchar | Enum(_)) => Some(other.clone()),
@@ -141,7 +142,7 @@ fn combine(a: &DataType, b: &DataType, place: Meeting) -> Option<DataType> {
     })
 }
 
-fn combine_numbers(a: &DataType, b: &DataType) -> Option<DataType> {
+fn combine_numbers(a: &DataType, b: &DataType, place: Meeting) -> Option<DataType> {
     if a.is_float() || b.is_float() {
         return Some(if *a == Double || *b == Double { Double } else { Float });
     }
@@ -151,8 +152,9 @@ fn combine_numbers(a: &DataType, b: &DataType) -> Option<DataType> {
     }
     let (whole, mut scale) = (whole_digits(a).max(whole_digits(b)), a.scale().max(b.scale()));
     // Two decimals give up digits after the point for those before it. An integer seldom needs all
-    // of its own, so beside one the scale stays.
-    if !a.is_integer() && !b.is_integer() {
+    // of its own, so beside one the scale stays. So it does in a comparison, which must not round.
+    let is_comparison = matches!(place, Meeting::Equality | Meeting::Inequality);
+    if !a.is_integer() && !b.is_integer() && !is_comparison {
         scale = scale.min(MAX_DECIMAL_PRECISION - whole);
     }
     Some(Decimal { precision: (whole + scale).min(MAX_DECIMAL_PRECISION), scale })
