@@ -112,8 +112,11 @@ pub struct Change {
     /// The full name.
     pub table: Name,
     pub query: Query,
-    /// The new row, in the table's order and types. Empty if rows are only deleted.
+    /// The new values, in the table's types. Empty if rows are only deleted.
     pub row: Range<usize>,
+    /// The position in the table of each of those. If rows may be added, they are all its columns
+    /// in order; otherwise the rest keep their values.
+    pub columns: Vec<usize>,
     /// The ordinal of the row that is replaced or deleted; none occurs twice. Where it is NULL, or
     /// if there is no such column, the row is added.
     pub ordinal: Option<usize>,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use thalweg_functions::{cast_kernel, scalar_kernel};
+use thalweg_functions::{ScalarKernel, cast_kernel, scalar_kernel};
 use thalweg_plan::{
     Argument, ColumnId, Result, Scalar, ScalarId, Scalars, Storage, bail, with_stack,
 };
-use thalweg_vector::Vector;
+use thalweg_vector::{Batch, Vector};
 
 use super::{Node, NodeId, Op, Program};
 use crate::keys::KeyIndex;
@@ -92,7 +92,10 @@ impl Compiler<'_> {
             Scalar::Try(input) => Op::Try(self.node(*input)?),
             cast @ (Scalar::Cast(input) | Scalar::TryCast(input)) => {
                 let lenient = matches!(cast, Scalar::TryCast(_));
-                let kernel = cast_kernel(scalars.ty(*input), ty, lenient)?;
+                let mut kernel = cast_kernel(scalars.ty(*input), ty, lenient)?;
+                if let Some(column) = scalars.as_column(*input).filter(|_| scalars.can_fail(id)) {
+                    kernel = blaming(kernel, &scalars[column].name);
+                }
                 Op::Call { kernel, arguments: vec![self.node(*input)?], only_passes_nulls: false }
             }
             Scalar::Call(function, ids) => {
@@ -169,4 +172,12 @@ impl Compiler<'_> {
             _ => false,
         }
     }
+}
+
+/// The same kernel, with the name of the column that it reads in its errors.
+fn blaming(kernel: Arc<dyn ScalarKernel>, column: &str) -> Arc<dyn ScalarKernel> {
+    let context = format!("column \"{column}\"");
+    Arc::new(move |arguments: &Batch| {
+        kernel.call(arguments).map_err(|error| error.within(&context))
+    })
 }

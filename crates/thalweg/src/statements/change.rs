@@ -45,10 +45,10 @@ fn apply(
     change: Change,
     pending: &mut VecDeque<(FollowUp, Arc<dyn Table>)>,
 ) -> Result<Applied> {
-    let Change { table, query, row, ordinal, deleted, violation, returning, follow_ups } = change;
+    let Change { table, query, row, columns, ordinal, deleted, violation, returning, follow_ups } =
+        change;
     let workspace = scope.workspace;
     let (name, table) = scope.snapshot.require_table(&table)?;
-    let columns = (0..row.len()).collect();
     let editor = Editor::new(TableData::clone(&table.data), workspace)?.assigning(columns);
     let name = name.clone();
     let mut router = Router { editor, row, ordinal, deleted, touched: Vec::new() };

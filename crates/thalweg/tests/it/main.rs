@@ -1,9 +1,9 @@
 //! The engine through its public API.
 
 mod api;
+mod dialect;
 mod fuzz;
 mod plans;
-mod dialect;
 mod sqllogic;
 mod storage;
 mod tpch;

@@ -140,7 +140,7 @@ impl Binder<'_> {
         Ok(self.map_list(iteration, negated))
     }
 
-    fn as_list(&mut self, value: ScalarId) -> Result<ScalarId> {
+    pub(in crate::binder) fn as_list(&mut self, value: ScalarId) -> Result<ScalarId> {
         match self.ty(value) {
             DataType::List(_) => Ok(value),
             DataType::Null => Ok(self.null(&DataType::list(DataType::Null))),

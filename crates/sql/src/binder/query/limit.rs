@@ -56,23 +56,10 @@ impl Binder<'_> {
     }
 
     /// Draws a number from 0 to 1 for each row, and keeps the rows with the lowest.
-    pub(super) fn sample(&mut self, mut input: RelId, sample: &Sample) -> Result<RelId> {
-        let draw = match sample.seed {
-            None => self.call("random", Vec::<ScalarId>::new())?,
-            Some(seed) => {
-                let number;
-                (input, number) = self.with_ordinality(input);
-                let key = [
-                    self.read(number),
-                    self.ir.scalars.literal(Value::Int(seed.into()), DataType::UBigInt),
-                ];
-                let hash = self.call("hash", key)?;
-                let hashes = self
-                    .ir
-                    .scalars
-                    .literal(Value::Float(2_f64.powi(64).next_up()), DataType::Double);
-                self.call("/", [hash, hashes])?
-            }
+    pub(super) fn sample(&mut self, input: RelId, sample: &Sample) -> Result<RelId> {
+        let (input, draw) = match sample.seed {
+            None => (input, self.call("random", Vec::<ScalarId>::new())?),
+            Some(seed) => self.seeded_draw(input, seed)?,
         };
         if let (Limit::Percent(percent), false) = (&sample.size, sample.is_exact) {
             let share = self.share(percent)?;
@@ -82,5 +69,17 @@ impl Binder<'_> {
         let (input, column) = self.extend(input, "draw", draw);
         let shuffled = self.sort_by(input, column);
         self.take(shuffled, Some(&sample.size), 0)
+    }
+
+    /// A number from 0 to 1 that depends on nothing but the seed and the row's position.
+    fn seeded_draw(&mut self, input: RelId, seed: u64) -> Result<(RelId, ScalarId)> {
+        const LARGE_PRIME: i128 = 1_000_000_007;
+        let (numbered, number) = self.with_ordinality(input);
+        let [seed, steps] = [seed.into(), LARGE_PRIME]
+            .map(|int| self.ir.scalars.literal(Value::Int(int), DataType::UBigInt));
+        let number = self.read(number);
+        let hash = self.call("hash", [number, seed])?;
+        let step = self.call("%", [hash, steps])?;
+        Ok((numbered, self.call("/", [step, steps])?))
     }
 }

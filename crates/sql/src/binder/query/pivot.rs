@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use thalweg_plan::{
-    ColumnSet, Comparison, DataType, FunctionKind, Meeting, Rel, Result, Span, Value, bail, error,
-    with_stack,
+    ColumnSet, Comparison, DataType, FunctionKind, Meeting, Rel, Result, Span, Storage, Value,
+    bail, error, with_stack,
 };
 
 use crate::ast::*;
@@ -108,7 +108,7 @@ impl Binder<'_> {
             [only] => only.clone(),
             members => ExprKind::call("row", members.iter().cloned(), span).at(span),
         };
-        let text = ExprKind::cast(whole, TypeName::named("VARCHAR", span)).at(span);
+        let text = ExprKind::cast(whole.clone(), TypeName::named("VARCHAR", span)).at(span);
         let values = match &key.values {
             PivotValues::Listed(items) => {
                 return items.iter().map(|item| self.listed_choice(key, item)).collect();
@@ -125,10 +125,19 @@ impl Binder<'_> {
                 error!(Binder, "the query of a PIVOT's values must return one column").at(span)
             );
         }
+        // A value's text converts back to it exactly, and integers are quicker to compare.
+        let level = Level::over(input.scope.clone(), Clause::Other("PIVOT"));
+        let key_value = self.within(level, |binder| binder.expr(&whole))?;
+        let is_found = matches!(key.values, PivotValues::Found);
+        let compared =
+            if is_found && self.ty(key_value).storage() == Storage::Int { whole } else { text };
         let texts = self.conform(values, &[DataType::Varchar]);
         let choice = |name: &str| {
-            let test =
-                ExprKind::compare(Comparison::Eq, text.clone(), ExprKind::string(name).at(span));
+            let test = ExprKind::compare(
+                Comparison::Eq,
+                compared.clone(),
+                ExprKind::string(name).at(span),
+            );
             Choice { name: name.into(), test: test.at(span) }
         };
         Ok(self

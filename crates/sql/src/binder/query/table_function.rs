@@ -1,19 +1,20 @@
 //! Functions in FROM.
 
 use thalweg_plan::{
-    Comparison, Constant, DataType, Field, Rel, Result, Span, TableCall, Value, bail, error,
-    with_stack,
+    ColumnId, Comparison, Constant, DataType, Field, Rel, Result, Span, TableCall, Value, bail,
+    error, with_stack,
 };
 
-use crate::ast::{Alias, Argument, Call, Expr, ExprKind, Ident, Path, Query, Source};
+use crate::ast::{Alias, Argument, Expr, ExprKind, Ident, Path, Query, Source};
 use crate::binder::expr::{Operand, needs_no_parentheses};
-use crate::binder::level::{Clause, Level};
 use crate::binder::scope::{Column, Input, Reach};
 use crate::binder::{Binder, Output, moved};
 use crate::parser;
 
 /// The options of table functions whose values name types.
 const TYPE_OPTIONS: &[&str] = &["columns", "types", "dtypes", "column_types", "hive_types"];
+
+const ORDINALITY: &str = "ordinality";
 
 impl Binder<'_> {
     pub(super) fn table_function(
@@ -24,31 +25,25 @@ impl Binder<'_> {
         alias: Option<&Alias>,
     ) -> Result<Input> {
         let name = path.last().text.to_ascii_lowercase();
-        let makes_series = matches!(name.as_str(), "range" | "generate_series");
-        let mut rows = if let Some(stored) = self.context.catalog.find_macro(&path.to_name()) {
+        let stored = self.context.catalog.find_macro(&path.to_name());
+        let is_list = stored.is_none() && matches!(&*name, "unnest" | "range" | "generate_series");
+        let rows = if is_list {
+            self.elements(&name, arguments, with_ordinality)?
+        } else if let Some(stored) = stored {
             let mut arguments = arguments.to_vec();
             let words = arguments.iter_mut().filter(|argument| argument.value.as_ident().is_some());
             words.for_each(|word| self.quote_words(&mut word.value));
-            self.table_macro(&stored, path, &arguments)?
-        } else if name == "unnest" {
-            self.unnested(&Call::new(path.clone(), arguments.to_vec()))?
-        } else if makes_series {
-            self.series(&name, arguments)?
+            let rows = self.table_macro(&stored, path, &arguments)?;
+            self.numbered_if(with_ordinality, rows)
         } else {
             let call = self.table_call(path, arguments)?;
-            self.constant_function(&call, path.span())?
+            let rows = self.constant_function(&call, path.span())?;
+            self.numbered_if(with_ordinality, rows)
         };
-        if with_ordinality {
-            let (rel, number) = self.with_ordinality(rows.rel);
-            rows.rel = rel;
-            rows.columns.push(("ordinality".into(), number));
-        }
         let mut input = rows.into_input(&name);
-        // The alias of a function with one column also names that column.
-        let has_one = input.scope.columns.len() == 1 + usize::from(with_ordinality);
-        if let (Some(alias), [only, ..], true) = (alias, &mut input.scope.columns[..], has_one)
+        // The alias of a list also names its elements.
+        if let (true, Some(alias), [only, ..]) = (is_list, alias, &mut input.scope.columns[..])
             && alias.columns.is_empty()
-            && (makes_series || name == "unnest")
             && !alias.name.is(&only.name)
         {
             let own = Column { reach: Reach::Unlisted, ..only.clone() };
@@ -56,6 +51,15 @@ impl Binder<'_> {
             input.scope.columns.push(own);
         }
         Ok(input)
+    }
+
+    fn numbered_if(&mut self, with_ordinality: bool, mut rows: Output) -> Output {
+        if with_ordinality {
+            let (rel, number) = self.with_ordinality(rows.rel);
+            rows.rel = rel;
+            rows.columns.push((ORDINALITY.into(), number));
+        }
+        rows
     }
 
     fn constant_function(&mut self, call: &TableCall, span: Span) -> Result<Output> {
@@ -78,44 +82,58 @@ impl Binder<'_> {
         rows.map_err(|error| moved(error, span))
     }
 
-    fn unnested(&mut self, call: &Call) -> Result<Output> {
-        self.within(Level::new(Clause::Select), |binder| {
-            let parts = binder.unnest(call)?;
-            if binder.level().aggregates() || !binder.level().windows.columns.is_empty() {
-                bail!(Binder, "a table function cannot contain aggregates or window functions");
-            }
-            let unit = binder.unit();
-            let rel = binder.plan_unnests(unit)?;
-            let named =
-                parts.into_iter().map(|(field, value)| (field.unwrap_or("unnest".into()), value));
-            Ok(binder.project(rel, named))
-        })
-    }
-
-    /// A series of constant integers is a table. Any other is the list of that name, unnested.
-    fn series(&mut self, name: &str, arguments: &[Argument]) -> Result<Output> {
-        if let Some(name) = arguments.iter().find_map(|argument| argument.name.as_ref()) {
-            return Err(error!(Binder, "a series takes no named arguments").at(name.span));
+    /// The elements of UNNEST's list, or of a series. A series of constant integers is a table.
+    fn elements(
+        &mut self,
+        name: &str,
+        arguments: &[Argument],
+        with_ordinality: bool,
+    ) -> Result<Output> {
+        if let Some(option) = arguments.iter().find_map(|argument| argument.name.as_ref()) {
+            return Err(error!(Binder, "in FROM, {name} takes no named arguments").at(option.span));
         }
-        let bounds = self.operands(arguments.iter().map(|argument| &argument.value))?;
+        let operands = self.operands(arguments.iter().map(|argument| &argument.value))?;
         let is_fixed = |id| self.ty(id).is_integer() && self.ir.scalars.columns(id).is_empty();
-        if bounds.iter().all(|bound| is_fixed(bound.id)) {
-            let constant = |bound: &Operand| {
-                Ok(Constant {
-                    value: self.evaluate(bound.id, name)?,
-                    ty: self.ty(bound.id).clone(),
-                })
-            };
-            let arguments = bounds.iter().map(constant).collect::<Result<_>>()?;
-            let call = TableCall { name: name.into(), arguments, options: Vec::new() };
-            return Ok(self.scan(self.context.catalog.call_table_function(&call)?, None));
+        let list = match (name, &operands[..]) {
+            ("unnest", [list])
+                if matches!(self.ty(list.id), DataType::List(_) | DataType::Null) =>
+            {
+                self.as_list(list.id)?
+            }
+            ("unnest", _) => bail!(Binder, "in FROM, unnest takes one list"),
+            _ if operands.iter().all(|bound| is_fixed(bound.id)) => {
+                let constant = |bound: &Operand| {
+                    Ok(Constant {
+                        value: self.evaluate(bound.id, name)?,
+                        ty: self.ty(bound.id).clone(),
+                    })
+                };
+                let arguments = operands.iter().map(constant).collect::<Result<_>>()?;
+                let call = TableCall { name: name.into(), arguments, options: Vec::new() };
+                let rows = self.scan(self.context.catalog.call_table_function(&call)?, None);
+                return Ok(self.numbered_if(with_ordinality, rows));
+            }
+            _ => self.call(name, operands)?,
+        };
+        let unit = self.unit();
+        let (mut input, list) = self.extend(unit, "list", list);
+        let mut lists = vec![(name, list)];
+        if with_ordinality {
+            let list = self.read(list);
+            let bounds = [self.big_int(1), self.call("len", [list])?];
+            let positions = self.call("generate_series", bounds)?;
+            let (extended, positions) = self.extend(input, "positions", positions);
+            input = extended;
+            lists.push((ORDINALITY, positions));
         }
-        let (list, unit) = (self.call(name, bounds)?, self.unit());
-        let ty = self.ty(list).element().unwrap_or(DataType::Null);
-        let (input, list) = self.extend(unit, "list", list);
-        let element = self.ir.scalars.new_column(name, ty);
-        let rel = self.ir.add(Rel::Unnest { input, lists: vec![(element, list)] });
-        Ok(Output { rel, columns: vec![(name.into(), element)] })
+        let element = |&(name, list): &(&str, ColumnId)| {
+            let ty = self.column_type(list).element().unwrap_or(DataType::Null);
+            (name.to_owned(), self.ir.scalars.new_column(name, ty))
+        };
+        let columns: Vec<_> = lists.iter().map(element).collect();
+        let lists =
+            columns.iter().zip(lists).map(|((_, element), (_, list))| (*element, list)).collect();
+        Ok(Output { rel: self.ir.add(Rel::Unnest { input, lists }), columns })
     }
 
     pub(in crate::binder) fn table_call(

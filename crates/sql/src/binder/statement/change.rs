@@ -33,6 +33,8 @@ pub(super) struct Edit {
     pub existing: Option<Existing>,
     /// The new row, or the old one where that is deleted.
     pub row: Vec<ScalarId>,
+    /// Whether any row may be added.
+    pub adds: bool,
     pub deletes: Deletes,
     /// The message of an error that the statement itself asks for.
     pub error: Option<ScalarId>,
@@ -49,6 +51,7 @@ pub(super) enum Deletes {
 #[derive(Default)]
 pub(super) struct Layout {
     pub row: Range<usize>,
+    pub columns: Vec<usize>,
     pub ordinal: Option<usize>,
     pub deleted: Option<usize>,
     pub violation: Option<usize>,
@@ -105,11 +108,12 @@ impl Binder<'_> {
         rows: Output,
         layout: Layout,
     ) -> Change {
-        let Layout { row, ordinal, deleted, violation, returning, follow_ups } = layout;
+        let Layout { row, columns, ordinal, deleted, violation, returning, follow_ups } = layout;
         Change {
             table,
             query: self.finish(rows),
             row,
+            columns,
             ordinal,
             deleted,
             violation,
@@ -157,7 +161,9 @@ impl Binder<'_> {
         edit.row = row.iter().map(|(_, column)| self.read(*column)).collect();
         let mut columns = Columns::default();
         if !matches!(edit.deletes, Deletes::All) {
-            layout.row = columns.extend(target.named(edit.row.clone()));
+            layout.columns = self.stored_columns(&edit);
+            let stored = layout.columns.iter().map(|&at| (row[at].0.clone(), edit.row[at]));
+            layout.row = columns.extend(stored);
             let violation = self.violation(target, &edit, &row)?;
             layout.violation = violation.map(|message| columns.push("violation", message));
         }
@@ -189,6 +195,15 @@ impl Binder<'_> {
         layout.returning = columns.extend(shown);
         let rel = projection.beside_input(&mut self.ir);
         Ok(self.project(rel, columns.0))
+    }
+
+    /// The columns that may get new values, and at least one.
+    fn stored_columns(&mut self, edit: &Edit) -> Vec<usize> {
+        let old =
+            edit.existing.as_ref().filter(|_| !edit.adds).map(|old| self.read_all(&old.columns));
+        let changes = |&at: &usize| old.as_ref().is_none_or(|old| edit.row[at] != old[at]);
+        let changed: Vec<_> = (0..edit.row.len()).filter(changes).collect();
+        if changed.is_empty() { vec![0] } else { changed }
     }
 
     /// The message of the first CHECK that the new row fails.

@@ -44,7 +44,7 @@ impl FollowUp {
 }
 
 impl Binder<'_> {
-    /// Adds to `columns` the old values that the steps need.
+    /// Adds to `columns` the values that the steps need.
     pub(super) fn follow_ups(
         &mut self,
         target: &Target,
@@ -66,7 +66,7 @@ impl Binder<'_> {
         };
         let mut steps = Vec::new();
         for key in table.definition.foreign_keys.iter().filter(|key| alters(&key.columns)) {
-            let values = key.columns.iter().map(|position| layout.row.start + position).collect();
+            let values = key.columns.iter().map(|&at| columns.push("new", edit.row[at])).collect();
             steps.push(follow_up(Step::CheckParents, table, key, values));
         }
         let Some(old) = &old else { return steps };

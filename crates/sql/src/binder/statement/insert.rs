@@ -21,7 +21,7 @@ impl Binder<'_> {
 
     pub(super) fn addition(&mut self, rows: Output) -> Edit {
         let row = self.read_all(&rows.ids());
-        Edit { rel: rows.rel, existing: None, row, deletes: Deletes::None, error: None }
+        Edit { rel: rows.rel, existing: None, row, adds: true, deletes: Deletes::None, error: None }
     }
 
     /// What the statement supplies, and the position in the table of each of its columns.
@@ -64,12 +64,25 @@ impl Binder<'_> {
             let mut row = |row: &Vec<Expr>| {
                 row.iter()
                     .zip(columns)
-                    .map(|(expr, column)| binder.value_for(column, expr))
+                    .map(|(expr, column)| binder.stored_value(column, expr))
                     .collect()
             };
             rows.iter().map(&mut row).collect()
         })?;
         Ok(self.values(columns.iter().map(|column| column.name.clone()).collect(), rows))
+    }
+
+    /// Converts a constant now, while its place and its column are known for an error to name.
+    fn stored_value(&mut self, column: &ColumnDefinition, expr: &Expr) -> Result<ScalarId> {
+        let value = self.value_for(column, expr)?;
+        let scalars = &mut self.ir.scalars;
+        if !scalars.is_constant(value) || scalars.as_literal(value).is_some() {
+            return Ok(value);
+        }
+        match self.context.evaluator.evaluate(scalars, value) {
+            Ok(constant) => Ok(scalars.literal(constant, column.ty.clone())),
+            Err(error) => Err(error.within(format!("column \"{}\"", column.name)).at(expr.span)),
+        }
     }
 
     /// A value to store, which may be DEFAULT.

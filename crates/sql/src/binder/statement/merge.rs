@@ -58,7 +58,7 @@ impl Binder<'_> {
                 },
             )?);
         }
-        self.apply_arms(pairs, number, existing, arms)
+        Ok(Edit { adds: has(Match::SourceOnly), ..self.apply_arms(pairs, number, existing, arms)? })
     }
 
     fn effect(
@@ -144,7 +144,7 @@ impl Binder<'_> {
             if deletes.is_empty() { Deletes::None } else { Deletes::Where(self.or(deletes)) };
         let no_error = self.null(&DataType::Varchar);
         let error = (!errors.is_empty()).then(|| self.case(errors, no_error));
-        Ok(Edit { rel, existing: Some(existing), row, deletes, error })
+        Ok(Edit { rel, existing: Some(existing), row, adds: true, deletes, error })
     }
 
     /// Of the rows that agree on `key`, the one with the lowest `number`. NULLs never agree.

@@ -25,7 +25,14 @@ impl Binder<'_> {
         let old = self.read_all(&existing.columns);
         let level = Level::over(scope, Clause::Other("UPDATE"));
         let row = self.within(level, |binder| binder.assigned(target, old, assignments))?;
-        Ok(Edit { rel, existing: Some(existing), row, deletes: Deletes::None, error: None })
+        Ok(Edit {
+            rel,
+            existing: Some(existing),
+            row,
+            adds: false,
+            deletes: Deletes::None,
+            error: None,
+        })
     }
 
     pub(super) fn delete(
@@ -46,7 +53,7 @@ impl Binder<'_> {
 
     pub(super) fn deletion(&mut self, rel: thalweg_plan::RelId, existing: Existing) -> Edit {
         let row = self.read_all(&existing.columns);
-        Edit { rel, existing: Some(existing), row, deletes: Deletes::All, error: None }
+        Edit { rel, existing: Some(existing), row, adds: false, deletes: Deletes::All, error: None }
     }
 
     /// A row of the target occurs once for each row of `others` with which it passes the filter.
