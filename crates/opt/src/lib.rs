@@ -28,5 +28,6 @@ mod search;
 mod switches;
 
 pub use api::*;
-pub use runner::{dependencies, optimize};
+pub use properties::Dependencies;
+pub use runner::{dependencies, derive_dependencies, optimize};
 pub use switches::{Description, Disabled, passes, rules};

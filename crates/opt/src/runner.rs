@@ -7,7 +7,7 @@ use thalweg_plan::physical::{NodeId, Plan};
 use crate::finish::{column_lifetimes, runtime_filters};
 use crate::passes::{PASSES, normalize};
 use crate::prelude::*;
-use crate::{Context, CustomPass, Dependency, Optimized, Trace, search};
+use crate::{Context, CustomPass, Dependencies, Dependency, Optimized, Trace, search};
 
 pub fn optimize(mut query: Query, context: &Context) -> Result<Optimized> {
     let before = run_custom_passes(context, |pass| pass.before(&mut query))?;
@@ -62,7 +62,14 @@ fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
     Ok(Optimized { plan, times, trace })
 }
 
-/// The functional dependencies among the columns of the query's result.
+/// The functional dependencies of the query's result, to ask about the columns of [`Query::output`].
+pub fn derive_dependencies(mut query: Query, context: &Context) -> Result<Dependencies> {
+    let mut runner = Runner::new(&mut query, context);
+    let root = runner.normalize(&query)?;
+    Ok(Dependencies::clone(runner.memo.dependencies(root)))
+}
+
+/// The same as a list of facts, with columns by name.
 pub fn dependencies(mut query: Query, context: &Context) -> Result<Vec<Dependency>> {
     let mut runner = Runner::new(&mut query, context);
     let root = runner.normalize(&query)?;

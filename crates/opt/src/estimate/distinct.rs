@@ -48,7 +48,13 @@ impl Memo<'_> {
         if columns.is_empty() {
             return Distinct::all(1.0);
         }
-        let Distinct { count, domain } = with_stack(|| self.estimate_distinct(rel, columns));
+        let key = (rel, columns.clone());
+        let known = self.statistics.distinct.borrow().get(&key).copied();
+        let Distinct { count, domain } = known.unwrap_or_else(|| {
+            let estimate = with_stack(|| self.estimate_distinct(rel, columns));
+            self.statistics.distinct.borrow_mut().insert(key, estimate);
+            estimate
+        });
         let count = count.min(domain).min(self.rows(rel)).max(1.0);
         Distinct { count, domain: domain.max(count) }
     }
@@ -165,11 +171,7 @@ impl Memo<'_> {
                 )
             }
             ScanSource::Table(table) if self.statistics.may_sample.get() => {
-                let mut known = self.statistics.distinct.borrow_mut();
-                let ask = |(_, positions): &(_, Vec<usize>)| {
-                    sampled_distinct(self.table(table), positions)
-                };
-                Distinct::all(*known.entry((table, positions)).or_insert_with_key(ask))
+                Distinct::all(sampled_distinct(self.table(table), &positions))
             }
             ScanSource::Table(table) => {
                 let values =

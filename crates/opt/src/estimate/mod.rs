@@ -22,7 +22,7 @@ pub struct Statistics {
     pub may_sample: Cell<bool>,
     /// Predicates of which a weaker copy was pushed down, with the share that they still keep.
     pub anticipated: Map<ScalarId, f64>,
-    distinct: RefCell<Map<(TableId, Vec<usize>), f64>>,
+    distinct: RefCell<Map<(RelId, ColumnSet), Distinct>>,
 }
 
 /// How the rows of a join's left side match.

@@ -85,14 +85,22 @@ impl Memo<'_> {
         let Some(&input) = inputs.iter().find(|&&input| self.output(input).contains(column)) else {
             return OPEN_RANGE;
         };
-        let is_made_here = self.made_by(input).contains(column) && !matches!(self[input], Rel::Scan { .. });
-        let ends = self.range(input, column).ints().filter(|_| !is_made_here);
+        let is_upper_bound = matches!(comparison, Comparison::Lt | Comparison::LtEq);
+        if let Rel::Window { partition, calls, .. } = &self[input]
+            && lookup(calls, column).is_some_and(|over| RANKINGS.contains(&&*over.call.name))
+            && let Some(places) = value.as_int().filter(|_| is_upper_bound)
+        {
+            return (places as f64 * self.distinct(input, partition).count / self.rows(input))
+                .min(1.0);
+        }
+        // The bounds of a count, or of a hash, say nothing of where its values lie.
+        let is_telling = |&(min, max): &(i128, i128)| max.abs_diff(min) < 1 << 60;
+        let ends = self.range(input, column).ints().filter(is_telling);
         let Some(((min, max), value)) = ends.zip(value.as_int()) else {
             let is_aggregate = matches!(self[input], Rel::Aggregate { .. });
             return if is_aggregate && value.as_int() != Some(0) { OUTLIERS } else { OPEN_RANGE };
         };
         let below = (value as f64 - min as f64 + 0.5) / (max as f64 - min as f64 + 1.0);
-        let is_upper_bound = matches!(comparison, Comparison::Lt | Comparison::LtEq);
         (if is_upper_bound { below } else { 1.0 - below }).clamp(f64::EPSILON, 1.0)
     }
 }

@@ -31,7 +31,7 @@ impl Pruner<'_, '_> {
         if let Some(input) = self.bypass(rel, &demand) {
             return self.prune(input, demand);
         }
-        let mut node = self.memo[rel].clone();
+        let mut node = self.as_semi_join(rel, &demand).unwrap_or_else(|| self.memo[rel].clone());
         drop_unused_outputs(&mut node, &demand.columns);
         match &node {
             Rel::Scan { source: ScanSource::Cte(cte), columns } => {
@@ -83,6 +83,28 @@ impl Pruner<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// An inner join as a semi join, if nothing sees more of one table than whether it matches. A
+    /// table that is joined to several others stays, as a semi join would have to wait for them all.
+    fn as_semi_join(&self, rel: RelId, demand: &Demand) -> Option<Rel> {
+        let memo = &*self.memo;
+        let Rel::Join { kind: JoinKind::Inner, left, right, ref on } = memo[rel] else {
+            return None;
+        };
+        if demand.duplicates
+            || on.len() != 1
+            || memo.is_lateral(left, right)
+            || !memo.allows("join_elimination")
+        {
+            return None;
+        }
+        let is_only_tested = |side: RelId| {
+            !demand.columns.intersects(memo.output(side)) && !memo.contains(side, Contains::JOIN)
+        };
+        let (left, right) =
+            [(left, right), (right, left)].into_iter().find(|sides| is_only_tested(sides.1))?;
+        Some(Rel::Join { kind: JoinKind::Semi, left, right, on: on.clone() })
     }
 
     /// Turns the demand on `node` into that on its inputs.

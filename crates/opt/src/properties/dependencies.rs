@@ -66,6 +66,35 @@ impl Dependencies {
         to.is_subset(&self.dependents(from))
     }
 
+    /// Every subset of `among` that fixes `to` and has no column to spare.
+    pub fn determinants(&self, to: &ColumnSet, among: &ColumnSet) -> Vec<ColumnSet> {
+        let minimal = |mut columns: ColumnSet| {
+            for column in columns.clone().iter() {
+                columns.remove(column);
+                if !self.determines(&columns, to) {
+                    columns.insert(column);
+                }
+            }
+            columns
+        };
+        // Each further determinant lacks a column of each one that is known.
+        let (mut found, mut pending, mut seen) =
+            (Vec::<ColumnSet>::new(), vec![among.clone()], Vec::new());
+        while let Some(allowed) = pending.pop() {
+            if seen.contains(&allowed) || !self.determines(&allowed, to) {
+                continue;
+            }
+            let known = found.iter().find(|known| known.is_subset(&allowed)).cloned();
+            let determinant = known.unwrap_or_else(|| {
+                found.push(minimal(allowed.clone()));
+                found[found.len() - 1].clone()
+            });
+            pending.extend(determinant.iter().map(|column| allowed.minus(&ColumnSet::of(column))));
+            seen.push(allowed);
+        }
+        found
+    }
+
     /// A subset of `columns` that fixes the rest and has no column to spare. Columns are tried for
     /// removal in the order of `candidates`.
     pub fn reduce(
@@ -185,5 +214,44 @@ impl Dependencies {
             ..rule.clone()
         });
         Dependencies { rules: rules.collect(), equal: self.equal.clone(), keys: Vec::new() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(ids: &[u32]) -> ColumnSet {
+        ids.iter().map(|&id| ColumnId(id)).collect()
+    }
+
+    /// (0, 1) -> 2, 2 -> 3, 4 ~> 3, and 1 = 5.
+    fn example() -> Dependencies {
+        let mut dependencies = Dependencies::default();
+        dependencies.add(set(&[0, 1]), &set(&[2]), true);
+        dependencies.add(set(&[2]), &set(&[3]), true);
+        dependencies.add(set(&[4]), &set(&[3]), false);
+        dependencies.add_equal(ColumnId(1), ColumnId(5));
+        dependencies
+    }
+
+    #[test]
+    fn the_closure_follows_strict_dependencies_and_equalities() {
+        assert_eq!(example().dependents(&set(&[0, 5])), set(&[0, 1, 2, 3, 5]));
+        assert_eq!(example().dependents(&set(&[4])), set(&[4]));
+    }
+
+    #[test]
+    fn determinants_are_all_the_minimal_sets() {
+        let mut found = example().determinants(&set(&[3]), &set(&[0, 1, 2, 4, 5]));
+        found.sort_by_key(|columns| columns.iter().collect_vec());
+        assert_eq!(found, [set(&[0, 1]), set(&[0, 5]), set(&[2])]);
+    }
+
+    #[test]
+    fn padding_keeps_only_a_determinant_with_a_value_strict() {
+        let padded = example().padded(&set(&[0]));
+        assert!(padded.determines(&set(&[0, 1]), &set(&[2])));
+        assert!(!padded.determines(&set(&[2]), &set(&[3])));
     }
 }

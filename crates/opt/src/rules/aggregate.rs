@@ -171,4 +171,22 @@ impl Memo<'_> {
         let parts = self.aggregate(input, grouping.clone(), [others, stages.partials].concat());
         Some(self.project(parts, averages.iter().map(|(column, _)| *column).zip(values).collect()))
     }
+
+    /// The number of rows of `input`, if it is proved and all `aggregates` are count(*).
+    pub fn known_count(&self, input: RelId, aggregates: &[Aggregation]) -> Option<u64> {
+        let counts_rows =
+            |call: &AggregateCall| &*call.name == "count" && call.columns_read().next().is_none();
+        let rows = self.properties(input).min_rows;
+        let is_exact = rows == self.properties(input).max_rows && i64::try_from(rows).is_ok();
+        (is_exact
+            && !self.contains(input, Contains::VOLATILE)
+            && aggregates.iter().all(|(_, call)| counts_rows(call)))
+        .then_some(rows)
+    }
+
+    pub fn row_of_counts(&mut self, aggregates: &[Aggregation], rows: u64) -> RelId {
+        let count = self.scalars.literal(Value::Int(rows.into()), DataType::BigInt);
+        let columns = aggregates.iter().map(|(column, _)| *column).collect();
+        self.build(Rel::Values { columns, rows: vec![vec![count; aggregates.len()]] })
+    }
 }

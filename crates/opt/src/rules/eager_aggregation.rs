@@ -150,9 +150,7 @@ impl Memo<'_> {
                 let taken = self.take_out(left, early, later)?;
                 let conditions = self.with_test(kind, on);
                 let read = self.columns_in(&conditions).minus(self.output(right));
-                if kind == JoinKind::Single
-                    || !self.all_safe(&conditions)
-                {
+                if kind == JoinKind::Single || !self.all_safe(&conditions) {
                     return None;
                 }
                 return Some(match taken {

@@ -60,6 +60,12 @@ impl Memo<'_> {
         })
     }
 
+    pub fn safe_or_join_keys(&self, predicates: &[ScalarId]) -> Option<Vec<ScalarId>> {
+        non_empty(
+            predicates.iter().copied().filter(|&p| self.is_safe(p) || self.may_be_join_key(p)),
+        )
+    }
+
     /// The safe predicates that do not read `rel`.
     pub fn safe_and_blind_to(&self, predicates: &[ScalarId], rel: RelId) -> Vec<ScalarId> {
         predicates.iter().copied().filter(|&p| self.is_safe(p) && !self.reads(p, rel)).collect()

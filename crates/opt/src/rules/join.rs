@@ -57,6 +57,56 @@ impl Memo<'_> {
         JoinKind::Mark { marker, test: (!rest.is_empty()).then(|| self.and(rest)) }
     }
 
+    /// Whether a mark join tests an inequality against rows that have not been grouped for it, and
+    /// matches them by equalities alone.
+    pub fn tests_inequality_with_rows(
+        &self,
+        test: ScalarId,
+        left: RelId,
+        right: RelId,
+        on: &[ScalarId],
+    ) -> bool {
+        use Comparison::*;
+        let comparison = |predicate| self.as_join_comparison(predicate, left, right);
+        let Some((_, Lt | LtEq | Gt | GtEq, tested)) = comparison(test) else { return false };
+        let is_extreme = |rel: RelId| {
+            matches!(self[rel], Rel::Aggregate { .. })
+                && self.scalars.columns(tested).is_subset(&self.made_by(rel))
+        };
+        !is_extreme(right)
+            && !self.has_at_most_one_row(right)
+            && !self.is_lateral(left, right)
+            && self.is_safe_over(tested, &[right])
+            && self.are_exact(&self.columns_in(on))
+            && on.iter().all(|&predicate| matches!(comparison(predicate), Some((_, Eq | Same, _))))
+    }
+
+    pub fn mark_against_extremes(
+        &mut self,
+        marker: ColumnId,
+        test: ScalarId,
+        left: RelId,
+        right: RelId,
+        on: &[ScalarId],
+    ) -> Option<RelId> {
+        let (probe, comparison, tested) = self.as_join_comparison(test, left, right)?;
+        let mut keys = self.columns_in(on).intersection(self.output(right));
+        let is_null = self.is_null(tested);
+        let (rows, tested) = self.with_column(right, tested);
+        let (rows, is_null) = self.with_column(rows, is_null);
+        keys.insert(is_null);
+        let name =
+            if matches!(comparison, Comparison::Lt | Comparison::LtEq) { "max" } else { "min" };
+        let extreme = self.scalars.copy_column(tested);
+        let aggregates = vec![(extreme, AggregateCall::new(name, vec![tested]))];
+        // No rule may drop this grouping, or this one would fire again.
+        let extremes =
+            self.intern(Rel::Aggregate { input: rows, grouping: Grouping::By(keys), aggregates });
+        let extreme = self.scalars.column(extreme);
+        let test = Some(self.compare(comparison, probe, extreme));
+        Some(self.join(JoinKind::Mark { marker, test }, left, extremes, on.to_vec()))
+    }
+
     pub fn is_set_in_every_match(&self, column: ColumnId, right: RelId, on: &[ScalarId]) -> bool {
         self.output(right).contains(column)
             && (self.not_null(right).contains(column) || self.rejected(on).contains(column))

@@ -7,6 +7,9 @@ pub struct Domain {
     left: RelId,
     /// Pairs of an outer column and the column of `left` that holds its values.
     sources: Vec<(ColumnId, ColumnId)>,
+    /// For outer columns in which equal values can differ, like 0.0 and -0.0, a further one with their
+    /// text. It keeps such values apart.
+    spellings: Vec<(ColumnId, ColumnId)>,
     /// Whether the right side must see no value that the left side lacks.
     is_exact: bool,
     /// The left side as a CTE, once the domain has been needed. Both the join and the domain then
@@ -15,8 +18,28 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn new(left: &Unnested, is_exact: bool) -> Domain {
-        Domain { left: left.rel, sources: left.bound.clone(), is_exact, shared: None }
+    /// Adds to `left` the spelling of each outer column that needs one.
+    pub fn new(memo: &mut Memo, left: &mut Unnested, is_exact: bool) -> Domain {
+        let mut spellings = Vec::new();
+        for (outer, source) in left.bound.clone() {
+            if !memo.scalars[source].ty.equal_means_identical() {
+                let value = memo.scalars.column(source);
+                let text = memo.convert(value, &DataType::Varchar);
+                let (rel, spelling) = memo.with_column(left.rel, text);
+                left.rel = rel;
+                left.bound.push((spelling, spelling));
+                spellings.push((outer, spelling));
+            }
+        }
+        Domain { left: left.rel, sources: left.bound.clone(), spellings, is_exact, shared: None }
+    }
+
+    /// `outer`, and the spellings that go with it.
+    pub fn complete(&self, outer: &ColumnSet) -> ColumnSet {
+        outer
+            .iter()
+            .chain(outer.iter().filter_map(|column| lookup(&self.spellings, column).copied()))
+            .collect()
     }
 
     pub fn is_exact(&self) -> bool {
@@ -56,7 +79,7 @@ impl Domain {
         predicates: &[ScalarId],
     ) -> Unnested {
         let all = columns_of(&self.sources);
-        let mut missing = read.intersection(&all).minus(&input.outer());
+        let mut missing = self.complete(read).intersection(&all).minus(&input.outer());
         for &predicate in predicates.iter().filter(|_| !self.is_exact) {
             let Scalar::Compare(Comparison::Eq | Comparison::Same, a, b) = memo[predicate] else {
                 continue;

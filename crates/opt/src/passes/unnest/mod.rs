@@ -96,8 +96,8 @@ impl Unnester<'_, '_> {
     ) -> Unnested {
         let sources =
             self.outer_columns(right).iter().map(|outer| (outer, left.resolve(outer))).collect();
-        let keys = Unnested { rel: left.rel, bound: sources };
-        let mut domain = Domain::new(&keys, is_exact || self.can_fail(right));
+        let mut keys = Unnested { rel: left.rel, bound: sources };
+        let mut domain = Domain::new(self.memo, &mut keys, is_exact || self.can_fail(right));
         let on = left.rename(self.memo, on);
         let joined = match *self.memo.node(right) {
             // Here the left side itself supplies the outer values for which there are no rows.

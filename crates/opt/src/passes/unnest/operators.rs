@@ -47,9 +47,12 @@ impl Unnester<'_, '_> {
                     left.bound.into_iter().chain(right.bound).unique_by(|pair| pair.0).collect();
                 self.filter(Unnested { rel, bound }, &on, domain)
             }
-            Rel::Join { kind: JoinKind::Full, left, right, on } => {
-                self.full_join([left, right], &on, &self.outer_columns(rel), domain)
-            }
+            Rel::Join { kind: JoinKind::Full, left, right, on } => self.full_join(
+                [left, right],
+                &on,
+                &domain.complete(&self.outer_columns(rel)),
+                domain,
+            ),
             // The left rows are kept or dropped for each outer value, so they must come with all.
             Rel::Join { left, right, .. } | Rel::AsOfJoin { left, right, .. } => {
                 let right = self.push(right, domain);
@@ -173,6 +176,7 @@ impl Unnester<'_, '_> {
         outer: &ColumnSet,
         domain: &mut Domain,
     ) -> Unnested {
+        let outer = &domain.complete(outer);
         for (input, sources) in &mut inputs {
             let pushed = self.push_and_bind(*input, domain, outer);
             *input = pushed.rel;

@@ -222,7 +222,8 @@ impl Graph {
 
     /// Whether `scalar` can be evaluated on any combination of the leaves' rows.
     fn is_safe(&self, memo: &Memo, scalar: ScalarId) -> bool {
-        memo.is_safe(scalar) || memo.is_safe_over(scalar, &self.relations(self.leaves_read(memo, scalar)))
+        memo.is_safe(scalar)
+            || memo.is_safe_over(scalar, &self.relations(self.leaves_read(memo, scalar)))
     }
 
     fn relations(&self, leaves: Set) -> Vec<RelId> {
@@ -238,22 +239,39 @@ impl Graph {
         }
         let is_earlier = |leaves: Set| leaves != scope && is_subset(leaves, scope);
         let inner = flattened.predicates.iter().filter(|(_, above)| is_earlier(*above));
-        let mut links = inner.map(|&(predicate, _)| self.leaves_read(memo, predicate)).collect_vec();
-        let attached = flattened.leaves.iter().enumerate().filter_map(|(at, leaf)| Some(leaf.attached_by?.1 | single(at)));
+        let mut links =
+            inner.map(|&(predicate, _)| self.leaves_read(memo, predicate)).collect_vec();
+        let attached = flattened
+            .leaves
+            .iter()
+            .enumerate()
+            .filter_map(|(at, leaf)| Some(leaf.attached_by?.1 | single(at)));
         links.extend(attached.filter(|&leaves| is_subset(leaves, scope)));
-        while let Some(link) = links.iter().find(|&&link| link & needed != 0 && !is_subset(link, needed)) {
+        while let Some(link) =
+            links.iter().find(|&&link| link & needed != 0 && !is_subset(link, needed))
+        {
             needed |= link;
         }
         needed
     }
 
-    fn add_predicate(&mut self, memo: &Memo, flattened: &Flattened, predicate: ScalarId, scope: Set) {
+    fn add_predicate(
+        &mut self,
+        memo: &Memo,
+        flattened: &Flattened,
+        predicate: ScalarId,
+        scope: Set,
+    ) {
         let read = self.leaves_read(memo, predicate);
         let (mut a, mut b, mut is_key) = (0, 0, false);
         if let Scalar::Compare(comparison, left, right) = memo[predicate] {
             [a, b] = [left, right].map(|side| self.needed_by_key(memo, flattened, side, scope));
             is_key = memo.may_be_join_key(predicate) && a & b == 0;
-            if is_key && comparison == Comparison::Eq && (a | b).count_ones() == 2 && read & self.attached == 0 {
+            if is_key
+                && comparison == Comparison::Eq
+                && (a | b).count_ones() == 2
+                && read & self.attached == 0
+            {
                 let class = self.class_of(memo, a, left);
                 let other = self.class_of(memo, b, right);
                 return self.merge_classes(class, other);
@@ -351,7 +369,7 @@ impl Graph {
                 continue;
             };
             is_hashed = true;
-can_fail |= !self.is_safe(memo, outer);
+            can_fail |= !self.is_safe(memo, outer);
             let source = self.leaves_read(memo, outer);
             if comparison == Comparison::Eq && source.is_power_of_two() && on.contains(&predicate) {
                 let class = self.class_of(memo, source, outer);
