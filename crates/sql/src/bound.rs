@@ -145,7 +145,6 @@ pub enum IfExists {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "a statement makes just one")]
 pub enum Object {
     Schema,
     /// The query, if any, returns the first rows in the table's order and types.

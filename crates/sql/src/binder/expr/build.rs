@@ -107,7 +107,7 @@ impl Binder<'_> {
     ) -> Result<ScalarId> {
         use Comparison::*;
         let is_equality = matches!(comparison, Eq | NotEq | Same | Distinct);
-        let meeting = if is_equality { Meeting::Equality } else { Meeting::Expression };
+        let meeting = if is_equality { Meeting::Equality } else { Meeting::Inequality };
         let sides = self.unify(&[left.into(), right.into()], meeting)?;
         Ok(self.ir.scalars.compare(comparison, sides[0], sides[1]))
     }

@@ -31,7 +31,7 @@ impl Binder<'_> {
 
     pub(super) fn between(&mut self, parts: &[Expr; 3]) -> Result<ScalarId> {
         let parts = self.operands(parts)?;
-        let parts = self.unify(&parts, Meeting::Expression)?;
+        let parts = self.unify(&parts, Meeting::Inequality)?;
         self.once(parts[0].into(), |binder, input| {
             let above = binder.ir.scalars.compare(Comparison::GtEq, input.id, parts[1]);
             let below = binder.ir.scalars.compare(Comparison::LtEq, input.id, parts[2]);

@@ -188,7 +188,7 @@ impl Binder<'_> {
         if let (FrameUnit::Range, [(key, _)]) = (frame.unit, &mut window.ordering[..]) {
             let values: Vec<_> = [key].into_iter().chain(offsets(&mut window.bounds)).collect();
             let operands: Vec<_> = values.iter().map(|value| (**value).into()).collect();
-            let unified = self.unify(&operands, Meeting::Expression)?;
+            let unified = self.unify(&operands, Meeting::Inequality)?;
             values.into_iter().zip(unified).for_each(|(value, unified)| *value = unified);
         }
         Ok(())
