@@ -1,6 +1,7 @@
 //! What the connections to one database share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
@@ -78,6 +79,16 @@ impl Workspace {
         let mut reservation = self.memory.reservation("a table");
         reservation.grow(bytes)?;
         Ok(reservation)
+    }
+
+    /// Waits for work that cannot be interrupted, and on an interrupt leaves it to end unheeded.
+    pub fn wait_for(&self, work: fn()) -> Result<()> {
+        let worker = std::thread::spawn(work);
+        while !worker.is_finished() {
+            self.interrupt.check()?;
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(())
     }
 
     /// Works on the items in parallel, and returns the results in their order.

@@ -7,6 +7,7 @@ use thalweg_sql::{IfExists, ObjectKind};
 use thalweg_vector::Batch;
 use thalweg_vector::arrow::{field_type, from_arrow};
 use tpchgen::generators::*;
+use tpchgen::text::TextPool;
 use tpchgen_arrow::*;
 
 use super::create::make_room;
@@ -48,6 +49,8 @@ const GENERATORS: [Generator; 8] = generators! {
 
 pub fn run(scope: &mut Scope, call: &TableCall) -> Result<()> {
     let (scale, if_exists) = options(call)?;
+    // All generators draw on one text, which takes a second to compose.
+    scope.workspace.wait_for(|| _ = TextPool::get_or_init_default())?;
     for generator in &GENERATORS {
         let name = scope.snapshot.place_for(ObjectKind::Table, &[generator.table.into()], false)?;
         make_room(scope, ObjectKind::Table, &name, if_exists)?;

@@ -93,41 +93,27 @@ impl KeyIndex {
         rows: Vec<SegmentRows>,
         workspace: &Workspace,
     ) -> Result<KeyIndex> {
-        const ENTRIES_PER_TASK: usize = 64 * 1024;
         let count: usize = rows.iter().map(|(_, rows)| rows.len()).sum();
-        let mut memory = workspace.reserve(count * size_of::<Entry>())?;
-        let mut entries = workspace.map(rows, |rows| Ok(self.entries_for(table, rows)))?.concat();
-        if entries.is_empty() {
-            return Ok(self);
-        }
-        workspace.sort(&mut entries);
-        for same_hash in entries.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
-            same_hash.iter().try_for_each(|&entry| self.check(table, entry, same_hash))?;
-        }
-        workspace.map(entries.chunks(ENTRIES_PER_TASK).collect(), |entries| {
-            let check = |run: &Arc<Run>| {
-                entries
-                    .iter()
-                    .try_for_each(|&entry| self.check(table, entry, run.with_hash(entry.0)))
-            };
-            self.runs.iter().try_for_each(check)
+        let _scratch = workspace.reserve(count * size_of::<Entry>())?;
+        let parts = workspace.map(rows, |rows| Ok(self.entries_for(table, rows)))?;
+        let parts: Vec<_> = parts.iter().map(Vec::as_slice).collect();
+        let mut run = Run::merged(&parts, workspace, |entries| {
+            for same_hash in entries.chunk_by(|a, b| a.0 == b.0) {
+                let older = self.runs.iter().map(|run| run.with_hash(same_hash[0].0));
+                for leads in older.chain([same_hash]) {
+                    same_hash.iter().try_for_each(|&entry| self.check(table, entry, leads))?;
+                }
+            }
+            Ok(())
         })?;
 
-        while let Some(run) = self.runs.pop_if(|run| run.entries.len() <= 2 * entries.len()) {
-            memory.grow(size_of_val(&*run.entries))?;
-            entries.extend(&run.entries);
-            // The stable sort merges two sorted runs in linear time.
-            entries.sort();
-            // A key that is deleted and added again and again must not pile up leads.
-            entries.dedup_by(|later, earlier| {
-                let is_stale = later.0 == earlier.0 && table.locate(earlier.1).is_none();
-                if is_stale {
-                    *earlier = *later;
-                }
-                later == earlier
-            });
+        while let Some(older) = self.runs.pop_if(|it| it.entries.len() <= 2 * run.entries.len()) {
+            run = Run::merged(&[&older.entries, &run.entries], workspace, |entries| {
+                drop_stale_repeats(table, entries);
+                Ok(())
+            })?;
         }
-        self.runs.push(Arc::new(Run { entries, _memory: memory }));
+        self.runs.extend((!run.entries.is_empty()).then(|| Arc::new(run)));
         Ok(self)
     }
 
@@ -136,10 +122,12 @@ impl KeyIndex {
         let segment = &table.segments[at];
         let key: Vec<_> = self.columns().map(|column| segment.vector(column).take(&rows)).collect();
         let (hashes, valid) = (ops::hash_rows(&key), ops::joint_validity(&key));
-        (0..rows.len())
+        let mut entries: Vec<_> = (0..rows.len())
             .filter(|&row| valid.as_ref().is_none_or(|valid| valid.get(row)))
             .map(|row| (hashes[row], segment.ordinals().start + i64::from(rows[row])))
-            .collect()
+            .collect();
+        entries.sort_unstable();
+        entries
     }
 
     fn check(&self, table: &TableData, (_, ordinal): Entry, leads: &[Entry]) -> Result<()> {
@@ -165,7 +153,47 @@ impl KeyIndex {
     }
 }
 
+/// A key that is deleted and added again and again must not pile up leads.
+fn drop_stale_repeats(table: &TableData, entries: &mut Vec<Entry>) {
+    entries.dedup_by(|later, earlier| {
+        if later.0 == earlier.0 && table.locate(earlier.1).is_none() {
+            *earlier = *later;
+        }
+        later == earlier
+    });
+}
+
 impl Run {
+    /// Merges sorted parts. Each range of hashes is a task, which `review`s its sorted entries.
+    fn merged(
+        parts: &[&[Entry]],
+        workspace: &Workspace,
+        review: impl Fn(&mut Vec<Entry>) -> Result<()> + Sync,
+    ) -> Result<Run> {
+        const ENTRIES_PER_TASK: usize = 128 * 1024;
+        let count: usize = parts.iter().map(|part| part.len()).sum();
+        let tasks = count.div_ceil(ENTRIES_PER_TASK);
+        let task_of = |entry: &Entry| ((u128::from(entry.0) * tasks as u128) >> 64) as usize;
+        let merge = |task: usize| {
+            let mut entries = Vec::new();
+            for part in parts {
+                let [start, end] =
+                    [task, task + 1].map(|it| part.partition_point(|e| task_of(e) < it));
+                entries.extend_from_slice(&part[start..end]);
+            }
+            // The stable sort finds the sorted stretches, and only merges them.
+            entries.sort();
+            review(&mut entries).map(|()| entries)
+        };
+
+        let _memory = workspace.reserve(count * size_of::<Entry>())?;
+        let mut entries = Vec::with_capacity(count);
+        for round in Vec::from_iter(0..tasks).chunks(4 * workspace.threads()) {
+            workspace.map(round.to_vec(), merge)?.iter().for_each(|part| entries.extend(part));
+        }
+        Ok(Run { entries, _memory })
+    }
+
     fn with_hash(&self, hash: u64) -> &[Entry] {
         let rest = &self.entries[self.entries.partition_point(|entry| entry.0 < hash)..];
         &rest[..rest.iter().take_while(|entry| entry.0 == hash).count()]

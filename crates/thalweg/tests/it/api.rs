@@ -117,6 +117,20 @@ fn a_panic_fails_one_statement() {
 }
 
 #[test]
+fn the_manuals_examples_run() {
+    let read = |path| std::fs::read_to_string(format!("../../{path}")).unwrap();
+    let sql_of = |page: String| -> String {
+        page.split("```").filter_map(|block| block.strip_prefix("sql\n")).collect()
+    };
+    let pages = ["docs/tables.md", "docs/plans.md"].map(read).map(sql_of);
+    for script in pages.into_iter().chain([read("examples/tour.sql")]) {
+        assert!(script.contains(';'));
+        let small = script.replace("sf = ", "sf = 0.01 * ");
+        assert_eq!(Database::new().connect().execute(&small), Ok(()), "{script}");
+    }
+}
+
+#[test]
 fn a_json_plan_has_estimates_and_under_analyze_rows() {
     let mut connection = Database::new().connect();
     let query = "SELECT count(*) FROM range(100) a JOIN range(10) b ON a.range = b.range % 5";
