@@ -1,10 +1,13 @@
 //! Ordering rows by their keys.
 //!
-//! Keys become levels of words that compare as the keys do. Rows are sorted by the first word, and
-//! only those that tie go on to the next, so most comparisons are of two integers side by side.
+//! Keys become levels of bits that compare as the keys do. An item holds the next digit of those
+//! bits above its row's position, so sorting items is sorting plain integers. Only the rows that tie
+//! on a digit go on to the next.
+
+use std::ops::{BitOr, Shl, Shr};
 
 use thalweg_plan::{Comparison, SortOrder, with_stack};
-use thalweg_vector::{Data, Dictionary, Ints, Strings, Vector, ops};
+use thalweg_vector::{Data, Dictionary, Ints, Strings, Vector, ops, simd};
 
 use super::coding::ordinals;
 use super::packing::{Domain, Packing};
@@ -19,50 +22,61 @@ const LEAST_SHARED_ROWS: usize = 16 * 1024;
 /// The positions of `rows` rows in sorted order. Rows that tie keep their order.
 pub fn sorted_rows(keys: &[(Vector, SortOrder)], rows: usize) -> Vec<u32> {
     let levels = levels(keys, rows);
-    if levels.is_empty() {
-        return (0..rows as u32).collect();
+    let row_bits = rows.max(1).ilog2() + 1;
+    match &levels[..] {
+        [] => (0..rows as u32).collect(),
+        // Each digit of text costs a cache miss, which makes longer digits worth larger items.
+        levels if levels.iter().any(|level| matches!(level, Level::Text { .. })) => {
+            Sorter { row_bits: 64 }.sorted_rows::<u128>(levels, rows)
+        }
+        levels => Sorter { row_bits }.sorted_rows::<u64>(levels, rows),
     }
-    let mut items: Vec<Item> = (0..rows as u32).map(Item::from).collect();
-    refine(&mut items, &levels, 0);
-    items.iter().map(|&item| item as u32).collect()
 }
 
-/// A word above a row's position.
-type Item = u128;
+trait Item:
+    Copy
+    + Ord
+    + Send
+    + From<u64>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+    + BitOr<Output = Self>
+{
+    const BITS: u32;
+    fn low_word(self) -> u64;
+}
+
+impl Item for u64 {
+    const BITS: u32 = 64;
+    fn low_word(self) -> u64 {
+        self
+    }
+}
+
+impl Item for u128 {
+    const BITS: u32 = 128;
+    fn low_word(self) -> u64 {
+        self as u64
+    }
+}
 
 enum Level {
-    Words(Vec<u64>),
-    /// As many words as it takes, each of [`Level::STEP`] bytes and a count of those left.
-    Text {
-        strings: Strings,
-        descending: bool,
-    },
+    /// The low `bits` bits of each word count.
+    Words { words: Vec<u64>, bits: u32 },
+    /// Each digit has [`TEXT_STEP`] bytes, and a count of those left.
+    Text { strings: Strings, descending: bool },
 }
 
-impl Level {
-    const STEP: usize = 7;
+const TEXT_STEP: usize = 7;
 
-    #[inline(always)]
-    fn word(&self, row: usize, offset: usize) -> u64 {
-        match self {
-            Level::Words(words) => words[row],
-            Level::Text { strings, descending } => {
-                let rest = &strings.get(row)[offset..];
-                let bytes = rest.first_chunk().copied().unwrap_or_else(|| {
-                    std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
-                });
-                let word =
-                    u64::from_be_bytes(bytes) & !0xFF | rest.len().min(Level::STEP + 1) as u64;
-                if *descending { !word } else { word }
-            }
-        }
-    }
-
-    /// Whether strings that tie on `word` have more to compare.
-    fn goes_on(&self, word: u64) -> bool {
-        let Level::Text { descending, .. } = self else { return false };
-        usize::from(if *descending { !word } else { word } as u8) > Level::STEP
-    }
+#[inline(always)]
+fn text_digit(rest: &[u8], descending: bool) -> u64 {
+    let bytes = rest
+        .first_chunk()
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+    let digit = u64::from_be_bytes(bytes) & !0xFF | rest.len().min(TEXT_STEP + 1) as u64;
+    if descending { !digit } else { digit }
 }
 
 fn levels(keys: &[(Vector, SortOrder)], rows: usize) -> Vec<Level> {
@@ -72,7 +86,10 @@ fn levels(keys: &[(Vector, SortOrder)], rows: usize) -> Vec<Level> {
         let packing = Packing::new(fixed.iter().map(|(key, order)| (Domain::of(key), *order)));
         let keys: Vec<Vector> = fixed.drain(..).map(|(key, _)| key).collect();
         let words = (0..packing.word_count()).filter(|&word| packing.bits(word) > 0);
-        parallel_map(words, |word| Level::Words(packing.pack(word, &keys, rows)))
+        parallel_map(words, |word| Level::Words {
+            words: packing.pack(word, &keys, rows),
+            bits: packing.bits(word),
+        })
     };
     for (key, order) in keys {
         if let Some(ordinals) = ordinals(key).or_else(|| entry_ranks(key)) {
@@ -117,45 +134,98 @@ pub fn comparable_bytes(key: &Vector) -> Strings {
     strings.with_views(views)
 }
 
-/// Sorts rows that tie on everything before byte `offset` of the first of `levels`.
-fn refine(items: &mut [Item], levels: &[Level], offset: usize) {
-    let Some(level) = levels.first() else { return };
-    for item in items.iter_mut() {
-        let row = *item as u32;
-        *item = u128::from(level.word(row as usize, offset)) << 64 | u128::from(row);
+#[derive(Clone, Copy)]
+struct Sorter {
+    /// How many low bits of an item hold its row.
+    row_bits: u32,
+}
+
+impl Sorter {
+    fn sorted_rows<I: Item>(self, levels: &[Level], rows: usize) -> Vec<u32> {
+        let mut items: Vec<I> = (0..rows as u64).map(I::from).collect();
+        self.refine(&mut items, levels, 0);
+        items.iter().map(|&item| self.row(item) as u32).collect()
     }
-    sort(items);
-    if levels.len() == 1 && matches!(level, Level::Words(_)) {
-        return;
+
+    #[inline(always)]
+    fn row<I: Item>(self, item: I) -> usize {
+        (item.low_word() & u64::MAX >> (64 - self.row_bits)) as usize
     }
-    let refine_ties = |part: &mut [Item]| {
-        for ties in part.chunk_by_mut(|a, b| a >> 64 == b >> 64).filter(|ties| ties.len() > 1) {
-            with_stack(|| match level.goes_on((ties[0] >> 64) as u64) {
-                true => refine(ties, levels, offset + Level::STEP),
-                false => refine(ties, &levels[1..], 0),
+
+    /// Sorts rows that tie on all that comes before `offset`, in bits or bytes, of the first level.
+    fn refine<I: Item>(self, items: &mut [I], levels: &[Level], offset: usize) {
+        let Some(level) = levels.first() else { return };
+        if items.len() < LEAST_SHARED_ROWS {
+            self.load_digits(items, level, offset);
+        } else {
+            parallel_map(items.chunks_mut(LEAST_SHARED_ROWS), |it| {
+                self.load_digits(it, level, offset)
             });
         }
-    };
-    if items.len() < LEAST_SHARED_ROWS {
-        return refine_ties(items);
+        sort(items);
+        let digit = |item: &I| (*item >> self.row_bits).low_word();
+        let next_offset = |tied: u64| match level {
+            Level::Words { bits, .. } => Some(offset + (I::BITS - self.row_bits) as usize)
+                .filter(|&next| next < *bits as usize),
+            Level::Text { descending, .. } => {
+                let left = if *descending { !tied } else { tied } as u8;
+                (usize::from(left) > TEXT_STEP).then_some(offset + TEXT_STEP)
+            }
+        };
+        if matches!(levels, [Level::Words { .. }]) && next_offset(0).is_none() {
+            return;
+        }
+        let refine_ties = |part: &mut [I]| {
+            for ties in part.chunk_by_mut(|a, b| digit(a) == digit(b)).filter(|it| it.len() > 1) {
+                with_stack(|| match next_offset(digit(&ties[0])) {
+                    Some(offset) => self.refine(ties, levels, offset),
+                    None => self.refine(ties, &levels[1..], 0),
+                });
+            }
+        };
+        if items.len() < LEAST_SHARED_ROWS {
+            return refine_ties(items);
+        }
+        parallel_map(parts_between_ties(items, digit), refine_ties);
     }
-    parallel_map(parts_between_ties(items), refine_ties);
+
+    fn load_digits<I: Item>(self, items: &mut [I], level: &Level, offset: usize) {
+        const LOOKAHEAD: usize = 12;
+        let item = |digit: u64, row: usize| I::from(digit) << self.row_bits | I::from(row as u64);
+        match level {
+            Level::Words { words, bits } => {
+                let (done, excess) = (64 - bits + offset as u32, 64 + self.row_bits - I::BITS);
+                for slot in items {
+                    *slot = item(words[self.row(*slot)] << done >> excess, self.row(*slot));
+                }
+            }
+            Level::Text { strings, descending } => {
+                for at in 0..items.len() {
+                    let ahead = |steps| items.get(at + steps * LOOKAHEAD).map(|&it| self.row(it));
+                    ahead(2).inspect(|&row| simd::prefetch(strings.views(), row));
+                    ahead(1).inspect(|&row| strings.prefetch(row));
+                    let row = self.row(items[at]);
+                    items[at] = item(text_digit(&strings.get(row)[offset..], *descending), row);
+                }
+            }
+        }
+    }
 }
 
 /// Cuts sorted items into stretches of about [`LEAST_SHARED_ROWS`], never inside a tie.
-fn parts_between_ties(mut items: &mut [Item]) -> Vec<&mut [Item]> {
+fn parts_between_ties<I>(mut items: &mut [I], digit: impl Fn(&I) -> u64) -> Vec<&mut [I]> {
     let mut parts = Vec::new();
     while !items.is_empty() {
-        let last_word = items[LEAST_SHARED_ROWS.min(items.len()) - 1] >> 64;
+        let last = digit(&items[LEAST_SHARED_ROWS.min(items.len()) - 1]);
         let part;
-        (part, items) = items.split_at_mut(items.partition_point(|item| item >> 64 <= last_word));
+        (part, items) = items.split_at_mut(items.partition_point(|item| digit(item) <= last));
         parts.push(part);
     }
     parts
 }
 
-fn sort(items: &mut [Item]) {
-    fn sort_on(items: &mut [Item], threads: usize) {
+fn sort<I: Item>(items: &mut [I]) {
+    fn sort_on<I: Item>(items: &mut [I], threads: usize) {
         if threads == 1 || items.len() < LEAST_SHARED_ROWS || items.is_sorted() {
             return items.sort_unstable();
         }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use thalweg_plan::{Comparison, SortOrder};
-use thalweg_vector::{Batch, Strings, Vector, simd};
+use thalweg_vector::{Batch, Int, Ints, Strings, Vector, simd, with_ints};
 
 use crate::keys::{KeyRows, comparable_bytes, ordinals, sorted_rows};
 
@@ -15,6 +15,8 @@ pub struct RangeIndex {
     conditions: Vec<Condition>,
     /// A binary tree over the second condition's ranks: the root at 1, the leaves in the last half.
     maxima: Vec<u32>,
+    /// Whether each first rank is its own position, as it is in a join without keys.
+    is_ranked_by_position: bool,
 }
 
 struct Condition {
@@ -27,7 +29,7 @@ struct Condition {
 }
 
 enum Comparable {
-    Ints(Vec<i128>),
+    Ints(Ints),
     Bytes(Strings),
 }
 
@@ -55,7 +57,9 @@ impl RangeIndex {
             conditions.iter_mut().for_each(|it| it.ranks = simd::gather(&it.ranks, rows));
         }
         let maxima = conditions.get(1).map_or(Vec::new(), |second| tree_of_maxima(&second.ranks));
-        RangeIndex { conditions, maxima }
+        let is_ranked_by_position =
+            conditions[0].ranks.iter().zip(0..).all(|(&rank, at)| rank == at);
+        RangeIndex { conditions, maxima, is_ranked_by_position }
     }
 
     pub fn thresholds(&self, probe: &Batch) -> Thresholds {
@@ -75,7 +79,14 @@ impl RangeIndex {
     /// nearest is then the first.
     pub fn narrow(&self, positions: &mut [Range<u32>], thresholds: &Thresholds, rows: &[u32]) {
         let (ranks, least) = (&self.conditions[0].ranks, simd::gather(&thresholds.0[0], rows));
-        let starts = partition_points(positions.to_vec(), |nth, at| ranks[at] < least[nth]);
+        let starts = match self.is_ranked_by_position {
+            true => positions
+                .iter()
+                .zip(least)
+                .map(|(it, least)| least.clamp(it.start, it.end))
+                .collect(),
+            false => partition_points(positions.to_vec(), |nth, at| ranks[at] < least[nth]),
+        };
         positions.iter_mut().zip(starts).for_each(|(positions, start)| positions.start = start);
     }
 
@@ -148,12 +159,16 @@ impl Condition {
     fn thresholds(&self, probe: &Vector) -> Vec<u32> {
         // `probe < build` and `probe >= build` both turn at the first build value above the probe's.
         let counts_equal = matches!(self.comparison, Comparison::Lt | Comparison::GtEq);
-        let is_below = |order: std::cmp::Ordering| order.is_lt() || (counts_equal && order.is_eq());
+        let is_below = |order: std::cmp::Ordering| (order as i8) < i8::from(counts_equal);
         let whole = |len: usize| vec![0..len as u32; probe.len()];
         let (len, counts) = match (&self.sorted, Comparable::of(probe)) {
             (Comparable::Ints(sorted), Comparable::Ints(values)) => {
-                let is_below = |row: usize, at: usize| is_below(sorted[at].cmp(&values[row]));
-                (sorted.len(), partition_points(whole(sorted.len()), is_below))
+                let values = values.as_width::<i128>();
+                let counts = with_ints!(sorted, sorted => {
+                    let is_below = |row: usize, at: usize| is_below(i128::wrap(sorted[at]).cmp(&values[row]));
+                    partition_points(whole(sorted.len()), is_below)
+                });
+                (sorted.len(), counts)
             }
             (Comparable::Bytes(sorted), Comparable::Bytes(values)) => {
                 let is_below = |row, at| is_below(sorted.compare(at, &values, row));
@@ -190,7 +205,7 @@ fn partition_points(
 impl Comparable {
     fn of(values: &Vector) -> Comparable {
         match ordinals(values) {
-            Some(ordinals) => Comparable::Ints(ordinals.ints().as_width().into_owned()),
+            Some(ordinals) => Comparable::Ints(ordinals.ints().into_owned()),
             None => Comparable::Bytes(comparable_bytes(values)),
         }
     }
