@@ -14,6 +14,7 @@
 //!   allocated, integer ranges are measured, and damage is an error that names the file.
 
 mod access;
+mod bytes;
 mod cache;
 mod csv;
 mod files;

@@ -3,6 +3,7 @@
 //! Lines are passed over only when a header is seen to follow them. In any doubt they stay, and
 //! show as data or as an error.
 
+use thalweg_functions::parse;
 use thalweg_plan::{DataType, Result};
 use thalweg_vector::{Mask, Strings, Vector};
 
@@ -194,11 +195,21 @@ impl Finder<'_> {
         let mut likeness = Likeness::Unknown;
         for (cell, column) in self.head.cells(top).zip(columns) {
             let mut inference = self.infer(self.options.inference(&self.head.dialect), &column)?;
+            let has_words =
+                column.iter().any(|cell| cell.len() > 1 && parse::boolean(cell).is_some());
             let is_typed_below = inference.is_typed();
             inference = self.infer(inference, &[cell])?;
             match (is_typed_below, inference.is_typed()) {
-                (true, false) if self.is_text(cell)? => return Ok(Likeness::Header),
-                (_, is_typed) if !cell.is_empty() && (is_typed || !self.is_text(cell)?) => {
+                // One `no` among names does not make a column of booleans.
+                (true, false)
+                    if self.is_text(cell)? && (!has_words || self.is_all_text(top)?) =>
+                {
+                    return Ok(Likeness::Header);
+                }
+                (_, is_typed)
+                    if !cell.is_empty()
+                        && ((is_typed && is_typed_below) || !self.is_text(cell)?) =>
+                {
                     likeness = Likeness::Data
                 }
                 _ => {}
@@ -213,10 +224,10 @@ impl Finder<'_> {
             .try_fold(true, |all, cell| Ok(all && (cell.is_empty() || self.is_text(cell)?)))
     }
 
-    /// Codes such as `007` are text, but no name for a column.
+    /// Whether a cell could name a column. Codes such as `007` do not, whereas `y` and `no` may.
     fn is_text(&self, cell: &[u8]) -> Result<bool> {
         let is_typed = self.infer(self.options.inference(&self.head.dialect), &[cell])?.is_typed();
-        Ok(!is_typed && !cell.iter().all(u8::is_ascii_digit))
+        Ok((!is_typed || parse::boolean(cell).is_some()) && !cell.iter().all(u8::is_ascii_digit))
     }
 
     fn infer(&self, mut inference: Inference, cells: &[&[u8]]) -> Result<Inference> {

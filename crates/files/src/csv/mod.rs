@@ -60,7 +60,7 @@ pub(crate) fn open(
 }
 
 fn sniff(file: &PinnedFile, options: &CsvOptions, opening: &Opening) -> Result<Sniffed> {
-    let mut text = Text::open(file, options.text.compression, opening.memory)?;
+    let mut text = Text::open(file, &options.text, opening.memory)?;
     let table = layout::find(&text, options)?;
     text.start = table.start;
     let syntax = CsvSyntax::new(table.dialect, table.width, options);

@@ -2,10 +2,11 @@
 
 use thalweg_exec::Reservation;
 use thalweg_plan::error;
-use thalweg_vector::{Buffer, Mask, Strings, Vector, make_view};
+use thalweg_vector::{Buffer, Mask, Strings, Vector};
 
 use super::CsvOptions;
 use super::tokenizer::{Dialect, Record, Span};
+use crate::bytes::view_at;
 use crate::text::{Block, Fault, Framing, Reading, Syntax, check_utf8};
 
 #[derive(Debug)]
@@ -52,11 +53,10 @@ impl CsvSyntax {
         let longest_null = self.nulls.iter().map(String::len).max().unwrap_or(0);
         valid.retain(|row| {
             let field = records.fields[row * self.width + column];
-            let bytes = &text[field.range()];
-            views[row] = make_view(bytes, 0, field.range().start as u32);
-            let is_null = bytes.len() <= longest_null
+            views[row] = view_at(text, field.range());
+            let is_null = field.range().len() <= longest_null
                 && (self.allow_quoted_nulls || !field.is_quoted())
-                && self.nulls.iter().any(|null| null.as_bytes() == bytes);
+                && self.nulls.iter().any(|null| null.as_bytes() == &text[field.range()]);
             !is_null
         });
         let lacking = records.padding.iter().filter(|&at| at % self.width == column);

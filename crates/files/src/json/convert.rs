@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use thalweg_plan::{DataType, Field, Result, error};
-use thalweg_vector::{Data, Lists, Mask, Strings, StringsBuilder, Vector};
+use thalweg_vector::{Buffer, Data, Lists, Mask, Strings, Vector, make_view};
 
 use super::scanner::{Kind, Raw, Scanner};
+use crate::bytes::view_at;
 use crate::set::distinct_names;
 use crate::text::{Conventions, Fault, Reading};
 
@@ -71,7 +72,7 @@ impl Target {
     }
 
     /// If `is_lenient`, a value that does not fit is NULL rather than a fault.
-    fn convert(&self, block: &[u8], spans: &[Span], is_lenient: bool) -> Result<Vector, Fault> {
+    fn convert(&self, block: &Buffer, spans: &[Span], is_lenient: bool) -> Result<Vector, Fault> {
         let raw =
             |row: usize| Raw { block, start: spans[row].0 as usize, end: spans[row].1 as usize };
         let expected = match self {
@@ -93,7 +94,7 @@ impl Target {
                 rows.map(|value| value.map_or(&[][..], Raw::text)).collect::<Strings>(),
             ),
             Target::Scalar(reading, _) => {
-                let text = contents(rows)?;
+                let text = contents(block, &valid, raw)?;
                 let (values, failed) = reading.read(&text)?;
                 if let Some(&row) = failed.rows().first().filter(|_| !is_lenient) {
                     let error = reading.mismatch(text.strings().get(row as usize));
@@ -141,16 +142,24 @@ impl Target {
     }
 }
 
-/// What each string says, and the text of each other value.
+/// For the `valid` rows, what each string says, and the text of each other value.
 pub(super) fn contents<'a>(
-    values: impl ExactSizeIterator<Item = Option<Raw<'a>>>,
+    block: &Buffer,
+    valid: &Mask,
+    value: impl Fn(usize) -> Raw<'a>,
 ) -> Result<Vector, Fault> {
-    let (mut text, mut valid) = (StringsBuilder::with_capacity(values.len(), 0), Mask::default());
-    for value in values {
-        text.push(&value.map_or(Ok(Default::default()), Raw::content)?);
-        valid.push(value.is_some());
+    let (mut views, mut escaped) = (vec![0; valid.len()], valid.clone());
+    escaped.retain(|row| {
+        value(row).plain_content().map(|at| views[row] = view_at(block, at)).is_none()
+    });
+    let mut unescaped = Vec::new();
+    for row in escaped.rows() {
+        let content = value(row as usize).content()?;
+        views[row as usize] = make_view(&content, 1, unescaped.len() as u32);
+        unescaped.extend_from_slice(&content);
     }
-    Ok(Vector::from(text.finish()).with_validity(Some(&valid)))
+    let strings = Strings::new(views, [block.clone(), Buffer::from_vec(unescaped)].into());
+    Ok(Vector::from(strings).with_validity(Some(valid)))
 }
 
 /// What `gather` finds in each container, and how many it found in each.
@@ -237,10 +246,12 @@ impl Members {
     /// Objects mostly list their members in one order, so `likely` is tried first.
     #[inline]
     fn position(&self, key: Raw, likely: usize, is_lenient: bool) -> Result<Option<usize>, Fault> {
-        let name = key.content()?;
-        if self.keys.get(likely).is_some_and(|expected| expected.as_bytes() == &*name) {
+        let is_likely =
+            |at| self.keys.get(likely).is_some_and(|name| name.as_bytes() == &key.block[at]);
+        if key.plain_content().is_some_and(is_likely) {
             return Ok(Some(likely));
         }
+        let name = key.content()?;
         match self.positions.get(&*name) {
             None if self.are_declared => {
                 Ok(self.positions.get(&name.to_ascii_lowercase()).copied())
@@ -260,7 +271,7 @@ impl Members {
     /// One member of the objects whose `spans` follow one another.
     pub fn column(
         &self,
-        block: &[u8],
+        block: &Buffer,
         spans: &[Span],
         at: usize,
         wanted: &Mask,

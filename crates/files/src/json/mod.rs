@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use thalweg_exec::Source;
 use thalweg_plan::{Field, Result};
+use thalweg_vector::Buffer;
 
 use self::convert::{Members, Target};
 use self::records::{Arrangement, JsonSyntax};
@@ -56,7 +57,7 @@ pub(crate) fn open(
     opening: &Opening,
 ) -> Result<Vec<Arc<dyn Source>>> {
     let located = for_each_file(files, |file| {
-        let mut text = Text::open(file, options.text.compression, opening.memory)?;
+        let mut text = Text::open(file, &options.text, opening.memory)?;
         Arrangement::find(&mut text, options).map(|arrangement| (text, arrangement))
     })?;
     let mut shape = Shape::Unknown;
@@ -89,12 +90,13 @@ fn sample(
 ) -> Result<Sampled> {
     let mut sampled = Sampled::default();
     sampled.extend(text, &arrangement, opening.interrupt, |block, rows| {
-        let records = arrangement.split(&block, options.text.ignore_errors)?;
+        let text = Buffer::from_vec(block.bytes);
+        let records = arrangement.split(&text, block.is_last, options.text.ignore_errors)?;
         *rows += records.len();
         if options.columns.is_some() {
             return Ok(false);
         }
-        shape.observe(&records, &options.text.conventions)?;
+        shape.observe(&text, &records, &options.text.conventions)?;
         Ok(*rows < options.text.sample_size
             || shape.inferences().iter().any(|text| text.is_ambiguous()))
     })?;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use thalweg_exec::Reservation;
 use thalweg_plan::{Result, bail};
-use thalweg_vector::{Mask, Vector};
+use thalweg_vector::{Buffer, Mask, Vector};
 
 use super::JsonOptions;
 use super::convert::{Members, Span};
@@ -45,9 +46,14 @@ impl Arrangement {
         Ok(arrangement)
     }
 
-    pub fn split(self, block: &Block, ignore_errors: bool) -> Result<Vec<Raw<'_>>, Fault> {
+    pub fn split(
+        self,
+        text: &[u8],
+        is_last: bool,
+        ignore_errors: bool,
+    ) -> Result<Vec<Raw<'_>>, Fault> {
         let mut records = Vec::new();
-        self.visit(&block.bytes, block.is_last, ignore_errors, |scanner| {
+        self.visit(text, is_last, ignore_errors, |scanner| {
             scanner.value().map(|record| records.push(record))
         })?;
         Ok(records)
@@ -145,9 +151,10 @@ pub(super) struct JsonSyntax {
 }
 
 pub(super) struct Records {
-    block: Block,
+    text: Buffer,
     /// Row after row.
     values: Vec<Span>,
+    _memory: Reservation,
 }
 
 impl Framing for JsonSyntax {
@@ -161,11 +168,11 @@ impl Framing for JsonSyntax {
 impl Syntax for JsonSyntax {
     type Records = Records;
 
-    fn records(&self, mut block: Block) -> Result<(Records, usize), Fault> {
+    fn records(&self, block: Block) -> Result<(Records, usize), Fault> {
         let (mut values, mut rows) = (Vec::new(), 0);
-        let Block { bytes, is_last, memory, .. } = &mut block;
+        let Block { bytes, is_last, mut memory, .. } = block;
         let base = memory.bytes();
-        self.arrangement.visit(bytes, *is_last, self.ignore_errors, |scanner| {
+        self.arrangement.visit(&bytes, is_last, self.ignore_errors, |scanner| {
             match self.is_spread {
                 true => self.members.spread(scanner, &mut values, self.ignore_errors)?,
                 false => values.push(Span::of(scanner.value()?)),
@@ -174,16 +181,10 @@ impl Syntax for JsonSyntax {
             // Sparse records take far more room as rows than as text.
             Ok(memory.resize(base + values.capacity() * size_of::<Span>())?)
         })?;
-        Ok((Records { block, values }, rows))
+        Ok((Records { text: Buffer::from_vec(bytes), values, _memory: memory }, rows))
     }
 
     fn column(&self, records: &Records, column: usize, wanted: &Mask) -> Result<Vector, Fault> {
-        self.members.column(
-            &records.block.bytes,
-            &records.values,
-            column,
-            wanted,
-            self.ignore_errors,
-        )
+        self.members.column(&records.text, &records.values, column, wanted, self.ignore_errors)
     }
 }

@@ -4,9 +4,11 @@
 //! a closing bracket.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use thalweg_plan::error;
 
+use crate::bytes::padded;
 use crate::text::Fault;
 
 const MOST_DEPTH: usize = 100;
@@ -45,18 +47,26 @@ impl<'a> Raw<'a> {
         }
     }
 
+    /// Where the value's content is in its block, unless it has escapes.
+    #[inline(always)]
+    pub fn plain_content(self) -> Option<Range<usize>> {
+        if self.block[self.start] != b'"' {
+            return Some(self.start..self.end);
+        }
+        let inside = self.start + 1..self.end - 1;
+        (next_special(self.block, inside.start) == Some(inside.end)).then_some(inside)
+    }
+
     /// What a string says, or the text of any other value.
-    #[inline]
     pub fn content(self) -> Result<Cow<'a, [u8]>, Fault> {
-        match self.text() {
-            [b'"', inside @ .., b'"'] if !inside.contains(&b'\\') => Ok(inside.into()),
-            quoted @ [b'"', ..] => match serde_json::from_slice::<String>(quoted) {
-                Ok(unescaped) => Ok(unescaped.into_bytes().into()),
-                Err(_) => {
-                    Err(malformed(self.start, "a string has a bad escape or a control character"))
-                }
-            },
-            other => Ok(other.into()),
+        if let Some(content) = self.plain_content() {
+            return Ok(self.block[content].into());
+        }
+        match serde_json::from_slice::<String>(self.text()) {
+            Ok(unescaped) => Ok(unescaped.into_bytes().into()),
+            Err(_) => {
+                Err(malformed(self.start, "a string has a bad escape or a control character"))
+            }
         }
     }
 
@@ -111,7 +121,7 @@ impl<'a> Scanner<'a> {
         self.sequence(b']', |scanner| scanner.nested_value(1).map(&mut visit))
     }
 
-    #[inline]
+    #[inline(always)]
     fn nested_value(&mut self, depth: usize) -> Result<Raw<'a>, Fault> {
         let first = self.peek();
         let start = self.at;
@@ -123,6 +133,7 @@ impl<'a> Scanner<'a> {
         Ok(Raw { block: self.text, start, end: self.at })
     }
 
+    #[inline(never)]
     fn container(&mut self, depth: usize) -> Result<(), Fault> {
         if depth > MOST_DEPTH {
             let error =
@@ -170,14 +181,14 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<(), Fault> {
         self.at = string_end(self.text, self.at)
             .ok_or_else(|| malformed(self.at, "a string is never closed"))?;
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> Result<(), Fault> {
         let rest = &self.text[self.at..];
         let len = number_len(rest).or_else(|| {
@@ -198,31 +209,34 @@ impl<'a> Scanner<'a> {
 }
 
 /// Just past the quote that closes the string which opens at `open`.
-#[inline]
+#[inline(always)]
 pub(super) fn string_end(text: &[u8], open: usize) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
-    let mut at = open + 1;
-    loop {
-        // Most strings are too short for a call to `memchr` to pay.
-        while let Some(&bytes) = text.get(at..)?.first_chunk() {
-            let word = u64::from_le_bytes(bytes);
-            let found = zero_bytes(word ^ (ONES * u64::from(b'"')))
-                | zero_bytes(word ^ (ONES * u64::from(b'\\')));
-            at += found.trailing_zeros() as usize / 8;
-            if found != 0 {
-                break;
-            }
-        }
-        match text.get(at)? {
-            b'"' => return Some(at + 1),
-            b'\\' => at += 2,
-            _ => at += 1,
-        }
+    let mut at = next_special(text, open + 1)?;
+    while text[at] == b'\\' {
+        at = next_special(text, at + 2)?;
     }
+    Some(at + 1)
 }
 
-#[inline]
+/// The first quote or backslash from `at` on. Most strings are too short for `memchr` to pay.
+#[inline(always)]
+fn next_special(text: &[u8], mut at: usize) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 255;
+    while at < text.len() {
+        let word = u128::from_le_bytes(padded(text, at));
+        let first_of = |byte: u8| {
+            let others = word ^ (ONES * u128::from(byte));
+            others.wrapping_sub(ONES) & !others & (ONES << 7)
+        };
+        match first_of(b'"') | first_of(b'\\') {
+            0 => at += size_of_val(&word),
+            found => return Some(at + found.trailing_zeros() as usize / 8),
+        }
+    }
+    None
+}
+
+#[inline(always)]
 fn number_len(text: &[u8]) -> Option<usize> {
     let digits = |from: usize| {
         let count = text[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use thalweg_plan::{DataType, Result};
+use thalweg_vector::{Buffer, Mask};
 
 use super::convert::{Members, Target, contents};
 use super::scanner::{Kind, Raw};
@@ -26,7 +27,12 @@ pub(super) enum Shape {
 }
 
 impl Shape {
-    pub fn observe(&mut self, values: &[Raw], conventions: &Conventions) -> Result<(), Fault> {
+    pub fn observe(
+        &mut self,
+        block: &Buffer,
+        values: &[Raw],
+        conventions: &Conventions,
+    ) -> Result<(), Fault> {
         let values: Vec<Raw> =
             values.iter().copied().filter(|value| value.kind() != Kind::Null).collect();
         let Some(kind) = values.first().map(|value| value.kind()) else { return Ok(()) };
@@ -41,7 +47,8 @@ impl Shape {
         match (&mut *self, values.iter().all(|value| value.kind() == kind).then_some(kind)) {
             (Shape::Scalar(known, inference), Some(kind)) if *known == kind => {
                 if inference.is_typed() || !inference.has_values() {
-                    inference.observe(&contents(values.into_iter().map(Some))?)?;
+                    let all = Mask::filled(values.len(), true);
+                    inference.observe(&contents(block, &all, |row| values[row])?)?;
                 }
             }
             (Shape::List(element), Some(Kind::Array)) => {
@@ -49,17 +56,22 @@ impl Shape {
                 values
                     .iter()
                     .try_for_each(|list| list.scanner().elements(|item| items.push(item)))?;
-                element.observe(&items, conventions)?;
+                element.observe(block, &items, conventions)?;
             }
             (Shape::Struct(_) | Shape::Map(_), Some(Kind::Object)) => {
-                self.observe_objects(&values, conventions)?
+                self.observe_objects(block, &values, conventions)?
             }
             _ => *self = Shape::Mixed,
         }
         Ok(())
     }
 
-    fn observe_objects(&mut self, objects: &[Raw], conventions: &Conventions) -> Result<(), Fault> {
+    fn observe_objects(
+        &mut self,
+        block: &Buffer,
+        objects: &[Raw],
+        conventions: &Conventions,
+    ) -> Result<(), Fault> {
         let mut by_key: IndexMap<_, Vec<Raw>, foldhash::fast::RandomState> = IndexMap::default();
         for object in objects {
             object.scanner().members(|key, value| {
@@ -77,11 +89,13 @@ impl Shape {
         match self {
             Shape::Struct(known) => by_key.into_iter().try_for_each(|(key, values)| {
                 let key = String::from_utf8_lossy(&key).into_owned();
-                known.entry(key).or_insert(Shape::Unknown).observe(&values, conventions)
+                known.entry(key).or_insert(Shape::Unknown).observe(block, &values, conventions)
             }),
-            Shape::Map(value) => {
-                value.observe(&by_key.into_values().flatten().collect::<Vec<_>>(), conventions)
-            }
+            Shape::Map(value) => value.observe(
+                block,
+                &by_key.into_values().flatten().collect::<Vec<_>>(),
+                conventions,
+            ),
             _ => Ok(()),
         }
     }

@@ -95,9 +95,26 @@ impl Footer {
     pub fn arrow_metadata(&self) -> Result<ArrowReaderMetadata> {
         let prepare = || {
             let options = ArrowReaderOptions::new().with_schema(self.arrow_schema.clone());
-            guarded(|| ArrowReaderMetadata::try_new(self.metadata.clone(), options))
+            guarded(|| ArrowReaderMetadata::try_new(self.with_true_row_count(), options))
         };
         self.arrow_metadata.get_or_init(prepare).clone()
+    }
+
+    /// Some writers leave the file's count at zero, and the Arrow reader would believe it.
+    fn with_true_row_count(&self) -> Arc<ParquetMetaData> {
+        let file = self.metadata.file_metadata();
+        if file.num_rows() == self.rows as i64 {
+            return self.metadata.clone();
+        }
+        let file = FileMetaData::new(
+            file.version(),
+            self.rows as i64,
+            None,
+            None,
+            file.schema_descr_ptr(),
+            None,
+        );
+        Arc::new(ParquetMetaData::new(file, self.metadata.row_groups().to_vec()))
     }
 }
 

@@ -4,10 +4,12 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use thalweg_exec::{MemoryBudget, Reservation, format_bytes};
 use thalweg_plan::{Error, Result, error};
 
-use super::{Compression, Fault};
+use super::{Compression, Fault, TextOptions};
 use crate::access::{PinnedFile, io_error};
 
 /// TUNING: a block and its tokens stay in a core's own cache.
@@ -25,11 +27,12 @@ pub(crate) trait Framing {
     fn last_boundary(&self, text: &[u8]) -> Option<usize>;
 }
 
-/// The text of a file. Positions count its bytes after decompression.
+/// The text of a file. Positions count its bytes after decompression, in UTF-8.
 #[derive(Clone, Debug)]
 pub(crate) struct Text {
     pub file: PinnedFile,
-    pub compression: Compression,
+    compression: Compression,
+    encoding: Option<&'static Encoding>,
     /// The position of the first record.
     pub start: u64,
     memory: Arc<MemoryBudget>,
@@ -52,7 +55,7 @@ pub(crate) fn check_utf8(bytes: &[u8]) -> Result<(), Fault> {
     simdutf8::compat::from_utf8(bytes).map(drop).map_err(|cause| Fault {
         at: cause.valid_up_to(),
         error: error!(InvalidInput, "the text is not valid UTF-8")
-            .with_hint("save the file as UTF-8"),
+            .with_hint("pass the file's encoding, such as encoding = 'windows-1252' or 'utf-16'"),
     })
 }
 
@@ -60,16 +63,28 @@ impl Text {
     /// Starts after a byte-order mark, if there is one.
     pub fn open(
         file: &PinnedFile,
-        compression: Option<Compression>,
+        options: &TextOptions,
         memory: &Arc<MemoryBudget>,
     ) -> Result<Text> {
         const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-        let compression = compression.map_or_else(|| Compression::of_content(&file.open()?), Ok)?;
-        let mut text = Text { file: file.clone(), compression, start: 0, memory: memory.clone() };
+        let mut text = Text {
+            compression: options
+                .compression
+                .map_or_else(|| Compression::of_content(&file.open()?), Ok)?,
+            encoding: options.encoding,
+            file: file.clone(),
+            start: 0,
+            memory: memory.clone(),
+        };
         if text.read(0, BYTE_ORDER_MARK.len())?.bytes == BYTE_ORDER_MARK {
             text.start = BYTE_ORDER_MARK.len() as u64;
         }
         Ok(text)
+    }
+
+    /// Whether a position in the text is one in the file.
+    pub fn is_seekable(&self) -> bool {
+        self.compression == Compression::None && self.encoding.is_none()
     }
 
     /// Up to `len` bytes, whatever records they cut.
@@ -81,9 +96,13 @@ impl Text {
 
     /// Blocks from `position` on, where a record must start.
     pub fn splitter(&self, position: u64) -> Result<Splitter> {
-        let sought = if self.compression == Compression::None { position } else { 0 };
+        let sought = if self.is_seekable() { position } else { 0 };
         let mut reader =
             self.compression.reader(Arc::new(self.file.open()?).stream_from(sought))?;
+        if self.encoding.is_some() {
+            let mut decoding = DecodeReaderBytesBuilder::new();
+            reader = Box::new(decoding.encoding(self.encoding).bom_override(true).build(reader));
+        }
         io::copy(&mut reader.by_ref().take(position - sought), &mut io::sink())
             .map_err(io_error)?;
         Ok(Splitter { text: self.clone(), reader, position, carry: Vec::new(), is_done: false })
@@ -171,7 +190,7 @@ impl Splitter {
     fn fill(&mut self, block: &mut Block, len: usize) -> Result<()> {
         let mut filled = block.bytes.len();
         let left = self.text.file.len().saturating_sub(block.position) as usize;
-        let len = if self.text.compression == Compression::None { len.min(left + 1) } else { len };
+        let len = if self.text.is_seekable() { len.min(left + 1) } else { len };
         block.memory.resize(len.max(filled) * PARSED_GROWTH)?;
         block.bytes.resize(len.max(filled), 0);
         while filled < len && !block.is_last {

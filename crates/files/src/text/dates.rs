@@ -74,8 +74,13 @@ impl Order {
     #[inline]
     fn leading_date(self, text: &[u8]) -> Option<(i64, &[u8])> {
         match (self, text) {
-            (Order::Year, [_, _, _, _, b'-', _, _, b'-', _, _, rest @ ..]) => {
-                Some((parse::date(&text[..10])?, rest))
+            (Order::Year, &[a, b, c, d, b'-', e, f, b'-', g, h, ref rest @ ..]) => {
+                let digits = [a, b, c, d, e, f, g, h].map(|digit| digit.wrapping_sub(b'0'));
+                let number = |digits: &[u8]| {
+                    digits.iter().fold(0, |sum, &digit| 10 * sum + i64::from(digit))
+                };
+                let days = days(number(&digits[..4]), number(&digits[4..6]), number(&digits[6..]))?;
+                (digits.into_iter().max() < Some(10)).then_some((days, rest))
             }
             (Order::Year, b"infinity" | b"-infinity") => Some((parse::date(text)?, &[])),
             _ => self.spelled_date(text),
@@ -111,9 +116,16 @@ impl Order {
             _ => return None,
         };
         let (month, day) = (named_month.or_else(|| number(month, 2))?, number(day, 2)?);
-        let exists = (1..=12).contains(&month) && (1..=days_in_month(year, month)).contains(&day);
-        (is_usual && exists).then(|| (CivilDate { year, month, day }.to_days(), text))
+        days(year, month, day).filter(|_| is_usual).map(|days| (days, text))
     }
+}
+
+/// Since 1970, if there is such a date.
+#[inline]
+fn days(year: i64, month: i64, day: i64) -> Option<i64> {
+    let exists =
+        (1..=12).contains(&month) && day > 0 && (day <= 28 || day <= days_in_month(year, month));
+    exists.then(|| CivilDate { year, month, day }.to_days())
 }
 
 fn number(digits: &[u8], most: usize) -> Option<i64> {

@@ -21,6 +21,7 @@ pub(crate) use source::*;
 
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
 use thalweg_exec::{Interrupt, MemoryBudget};
 use thalweg_plan::{Error, Result};
 
@@ -51,6 +52,8 @@ impl From<Error> for Fault {
 pub(crate) struct TextOptions {
     /// `None` means that the file's first bytes tell.
     pub compression: Option<Compression>,
+    /// `None` means UTF-8.
+    pub encoding: Option<&'static Encoding>,
     /// How many records to infer types from.
     pub sample_size: usize,
     pub ignore_errors: bool,
@@ -71,8 +74,13 @@ impl TextOptions {
                 rows.try_into().ok().filter(|&rows| rows > 0)
             }
         })?;
-        options.choice(&["encoding"], &[("utf-8", ()), ("utf8", ())])?;
+        let encoding =
+            options.parsed(&["encoding"], "a name such as 'latin-1' or 'utf-16'", |given| {
+                let name = given.value.as_str()?.to_ascii_lowercase().replace("latin-", "latin");
+                Encoding::for_label_no_replacement(name.as_bytes())
+            })?;
         Ok(TextOptions {
+            encoding: encoding.filter(|&encoding| encoding != UTF_8),
             compression: Compression::option(options)?,
             sample_size: sample_size
                 .unwrap_or((Self::DEFAULT_SAMPLE / files).max(Self::LEAST_SAMPLE)),

@@ -19,7 +19,7 @@ pub(crate) struct Reading {
 pub(super) enum Spelling {
     /// Whatever a cast from text accepts.
     Cast,
-    /// `true` or `false`, in any letter case.
+    /// A word such as `true` or `No`. A lone `F` or `1` is as likely a code.
     Truth,
     Number(Notation),
     /// A date or a timestamp.
@@ -51,8 +51,8 @@ impl Reading {
                 kernel.call(&Batch::new(vec![text.clone()], text.len()))?
             }
             Spelling::Truth => ints(text, |word| match word.trim_ascii() {
-                word if word.eq_ignore_ascii_case(b"true") => Some(1_i8),
-                word => word.eq_ignore_ascii_case(b"false").then_some(0),
+                [_] => None,
+                word => parse::boolean(word).map(i8::from),
             }),
             Spelling::Number(notation) => match ty {
                 DataType::BigInt => ints(text, |number| {

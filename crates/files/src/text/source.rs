@@ -12,7 +12,7 @@ use thalweg_exec::{Chunk, Interrupt, MorselReader, ScanRequest, Source, SourceSc
 use thalweg_plan::{Bounds, Field, Result, TableSchema};
 use thalweg_vector::{Mask, Vector};
 
-use super::{BLOCK_BYTES, Block, Compression, Fault, Framing, Splitter, Text};
+use super::{BLOCK_BYTES, Block, Fault, Framing, Splitter, Text};
 use crate::cache::{CachedFile, ColumnCache, Place, QueryNumber};
 
 /// How many blocks may wait for the threads that were overtaken.
@@ -126,12 +126,12 @@ impl<S: Syntax> Source for TextFile<S> {
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
         let blocks = self.text.estimate_len() as usize / BLOCK_BYTES;
-        let morsels = match self.text.compression {
+        let morsels = match self.text.is_seekable() {
             // Reaching any later block would mean reading all before it.
             _ if request.is_sample => 1,
-            Compression::None => blocks + 1,
+            true => blocks + 1,
             // A morsel too many costs nothing, whereas the last takes all blocks that are left.
-            _ => 4 * blocks + 1,
+            false => 4 * blocks + 1,
         };
         let query = (!request.is_sample).then(|| self.cached.number(&request.query));
         let (stream, cache_hits) = Default::default();
@@ -186,9 +186,7 @@ impl<S: Syntax> Scan<S> {
         let (first, position) = match before {
             Some((at, known)) if at < number && known.is_last => return Ok(None),
             Some((at, known)) if at < number => (at + 1, known.extent.end),
-            Some((_, KnownBlock { extent, is_last, .. }))
-                if text.compression == Compression::None =>
-            {
+            Some((_, KnownBlock { extent, is_last, .. })) if text.is_seekable() => {
                 let block = text.read(extent.start, (extent.end - extent.start) as usize)?;
                 return Ok(Some(Block { is_last, ..block }));
             }

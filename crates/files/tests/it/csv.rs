@@ -87,7 +87,8 @@ fn a_first_row_is_a_header_unless_it_looks_like_data() {
     check("1,x\n2,y\n", &[], "column0 BIGINT|column1 VARCHAR\n1|x\n2|y");
     check("007,x\n008,y\n", &[], "column0 VARCHAR|column1 VARCHAR\n007|x\n008|y");
     check(",a,A\n0,x,y\n", &[], "column0 BIGINT|a VARCHAR|A_1 VARCHAR\n0|x|y");
-    check("a,b\n", &[], "a VARCHAR|b VARCHAR");
+    check("no,y\n1,Yes\n", &[], "no BIGINT|y BOOLEAN\n1|true");
+    check("x,y\n", &[], "x VARCHAR|y VARCHAR");
     check("", &[], "column0 VARCHAR");
     check("name\nDoe, Jane\nRoe, Ann\n", &[], "name VARCHAR\nDoe, Jane\nRoe, Ann");
     check("price\n1,5\n\n2,25\n", &[], "price DOUBLE\n1.5\nNULL\n2.25");
@@ -166,9 +167,17 @@ fn files_agree_on_their_columns() {
 }
 
 #[test]
-fn other_encodings_and_options_are_refused_by_name() {
+fn another_encoding_is_read_once_it_is_named() {
+    let named =
+        |content: &[u8], name| show("read_csv", content, &[("encoding", text(name))]).unwrap();
+    assert_eq!(named(b"a\ncaf\xe9\n", "latin-1"), "a VARCHAR\ncaf\u{e9}");
+    assert_eq!(named(b"\xfe\xff\0a\0\n\0\xe9", "utf-16"), "a VARCHAR\n\u{e9}");
     assert_fails(show("read_csv", b"a,b\n1,caf\xe9\n", &[]), &["line 2", "UTF-8"]);
     assert_fails(show("read_csv", b"\xff\xfea\0,\0b\0\n\0", &[]), &["line 1", "UTF-8"]);
+}
+
+#[test]
+fn an_unknown_option_is_refused() {
     assert_fails(
         show("read_csv", "a\n", &[("delimter", text(";"))]),
         &["delimter", "\"delimiter\""],

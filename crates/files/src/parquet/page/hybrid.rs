@@ -6,6 +6,7 @@ use thalweg_plan::{Error, Result};
 use thalweg_vector::{Int, IntRange, Ints, Mask, Width};
 
 use super::Pick;
+use crate::bytes::padded;
 use crate::parquet::corrupt;
 use crate::parquet::thrift::varint;
 
@@ -50,17 +51,6 @@ impl<'a> Runs<'a> {
 #[cold]
 fn too_few_values() -> Error {
     corrupt("a page has fewer values than its header says")
-}
-
-/// `N` bytes from `at` on, with zeros for any that lie past the end.
-#[inline(always)]
-pub fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
-    #[cold]
-    fn pad<const N: usize>(rest: &[u8]) -> [u8; N] {
-        std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
-    }
-    let rest = bytes.get(at..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| pad(rest))
 }
 
 #[inline(always)]

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use thalweg_plan::calendar::{INFINITE_TIMESTAMP, MICROS_PER_DAY};
 use thalweg_plan::{Error, Interval, Result, Value, error};
 use thalweg_vector::{
-    Buffer, Data, Int, IntRange, Ints, Mask, Strings, Vector, make_view, simd, view_len, with_width,
+    Buffer, Data, Int, IntRange, Ints, Mask, Strings, Vector, simd, view_len, with_width,
 };
 
 use super::Pick;
-use super::hybrid::padded;
+use crate::bytes::{padded, view_at};
 use crate::parquet::corrupt;
 
 /// How the values of a column are laid out.
@@ -236,7 +236,7 @@ impl StringCursor<'_> {
     fn view(&mut self) -> Option<u128> {
         let (len, rest) = self.page.get(self.at..)?.split_first_chunk()?;
         let string = rest.get(..u32::from_le_bytes(*len) as usize)?;
-        let view = make_view(string, 0, self.at as u32 + 4);
+        let view = view_at(self.page, self.at + 4..self.at + 4 + string.len());
         (self.at, self.index) = (self.at + 4 + string.len(), self.index + 1);
         Some(view)
     }

@@ -82,7 +82,7 @@ mod avx512 {
     use bytemuck::{cast, cast_slice, cast_slice_mut};
 
     use super::*;
-    use crate::parquet::page::hybrid::padded;
+    use crate::bytes::padded;
 
     pub fn is_detected() -> bool {
         is_x86_feature_detected!("avx512vbmi")
