@@ -5,9 +5,10 @@ mod path;
 mod write;
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 pub use path::Path;
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 use thalweg_plan::{Result, error};
 pub use write::write_json;
 use write::write_string;
@@ -15,7 +16,7 @@ use write::write_string;
 use crate::rows::as_text;
 
 pub fn validate(text: &[u8]) -> Result<(), serde_json::Error> {
-    serde_json::from_slice::<&RawValue>(text).map(drop)
+    serde_json::from_slice::<IgnoredAny>(text).map(drop)
 }
 
 /// The tree of a value, for the few functions that need one.
@@ -54,6 +55,7 @@ impl<'a> Json<'a> {
     }
 
     /// The value as it is written.
+    #[inline]
     pub fn raw(self) -> &'a [u8] {
         let (mut at, mut depth) = (0, 0);
         while let Some(byte) = self.0.get(at) {
@@ -97,7 +99,15 @@ impl<'a> Json<'a> {
         while rest.first() == Some(&b'"') {
             let (name, after) = rest.split_at(token_len(rest));
             let value = Json::new(after.trim_ascii_start().strip_prefix(b":")?);
-            if *Json(name).text()? == *key {
+            // An escape only lengthens a key's spelling.
+            let is_key = match name.len().cmp(&(key.len() + 2)) {
+                Ordering::Less => false,
+                Ordering::Equal => name[1..=key.len()].iter().eq(key) && !key.contains(&b'\\'),
+                Ordering::Greater => {
+                    plain_len(&rest[1..]) + 2 < name.len() && *Json(name).text()? == *key
+                }
+            };
+            if is_key {
                 return Some(value);
             }
             rest = value.0[value.raw().len()..]
@@ -167,7 +177,7 @@ fn respelled(token: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The length of the string, word or punctuation mark that starts `text`.
-#[inline]
+#[inline(always)]
 fn token_len(text: &[u8]) -> usize {
     if text[0] != b'"' {
         let is_word =

@@ -10,7 +10,7 @@ use thalweg_plan::{Argument, DataType, Meeting, Result, bail, error};
 use thalweg_vector::{Batch, Ints, Strings, StringsBuilder, Vector, simd, view_len};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::case::{are_plainly_ascii, recased};
+use super::case::{are_ascii, recased};
 use super::char_count;
 use super::slice::{boundary, part_view, split};
 use crate::lists::{build_lists, check_element_count};
@@ -43,7 +43,7 @@ functions! { Scalar:
     /// The number of characters.
     "length len char_length character_length": "VARCHAR -> BIGINT" => |_| kernel(|batch| {
         let texts = batch.columns[0].strings();
-        match are_plainly_ascii(&texts) {
+        match are_ascii(&texts) {
             true => byte_lengths(batch),
             false => each_row(batch, |row| Ok(char_count(texts.get(row)))),
         }

@@ -1,9 +1,9 @@
 //! Letter case, and the test for ASCII that lets a whole batch be treated as bytes.
 
-use std::ops::Range;
+use std::borrow::Cow;
 
 use itertools::Itertools;
-use thalweg_vector::{Buffer, INLINE_LEN, Strings, StringsBuilder, simd, view_len};
+use thalweg_vector::{Buffer, INLINE_LEN, Strings, simd, vectorized, view_len};
 
 use super::search::{buffer_number, offset};
 use crate::rows::as_text;
@@ -24,62 +24,51 @@ fn upper_char(letter: char) -> char {
 pub fn recased(strings: &Strings, is_upper: bool) -> Strings {
     let first = if is_upper { b'a' } else { b'A' };
     let recase = move |byte: u8| if byte.wrapping_sub(first) < 26 { byte ^ 0x20 } else { byte };
-    if let Some((stretch, place)) = ascii_stretch(strings) {
-        let views = simd::map(strings.views(), move |view| {
-            let letters = u128::from_le_bytes(view.to_le_bytes().map(recase));
-            match view_len(view) {
-                ..=INLINE_LEN => letters >> 32 << 32 | view_len(view) as u128,
-                len => {
-                    u128::from((letters >> 32) as u32) << 32
-                        | len as u128
-                        | ((offset(view) - place.start) as u128) << 96
-                }
+    // Other letters are mapped as their strings are copied, and then ASCII in all at once.
+    let copy = match are_ascii(strings) {
+        true => strings.detached(),
+        false => Strings::from_iter(strings.iter().map(|text| match text.is_ascii() {
+            true => Cow::Borrowed(text),
+            false => {
+                let letters =
+                    as_text(text).chars().map(if is_upper { upper_char } else { lower_char });
+                Cow::Owned(letters.collect::<String>().into_bytes())
             }
-        });
-        return Strings::new(views, [Buffer::from_vec(simd::map(stretch, recase))].into());
-    }
-    let (mut recased, mut buffer) = (StringsBuilder::with_capacity(strings.len(), 0), Vec::new());
-    for text in strings.iter() {
-        if text.is_ascii() {
-            buffer.clear();
-            buffer.extend(text.iter().copied().map(recase));
-            recased.push(&buffer);
-        } else {
-            let letters = as_text(text).chars().map(if is_upper { upper_char } else { lower_char });
-            recased.push(letters.collect::<String>().as_bytes());
+        })),
+    };
+    let views = simd::map(copy.views(), move |view| {
+        let letters =
+            if view_len(view) <= INLINE_LEN { u128::MAX << 32 } else { u128::from(u32::MAX) << 32 };
+        u128::from_le_bytes(view.to_le_bytes().map(recase)) & letters | view & !letters
+    });
+    let buffers = copy.buffers().iter().map(|bytes| Buffer::from_vec(simd::map(bytes, recase)));
+    Strings::new(views, buffers.collect())
+}
+
+vectorized! {
+    /// A loop to each string's end would mispredict once a string. This one reads a window of fixed
+    /// size, and disregards what lies past the end.
+    pub fn are_ascii(strings: &Strings) -> bool {
+        const WINDOW: usize = 64;
+        const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]) << 32;
+        let (mut lanes, mut are_others_ascii) = ([0; WINDOW], true);
+        for &view in strings.views() {
+            let len = view_len(view);
+            if len <= INLINE_LEN {
+                are_others_ascii &= view & HIGH_BITS == 0;
+                continue;
+            }
+            let rest = &strings.buffers()[buffer_number(view)][offset(view)..];
+            match rest.first_chunk::<WINDOW>() {
+                Some(window) if len <= WINDOW => {
+                    for lane in 0..WINDOW {
+                        let is_inside = u8::from((lane as u8) < len as u8);
+                        lanes[lane] |= window[lane] & is_inside.wrapping_neg();
+                    }
+                }
+                _ => are_others_ascii &= rest[..len].is_ascii(),
+            }
         }
+        are_others_ascii && lanes.iter().fold(0, |bits, lane| bits | lane) < 0x80
     }
-    recased.finish()
-}
-
-/// Whether all strings are ASCII, if that is quick to see.
-pub fn are_plainly_ascii(strings: &Strings) -> bool {
-    ascii_stretch(strings).is_some()
-}
-
-/// If all strings are ASCII and the long ones lie close together in one buffer, that part of it.
-fn ascii_stretch(strings: &Strings) -> Option<(&[u8], Range<usize>)> {
-    const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]) << 32;
-    let place = |view: u128| (buffer_number(view) as u64) << 32 | offset(view) as u64;
-    let (start, end, used, inline) =
-        simd::fold(strings.views(), (u64::MAX, 0, 0, 0), |(start, end, used, inline), view| {
-            let (len, is_long) = (view_len(view) as u64, view_len(view) > INLINE_LEN);
-            let long = u64::from(is_long).wrapping_neg();
-            let high_bits = (view & HIGH_BITS) as u64 | ((view & HIGH_BITS) >> 64) as u64;
-            (
-                start.min(place(view) | !long),
-                end.max(place(view).wrapping_add(len) & long),
-                used + (len & long),
-                inline | high_bits & !long,
-            )
-        });
-    if used == 0 {
-        return (inline == 0).then_some((&[], 0..0));
-    }
-    if inline != 0 || start >> 32 != end >> 32 || end - start > 2 * used {
-        return None;
-    }
-    let place = start as u32 as usize..end as u32 as usize;
-    let stretch = &strings.buffers()[(start >> 32) as usize][place.clone()];
-    (simd::fold(stretch, 0, |bits, byte| bits | byte) < 0x80).then_some((stretch, place))
 }

@@ -122,9 +122,9 @@ fn add_micros(micros: i128, by_row: Kernel) -> Result<Kernel> {
 }
 
 /// Adds `times` the interval to a timestamp: months first, then days, then the time.
-#[inline]
+#[inline(always)]
 pub fn add_interval(micros: i64, interval: Interval, times: i64) -> Option<i64> {
-    if !is_finite_timestamp(micros) {
+    if !is_finite_timestamp(micros) || interval == Interval::default() {
         return Some(micros);
     }
     let mut days = micros.div_euclid(MICROS_PER_DAY);
