@@ -175,7 +175,7 @@ SPECIAL = {
 
 # Operands of every kind that converts in its own way.
 OPERANDS = [
-    *["2::DECIMAL(38,0)", "2.001", "'z'::ENUM('z', '2')"],
+    *["2::DECIMAL(38,0)", "1.999", "'z'::ENUM('z', '2')"],
     *["NULL", "2", "300", "5000000000", "'2'", "2.5", "2::TINYINT", "2::INTEGER", "2::BIGINT"],
     *["2::HUGEINT", "2::UTINYINT", "2::UBIGINT", "2::DECIMAL(18,3)", "2::DECIMAL(38,10)", "true"],
     *["2::FLOAT", "2::DOUBLE", "'2'::VARCHAR", "DATE '2024-01-02'", "INTERVAL 1 DAY", "[2]"],

@@ -4,4 +4,5 @@ mod aggregates;
 mod arithmetic;
 mod contracts;
 mod like;
+mod malformed;
 mod reference;

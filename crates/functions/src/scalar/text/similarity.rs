@@ -13,8 +13,8 @@ functions! { Scalar:
     "levenshtein editdist3": "VARCHAR, VARCHAR -> BIGINT"
         => |call| borrowed(call, string::levenshtein(), &[]);
     /// The same, where swapping two neighbours is also one step.
-    "damerau_levenshtein": "VARCHAR, VARCHAR -> BIGINT"
-        => |_| rows!(|a: &str, b: &str| strsim::damerau_levenshtein(a, b));
+    "damerau_levenshtein": "VARCHAR, VARCHAR -> BIGINT", can_fail
+        => |_| rows!(|a: &str, b: &str| damerau_levenshtein(a, b)?);
     /// The number of characters that differ between two texts of one length.
     "hamming mismatches": "VARCHAR, VARCHAR -> BIGINT", can_fail => |_| {
         rows!(|a: &str, b: &str| {
@@ -32,6 +32,15 @@ functions! { Scalar:
     "jaro_winkler_similarity": "VARCHAR, VARCHAR -> DOUBLE" => |_| {
         rows!(|a: &str, b: &str| if a.is_empty() { 0.0 } else { strsim::jaro_winkler(a, b) })
     };
+}
+
+fn damerau_levenshtein(a: &str, b: &str) -> Result<usize> {
+    /// The method fills a table with a word for each pair of characters.
+    const MOST_PAIRS: usize = 1 << 25;
+    if a.len().saturating_mul(b.len()) > MOST_PAIRS {
+        bail!(OutOfRange, "the texts are too long for damerau_levenshtein");
+    }
+    Ok(strsim::damerau_levenshtein(a, b))
 }
 
 fn jaccard(a: &str, b: &str) -> Result<f64> {
