@@ -221,60 +221,7 @@ impl ExprKind {
     }
 }
 
-/// Visits the direct operands of an expression, through references of either kind.
-macro_rules! visit_operands {
-    ($kind:expr, $visit:ident, $iter:ident, $($borrow:tt)+) => {
-        match $kind {
-            ExprKind::Columns(input)
-            | ExprKind::Unpack(input)
-            | ExprKind::Not(input)
-            | ExprKind::IsNull { input, .. }
-            | ExprKind::Any(_, input, _)
-            | ExprKind::Cast { input, .. }
-            | ExprKind::Interval(input, _)
-            | ExprKind::Field(input, _)
-            | ExprKind::Lambda(_, input) => $visit(input),
-            ExprKind::Operator(_, list) | ExprKind::And(list) | ExprKind::Or(list) => {
-                list.$iter().for_each($visit)
-            }
-            ExprKind::Compare(_, pair) | ExprKind::Index(pair) => pair.$iter().for_each($visit),
-            ExprKind::Between(parts) => parts.$iter().for_each($visit),
-            ExprKind::In(input, list) => {
-                $visit(input);
-                list.$iter().for_each($visit)
-            }
-            ExprKind::Slice(input, bounds) => {
-                $visit(input);
-                bounds.$iter().flatten().for_each($visit)
-            }
-            ExprKind::Case(case) => {
-                let arms = case.arms.$iter().flat_map(|(when, then)| [when, then]);
-                case.operand.$iter().chain(arms).chain(case.otherwise.$iter()).for_each($visit)
-            }
-            ExprKind::Call(call) => {
-                call.arguments.$iter().for_each(|argument| $visit($($borrow)+ argument.value));
-                call.order_by.$iter().for_each(|term| $visit($($borrow)+ term.expr));
-                if let Some(window) = $($borrow)+ call.over {
-                    window.order_by.$iter().for_each(|term| $visit($($borrow)+ term.expr));
-                    window.partition_by.$iter().for_each(&mut $visit);
-                }
-                call.filter.$iter().for_each($visit)
-            }
-            _ => {}
-        }
-    };
-}
-
 impl Expr {
-    /// Visits the direct operands, and not the expressions of subqueries.
-    pub fn for_each_operand<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
-        visit_operands!(&self.kind, visit, iter, &)
-    }
-
-    pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Expr)) {
-        visit_operands!(&mut self.kind, visit, iter_mut, &mut)
-    }
-
     /// The name, if the expression is an unqualified one.
     pub fn as_ident(&self) -> Option<&Ident> {
         if let ExprKind::Name(path) = &self.kind { path.as_single() } else { None }
@@ -289,16 +236,6 @@ impl Expr {
         }
     }
 
-    /// The expression and all its parts, outside its subqueries.
-    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
-        let (mut next, mut waiting) = (Some(self), Vec::new());
-        std::iter::from_fn(move || {
-            let part = next.take().or_else(|| waiting.pop())?;
-            part.for_each_operand(|operand| waiting.push(operand));
-            Some(part)
-        })
-    }
-
     pub fn as_call(&self) -> Option<&Call> {
         if let ExprKind::Call(call) = &self.kind { Some(call) } else { None }
     }
@@ -307,6 +244,11 @@ impl Expr {
     pub fn as_tuple(&self) -> Option<impl ExactSizeIterator<Item = &Expr> + Clone> {
         let call = self.as_call().filter(|call| call.is("row") && !call.has_modifiers())?;
         Some(call.arguments.iter().map(|argument| &argument.value))
+    }
+
+    pub fn holds_query(&self) -> bool {
+        use ExprKind::*;
+        matches!(self.kind, Any(..) | Exists(_) | Subquery(_) | ListOf(_))
     }
 
     pub fn negated(self) -> Expr {

@@ -5,6 +5,7 @@ mod print_expr;
 mod print_query;
 mod query;
 mod statement;
+mod walk;
 
 pub use expr::*;
 pub use print_expr::quoted;

@@ -132,12 +132,8 @@ impl Display for Star {
 impl Display for Case {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         // Each arm repeats the operand, unless that could double the text at each level of nesting.
-        let is_flat = |operand: &&Expr| {
-            use ExprKind::*;
-            !operand.parts().any(|part| {
-                matches!(part.kind, Case(_) | Any(..) | Exists(_) | Subquery(_) | ListOf(_))
-            })
-        };
+        let may_nest = |part: &Expr| part.holds_query() || matches!(part.kind, ExprKind::Case(_));
+        let is_flat = |operand: &&Expr| !operand.parts().any(may_nest);
         let repeated = self.operand.as_ref().filter(is_flat);
         let stated = self.operand.as_ref().filter(|_| repeated.is_none());
         write!(f, "CASE {}", clause("", stated.as_slice(), ""))?;

@@ -1,7 +1,5 @@
 //! Statements.
 
-use std::sync::Arc;
-
 use super::{Argument, Cte, Expr, Ident, Path, Query, SelectItem, TableRef, TypeName};
 use crate::{ExplainOptions, IfExists, ObjectKind};
 
@@ -188,7 +186,7 @@ pub struct MacroDefinition {
 pub struct MacroParameter {
     pub name: Ident,
     pub ty: Option<TypeName>,
-    pub default: Option<Arc<Expr>>,
+    pub default: Option<Expr>,
 }
 
 #[derive(Debug)]

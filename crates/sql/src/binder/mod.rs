@@ -18,7 +18,6 @@ use thalweg_plan::{
     TableDefinition, Value, View, bail, error, with_stack,
 };
 
-use self::expr::Local;
 use self::level::{Clause, Level};
 use self::query::Cte;
 pub use self::statement::FollowUp;
@@ -48,7 +47,7 @@ pub struct Binder<'a> {
 struct Names {
     levels: Vec<Level>,
     ctes: Vec<Cte>,
-    locals: Vec<Local>,
+    lambda_parameters: Vec<(String, ColumnId)>,
 }
 
 /// A bound query. No column occurs twice in it, though a name may.

@@ -1,7 +1,5 @@
 //! CREATE, ALTER and DROP.
 
-use std::sync::Arc;
-
 use thalweg_plan::{Result, error};
 
 use super::operator::Precedence;
@@ -199,7 +197,7 @@ impl Parser<'_> {
         let name = self.ident()?;
         let ty = (self.token().kind == Kind::Word).then(|| self.type_name()).transpose()?;
         let has_default = self.eat(":=") || self.eat("=>");
-        let default = has_default.then(|| self.expr().map(Arc::new)).transpose()?;
+        let default = has_default.then(|| self.expr()).transpose()?;
         Ok(MacroParameter { name, ty, default })
     }
 

@@ -5,7 +5,6 @@ use thalweg_plan::{
 };
 
 use super::Operand;
-use super::name::{Local, LocalValue};
 use crate::ast::{Expr, ExprKind};
 use crate::binder::{Binder, unsupported};
 
@@ -85,12 +84,12 @@ impl Binder<'_> {
     ) -> Result<ScalarId> {
         let Iteration { list, element, position } = self.iterate(list)?;
         let offset = [self.read(position), self.big_int(skipped)];
-        let (value, number) = (self.read(element), self.call("+", offset)?);
-        let step = |binder: &mut Self, initial| {
+        let shifted = [(offset[0], self.call("+", offset)?)];
+        let step = |binder: &mut Self, initial| -> Result<_> {
             let accumulator =
                 binder.ir.scalars.new_column("accumulator", binder.ty(initial).clone());
-            let parameters = [binder.read(accumulator), value, number];
-            binder.apply(lambda, &parameters).map(|body| (accumulator, body))
+            let body = binder.apply(lambda, &[accumulator, element, position])?;
+            Ok((accumulator, binder.substitute(body, &mut shifted.into_iter().collect())))
         };
         let (mut accumulator, mut body) = step(self, initial)?;
         let widened = self.unify(&[initial.into(), body.into()], Meeting::Expression)?[0];
@@ -163,12 +162,11 @@ impl Binder<'_> {
     }
 
     fn lambda(&mut self, lambda: &Expr, iteration: Iteration) -> Result<ScalarId> {
-        let parameters = [iteration.element, iteration.position].map(|column| self.read(column));
-        self.apply(lambda, &parameters)
+        self.apply(lambda, &[iteration.element, iteration.position])
     }
 
     /// Binds a lambda's body. It need not name all of `parameters`.
-    fn apply(&mut self, lambda: &Expr, parameters: &[ScalarId]) -> Result<ScalarId> {
+    fn apply(&mut self, lambda: &Expr, parameters: &[ColumnId]) -> Result<ScalarId> {
         let ExprKind::Lambda(names, body) = &lambda.kind else {
             let error = error!(Binder, "expected a lambda").at(lambda.span);
             return Err(error.with_hint("write it as in: lambda x: x + 1"));
@@ -177,13 +175,11 @@ impl Binder<'_> {
             let error = error!(Binder, "this lambda takes at most {} parameters", parameters.len());
             return Err(error.at(extra.span));
         }
-        let outer = self.names.locals.len();
-        for (name, &parameter) in names.iter().zip(parameters) {
-            let value = LocalValue::Bound(parameter);
-            self.names.locals.push(Local { name: name.text.clone(), value });
-        }
+        let outer = self.names.lambda_parameters.len();
+        let named = names.iter().map(|name| name.text.clone()).zip(parameters.iter().copied());
+        self.names.lambda_parameters.extend(named);
         let value = self.expr(body);
-        self.names.locals.truncate(outer);
+        self.names.lambda_parameters.truncate(outer);
         match value? {
             value if self.ir.scalars.has_subquery(value) => {
                 Err(unsupported("a subquery in a lambda").at(body.span))
@@ -194,9 +190,7 @@ impl Binder<'_> {
 
     /// Whether `scalar` reads a parameter of an enclosing lambda.
     pub(super) fn reads_lambda_parameter(&self, scalar: ScalarId) -> bool {
-        self.names.locals.iter().any(|local| match local.value {
-            LocalValue::Bound(value) => self.reads_any(scalar, self.ir.scalars.columns(value)),
-            LocalValue::Argument { .. } => false,
-        })
+        let read = self.ir.scalars.columns(scalar);
+        self.names.lambda_parameters.iter().any(|(_, column)| read.contains(*column))
     }
 }

@@ -1,14 +1,18 @@
-//! Expands calls of macros.
+//! Expands calls of macros, by putting their arguments in the place of their parameters.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use thalweg_plan::{Macro, Result, ScalarId, Span, bail, error};
+use thalweg_plan::{Error, Macro, Result, ScalarId, Span, bail, error, with_stack};
 
-use super::name::{Local, LocalValue, needs_no_parentheses};
-use crate::ast::{Argument, Call, Expr, ExprKind, Ident, MacroBody, MacroDefinition, Path};
+use super::name::needs_no_parentheses;
+use crate::ast::{
+    Argument, Call, Expr, ExprKind, Ident, MacroBody, MacroDefinition, MacroParameter, Path,
+};
 use crate::binder::types::check_unique;
 use crate::binder::{Binder, Output, moved};
+use crate::limits::{MAX_DEPTH, too_deep};
 use crate::parser;
 
 /// Functions that are short for other syntax.
@@ -42,10 +46,38 @@ impl Binder<'_> {
         if call.has_modifiers() {
             bail!(Binder, "{name} is a macro, so it takes no DISTINCT, ORDER BY, FILTER or OVER");
         }
-        self.expand(stored, name, &call.arguments, span, |binder, body| match body {
-            MacroBody::Scalar(expr) => binder.expr(expr),
-            MacroBody::Table(_) => bail!(Binder, "{name} is a table macro: call it in FROM"),
-        })
+        let (MacroBody::Scalar(mut body), mut arguments) =
+            self.overload(stored, name, &call.arguments)?
+        else {
+            bail!(Binder, "{name} is a table macro: call it in FROM");
+        };
+        if body.parts().any(|part| part.holds_query() || matches!(part.kind, ExprKind::Lambda(..)))
+        {
+            arguments.iter_mut().for_each(|(_, argument)| self.pin_names(argument));
+        }
+        self.substitute_arguments(&mut body, &arguments);
+        let references = self.level().references.len();
+        let value = self.expr(&body);
+        self.level().references[references..].iter_mut().for_each(|(_, place)| *place = span);
+        value.map_err(|error| moved(error, span))
+    }
+
+    /// Resolves the names that the caller knows, so that the macro's own cannot capture them.
+    fn pin_names(&self, expr: &mut Expr) {
+        let ExprKind::Name(path) = &expr.kind else {
+            if !matches!(expr.kind, ExprKind::Lambda(..)) {
+                with_stack(|| expr.for_each_operand_mut(|operand| self.pin_names(operand)));
+            }
+            return;
+        };
+        let mut depths = (0..self.names.levels.len()).rev();
+        let parameter = self.lambda_parameter(&path.0[0]).map(|column| (column, 1));
+        if let Some((column, used)) = parameter
+            .or_else(|| depths.find_map(|depth| self.find_column(depth, &path.0).transpose())?.ok())
+        {
+            let pinned = ExprKind::Resolved(path.0[used - 1].text.clone(), column).at(expr.span);
+            *expr = with_fields(pinned, &path.0[used..]);
+        }
     }
 
     pub(in crate::binder) fn table_macro(
@@ -54,10 +86,12 @@ impl Binder<'_> {
         name: &Path,
         arguments: &[Argument],
     ) -> Result<Output> {
-        self.expand(stored, name, arguments, name.span(), |binder, body| match body {
-            MacroBody::Table(query) => binder.query(query),
-            MacroBody::Scalar(_) => bail!(Binder, "{name} is not a table macro"),
-        })
+        let (MacroBody::Table(mut query), arguments) = self.overload(stored, name, arguments)?
+        else {
+            bail!(Binder, "{name} is not a table macro");
+        };
+        query.for_each_expr_mut(&mut |expr| self.substitute_arguments(expr, &arguments));
+        self.query(&query).map_err(|error| moved(error, name.span()))
     }
 
     /// Finds the errors of a macro that do not depend on its arguments.
@@ -77,36 +111,59 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn expand<T>(
+    /// The body of the overload that fits, and an argument for each of its parameters.
+    fn overload(
         &mut self,
         stored: &Macro,
         name: &Path,
         arguments: &[Argument],
-        span: Span,
-        bind: impl FnOnce(&mut Self, &MacroBody) -> Result<T>,
-    ) -> Result<T> {
+    ) -> Result<(MacroBody, Vec<(Ident, Expr)>)> {
         self.budget = self.budget.saturating_sub(stored.sql.len() / 8);
-        let overloads =
-            parser::macro_definitions(&stored.sql).map_err(|error| moved(error, span))?;
-        let mut fitting = overloads.iter().filter_map(|one| Some((one, assign(one, arguments)?)));
-        let Some((definition, values)) = fitting.next() else {
-            bail!(Binder, "the arguments do not fit the macro {name}{}", stored.sql);
-        };
-        let (levels, locals) = (self.names.levels.len(), self.names.locals.len());
-        for (parameter, expr) in definition.parameters.iter().zip(values) {
-            let expr = match &parameter.ty {
-                Some(ty) => Arc::new(ExprKind::cast(expr, ty.clone()).at(span)),
-                None => Arc::new(expr),
-            };
-            let value = LocalValue::Argument { expr, levels, locals };
-            self.names.locals.push(Local { name: parameter.name.text.clone(), value });
+        if arguments.iter().any(|argument| argument.value.height() > MAX_DEPTH) {
+            return Err(too_deep());
         }
-        let references = self.level().references.len();
-        let bound = bind(self, &definition.body);
-        self.names.locals.truncate(locals);
-        self.level().references[references..].iter_mut().for_each(|(_, place)| *place = span);
-        bound.map_err(|error| moved(error, span))
+        let overloads = parser::macro_definitions(&stored.sql).map_err(Error::without_span)?;
+        let fit =
+            |MacroDefinition { parameters, body }| Some((body, assign(parameters, arguments)?));
+        let fitting = overloads.into_iter().find_map(fit);
+        fitting.ok_or_else(|| {
+            error!(Binder, "the arguments do not fit the macro {name}{}", stored.sql)
+        })
     }
+
+    /// Once the budget is spent it stops, and binding the result will fail.
+    fn substitute_arguments(&mut self, expr: &mut Expr, arguments: &[(Ident, Expr)]) {
+        let found =
+            expr.names().split_first().filter(|_| self.budget > 0).and_then(|(first, fields)| {
+                let (_, argument) = arguments.iter().find(|(name, _)| name.is(&first.text))?;
+                Some(with_fields(argument.clone(), fields))
+            });
+        let mut visible = Cow::from(arguments);
+        if let ExprKind::Lambda(names, _) = &expr.kind {
+            visible
+                .to_mut()
+                .retain(|(parameter, _)| !names.iter().any(|name| name.is(&parameter.text)));
+        }
+        with_stack(|| {
+            expr.for_each_inner_mut(&mut |inner| self.substitute_arguments(inner, &visible))
+        });
+        let Some(argument) = found else { return };
+        self.budget = self.budget.saturating_sub(argument.parts().count());
+        match &mut expr.kind {
+            // In `parameter.f()`, it is the first argument.
+            ExprKind::Call(call) => {
+                call.name = call.name.last().clone().into();
+                call.arguments.insert(0, argument.into());
+            }
+            _ => *expr = argument,
+        }
+    }
+}
+
+fn with_fields(whole: Expr, fields: &[Ident]) -> Expr {
+    fields
+        .iter()
+        .fold(whole, |whole, field| ExprKind::Field(Box::new(whole), field.clone()).at(field.span))
 }
 
 /// Fails at a name that would mean a column of whichever query calls the macro.
@@ -129,8 +186,7 @@ fn check_closed<'a>(body: &'a Expr, mut known: Vec<&'a Ident>) -> Result<()> {
 }
 
 /// A value for each parameter, if the arguments fit them.
-fn assign(definition: &MacroDefinition, arguments: &[Argument]) -> Option<Vec<Expr>> {
-    let parameters = &definition.parameters;
+fn assign(parameters: Vec<MacroParameter>, arguments: &[Argument]) -> Option<Vec<(Ident, Expr)>> {
     let mut values: Vec<Option<&Expr>> = vec![None; parameters.len()];
     for (position, argument) in arguments.iter().enumerate() {
         let position = match &argument.name {
@@ -141,6 +197,10 @@ fn assign(definition: &MacroDefinition, arguments: &[Argument]) -> Option<Vec<Ex
             return None;
         }
     }
-    let defaults = parameters.iter().map(|parameter| parameter.default.as_deref());
-    values.into_iter().zip(defaults).map(|(value, default)| value.or(default).cloned()).collect()
+    let pair = |(MacroParameter { name, ty, default }, value): (_, Option<&Expr>)| {
+        let value = value.cloned().or(default)?;
+        let span = value.span;
+        Some((name, ty.into_iter().fold(value, |value, ty| ExprKind::cast(value, ty).at(span))))
+    };
+    parameters.into_iter().zip(values).map(pair).collect()
 }

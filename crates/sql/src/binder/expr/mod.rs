@@ -13,7 +13,7 @@ mod unnest;
 mod window;
 
 pub(super) use aggregate::PendingAggregate;
-pub(super) use name::{Local, needs_no_parentheses};
+pub(super) use name::needs_no_parentheses;
 use thalweg_plan::{DataType, Result, Scalar, ScalarId, bail};
 pub(super) use unnest::PendingUnnest;
 pub(super) use window::PendingWindow;
@@ -71,7 +71,7 @@ impl Binder<'_> {
 
     fn computation(&mut self, expr: &Expr) -> Result<ScalarId> {
         match &expr.kind {
-            ExprKind::Resolved(_, column) => Ok(self.own_column(*column, expr.span)),
+            ExprKind::Resolved(_, column) => Ok(self.resolved(*column, expr.span)),
             ExprKind::Position(position) => self.column_at(*position, expr.span),
             ExprKind::Operator(op, operands) => self.operator(op, operands),
             ExprKind::Compare(comparison, pair) => self.comparison(*comparison, &pair[0], &pair[1]),

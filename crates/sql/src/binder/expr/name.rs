@@ -1,34 +1,15 @@
 //! Resolves a name in an expression.
 //!
-//! The first match wins, in this order: a parameter of a lambda or a macro; then, for each query
+//! The first match wins, in this order: a parameter of a lambda; then, for each query
 //! from the innermost outwards, a column, a select alias, or a table as a struct of its row; and
 //! last a function that needs no parentheses, such as `current_date`.
-
-use std::sync::Arc;
 
 use thalweg_plan::{ColumnId, DataType, Error, Result, ScalarId, Span, bail, error};
 
 use super::Operand;
-use crate::ast::{Call, Expr, Ident, Path};
+use crate::ast::{Call, Ident, Path};
 use crate::binder::scope::Column;
 use crate::binder::{Binder, unsupported};
-
-/// A parameter of a lambda or of a macro.
-pub(in crate::binder) struct Local {
-    pub name: String,
-    pub value: LocalValue,
-}
-
-#[derive(Clone)]
-pub(in crate::binder) enum LocalValue {
-    Bound(ScalarId),
-    /// Bound at each use, among the levels and locals that the macro's call saw.
-    Argument {
-        expr: Arc<Expr>,
-        levels: usize,
-        locals: usize,
-    },
-}
 
 /// Whether the name alone calls a function.
 #[rustfmt::skip]
@@ -52,7 +33,8 @@ impl Binder<'_> {
     }
 
     pub(in crate::binder) fn try_name(&mut self, parts: &[Ident]) -> Result<Option<Operand>> {
-        let mut found = self.local(&parts[0])?.map(|value| (value, 1));
+        let mut found =
+            self.lambda_parameter(&parts[0]).map(|column| (self.read(column).into(), 1));
         for depth in (0..self.names.levels.len()).rev() {
             if found.is_none() {
                 found = self.name_at(depth, parts)?;
@@ -70,18 +52,9 @@ impl Binder<'_> {
         parts[used..].iter().try_fold(value, field).map(Some)
     }
 
-    fn local(&mut self, name: &Ident) -> Result<Option<Operand>> {
-        let local = self.names.locals.iter().rfind(|local| name.is(&local.name));
-        match local.map(|local| local.value.clone()) {
-            None => Ok(None),
-            Some(LocalValue::Bound(value)) => Ok(Some(value.into())),
-            Some(LocalValue::Argument { expr, levels, locals }) => {
-                let inner = self.names.locals.split_off(locals);
-                let value = self.at_level(levels, |binder| binder.operand(&expr));
-                self.names.locals.extend(inner);
-                value.map(Some)
-            }
-        }
+    pub(super) fn lambda_parameter(&self, name: &Ident) -> Option<ColumnId> {
+        let mut parameters = self.names.lambda_parameters.iter();
+        parameters.rfind(|(known, _)| name.is(known)).map(|(_, column)| *column)
     }
 
     /// What the first of `parts` name in one level, and how many of them that takes.
@@ -105,13 +78,16 @@ impl Binder<'_> {
                 None => return Ok(None),
             },
         };
-        // A subquery's plan cannot be rewritten later, so it must read the group's key at once.
-        let is_outer = depth + 1 < self.names.levels.len();
-        if is_outer && self.names.levels[depth].sees_groups() {
-            let key = self.at_level(depth + 1, |binder| binder.in_terms_of_keys(value.id));
-            return Ok(Some((Operand { id: key, ..value }, used)));
+        Ok(Some((Operand { id: self.seen_from_inside(depth, value.id), ..value }, used)))
+    }
+
+    /// A value of the level at `depth`, as the innermost level must read it. A subquery's plan
+    /// cannot be rewritten later, so it reads a group's keys from the start.
+    fn seen_from_inside(&mut self, depth: usize, value: ScalarId) -> ScalarId {
+        if depth + 1 < self.names.levels.len() && self.names.levels[depth].sees_groups() {
+            return self.at_level(depth + 1, |binder| binder.in_terms_of_keys(value));
         }
-        Ok(Some((value, used)))
+        value
     }
 
     pub(in crate::binder) fn find_column(
@@ -131,8 +107,13 @@ impl Binder<'_> {
         self.read(column)
     }
 
-    pub(super) fn own_column(&mut self, column: ColumnId, span: Span) -> ScalarId {
-        self.reference(self.names.levels.len() - 1, column, span)
+    pub(super) fn resolved(&mut self, column: ColumnId, span: Span) -> ScalarId {
+        let Some(depth) = self.names.levels.iter().rposition(|level| level.input.contains(column))
+        else {
+            return self.read(column);
+        };
+        let value = self.reference(depth, column, span);
+        self.seen_from_inside(depth, value)
     }
 
     pub(super) fn column_at(&mut self, position: u64, span: Span) -> Result<ScalarId> {
@@ -140,7 +121,7 @@ impl Binder<'_> {
         let column = position.checked_sub(1).and_then(|index| columns.nth(index as usize));
         let id = column.ok_or_else(|| error!(Binder, "FROM has no column #{position}"))?.id;
         drop(columns);
-        Ok(self.own_column(id, span))
+        Ok(self.resolved(id, span))
     }
 
     fn alias(&mut self, index: usize) -> Result<Operand> {
@@ -152,9 +133,9 @@ impl Binder<'_> {
         let (expr, name) = (alias.expr.clone(), alias.name.clone());
         let visible = std::mem::replace(&mut level.visible_items, alias.item);
         let preferred = std::mem::take(&mut level.prefers_aliases);
-        let locals = self.hide_lambda_parameters();
+        let parameters = std::mem::take(&mut self.names.lambda_parameters);
         let value = self.operand(&expr);
-        self.names.locals.extend(locals);
+        self.names.lambda_parameters = parameters;
         (self.level().visible_items, self.level().prefers_aliases) = (visible, preferred);
         let value = value?;
         if self.ir.scalars.is_volatile(value.id) {
@@ -166,12 +147,6 @@ impl Binder<'_> {
             self.level().aliases[index].value = Some(value);
         }
         Ok(value)
-    }
-
-    fn hide_lambda_parameters(&mut self) -> Vec<Local> {
-        let locals = &mut self.names.locals;
-        let is_bound = |local: &&Local| matches!(local.value, LocalValue::Bound(_));
-        locals.split_off(locals.len() - locals.iter().rev().take_while(is_bound).count())
     }
 
     fn whole_row(&mut self, depth: usize, table: &[Ident]) -> Result<Option<ScalarId>> {

@@ -30,10 +30,7 @@ impl Binder<'_> {
         let rows = if is_list {
             self.elements(&name, arguments, with_ordinality)?
         } else if let Some(stored) = stored {
-            let mut arguments = arguments.to_vec();
-            let words = arguments.iter_mut().filter(|argument| argument.value.as_ident().is_some());
-            words.for_each(|word| self.quote_words(&mut word.value));
-            let rows = self.table_macro(&stored, path, &arguments)?;
+            let rows = self.table_macro(&stored, path, arguments)?;
             self.numbered_if(with_ordinality, rows)
         } else {
             let call = self.table_call(path, arguments)?;
