@@ -1,6 +1,7 @@
 //! The thread pool.
 
 use std::any::Any;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use thalweg_plan::physical::Plan;
 use thalweg_plan::{Error, Result, bail, error};
+use thalweg_vector::BATCH_ROWS;
 
 use crate::{Execution, Interrupt, QueryContext};
 
@@ -99,6 +101,18 @@ pub fn parallel_map<T: Send, R: Send>(
     } else {
         items.into_iter().map(f).collect()
     }
+}
+
+/// Computes a value for each of `rows` rows, in parallel and a cacheful at a time.
+pub fn in_parts<T: Copy + Default + Send>(
+    rows: usize,
+    compute: impl Fn(Range<usize>) -> Vec<T> + Sync + Send,
+) -> Vec<T> {
+    let mut all = vec![T::default(); rows];
+    parallel_map(all.chunks_mut(BATCH_ROWS).zip((0..).step_by(BATCH_ROWS)), |(part, start)| {
+        part.copy_from_slice(&compute(start..start + part.len()));
+    });
+    all
 }
 
 /// The number of threads that [`parallel_map`] would use here.

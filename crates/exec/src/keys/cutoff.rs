@@ -1,8 +1,9 @@
 //! What a top-N in progress tells the scan below it.
 
 use parking_lot::Mutex;
-use thalweg_plan::{Comparison, SortOrder};
-use thalweg_vector::{Mask, Vector, ops};
+use thalweg_plan::SortOrder;
+use thalweg_vector::ops::sorts_before;
+use thalweg_vector::{Mask, Vector};
 
 /// A value of the first sort key. No row that sorts after it can be among the best.
 pub struct Cutoff {
@@ -34,17 +35,4 @@ impl Cutoff {
         let after = bound.map(|bound| sorts_before(&bound.repeat(0, keys.len()), keys, self.order));
         after.map_or_else(|| Mask::filled(keys.len(), true), |after| !after)
     }
-}
-
-/// The rows at which `a` sorts strictly before `b`.
-pub fn sorts_before(a: &Vector, b: &Vector, order: SortOrder) -> Mask {
-    let mut before =
-        ops::compare(if order.descending { Comparison::Gt } else { Comparison::Lt }, a, b);
-    let (valid, null) = if order.nulls_first { (b, a) } else { (a, b) };
-    if let Some(not_null) = null.validity() {
-        let mut by_null = valid.valid_rows();
-        by_null.subtract(not_null);
-        before |= &by_null;
-    }
-    before
 }

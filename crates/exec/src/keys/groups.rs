@@ -170,10 +170,7 @@ impl KeyColumn {
 /// A domain that covers `incoming` and `known`, and fills its bits. If it must be other than
 /// `before`, it is also at least twice as large.
 fn widened(before: Option<Domain>, incoming: Domain, known: Option<Domain>) -> Domain {
-    let needed = known.map_or(incoming, |known| Domain {
-        range: known.range.union(incoming.range),
-        nullable: known.nullable || incoming.nullable,
-    });
+    let needed = known.map_or(incoming, |known| known.union(incoming));
     match before {
         Some(before) if before.range.covers(needed.range) => {
             Domain { range: before.range, ..needed }

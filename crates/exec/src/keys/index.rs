@@ -1,16 +1,15 @@
 //! Finding the rows of a finished relation by key: the table of a hash join.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use thalweg_plan::Comparison;
-use thalweg_vector::{BATCH_ROWS, Data, Ints, Mask, Selection, Vector, ops, simd};
+use thalweg_vector::{Data, Ints, Mask, Selection, Vector, ops, simd};
 
 use super::dense::{DenseSet, Ranks};
 use super::packing::{Domain, Packing};
 use super::word_table::{LOOKAHEAD, WordTable};
 use super::{KeyFilter, KeyRows};
-use crate::executor::{parallel_map, parallelism};
+use crate::executor::{in_parts, parallel_map, parallelism};
 
 /// Gives each distinct key a number, and each number its rows.
 pub struct KeyIndex {
@@ -243,16 +242,4 @@ impl Hashing {
 #[inline(always)]
 fn table_of(hash: u64, table_count: usize) -> usize {
     (hash >> 48) as usize & (table_count - 1)
-}
-
-/// Computes a value for each of `rows` rows, in parallel and a cacheful at a time.
-fn in_parts<T: Copy + Default + Send>(
-    rows: usize,
-    compute: impl Fn(Range<usize>) -> Vec<T> + Sync + Send,
-) -> Vec<T> {
-    let mut all = vec![T::default(); rows];
-    parallel_map(all.chunks_mut(BATCH_ROWS).zip((0..).step_by(BATCH_ROWS)), |(part, start)| {
-        part.copy_from_slice(&compute(start..start + part.len()));
-    });
-    all
 }

@@ -18,7 +18,7 @@ mod tests;
 mod word_table;
 
 pub use coding::ordinals;
-pub use cutoff::{Cutoff, sorts_before};
+pub use cutoff::Cutoff;
 pub use dictionary_memo::DictionaryMemo;
 pub use filter::KeyFilter;
 pub use groups::GroupTable;

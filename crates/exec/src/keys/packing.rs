@@ -4,7 +4,7 @@ use thalweg_plan::SortOrder;
 use thalweg_vector::{Int, IntRange, Ints, Vector, simd, with_ints};
 
 /// The values that one key may take.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Domain {
     pub range: IntRange,
     pub nullable: bool,
@@ -13,6 +13,10 @@ pub struct Domain {
 impl Domain {
     pub fn of(key: &Vector) -> Domain {
         Domain { range: key.ints().range(), nullable: key.validity().is_some() }
+    }
+
+    pub fn union(self, other: Domain) -> Domain {
+        Domain { range: self.range.union(other.range), nullable: self.nullable || other.nullable }
     }
 
     pub fn covers(self, other: Domain) -> bool {

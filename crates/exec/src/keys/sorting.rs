@@ -7,11 +7,11 @@
 use std::ops::{BitOr, Shl, Shr};
 
 use thalweg_plan::{Comparison, SortOrder, with_stack};
-use thalweg_vector::{Data, Dictionary, Ints, Strings, Vector, ops, simd};
+use thalweg_vector::{BATCH_ROWS, Data, Dictionary, Ints, Strings, Vector, ops, simd};
 
 use super::coding::ordinals;
 use super::packing::{Domain, Packing};
-use crate::executor::{parallel_map, parallelism};
+use crate::executor::{in_parts, parallel_map, parallelism};
 
 /// About what sorting takes for each row, besides the rows themselves.
 pub const SORT_BYTES_PER_ROW: usize = 32;
@@ -82,26 +82,38 @@ fn text_digit(rest: &[u8], descending: bool) -> u64 {
 fn levels(keys: &[(Vector, SortOrder)], rows: usize) -> Vec<Level> {
     let mut levels = Vec::new();
     let mut fixed: Vec<(Vector, SortOrder)> = Vec::new();
-    let pack = |fixed: &mut Vec<(Vector, SortOrder)>| {
-        let packing = Packing::new(fixed.iter().map(|(key, order)| (Domain::of(key), *order)));
-        let keys: Vec<Vector> = fixed.drain(..).map(|(key, _)| key).collect();
-        let words = (0..packing.word_count()).filter(|&word| packing.bits(word) > 0);
-        parallel_map(words, |word| Level::Words {
-            words: packing.pack(word, &keys, rows),
-            bits: packing.bits(word),
-        })
-    };
     for (key, order) in keys {
-        if let Some(ordinals) = ordinals(key).or_else(|| entry_ranks(key)) {
-            fixed.push((ordinals, *order));
+        let has_fixed_width = ordinals(&key.slice(0..0)).is_some();
+        if let Some(key) = if has_fixed_width { Some(key.clone()) } else { entry_ranks(key) } {
+            fixed.push((key, *order));
             continue;
         }
-        fixed.push((Vector::from(Ints::repeat(0, rows)).with_validity(key.validity()), *order));
-        levels.extend(pack(&mut fixed));
+        let nulls = Vector::from(Ints::repeat(0, 1)).repeat(0, rows).with_validity(key.validity());
+        fixed.push((nulls, *order));
+        levels.extend(packed_levels(&std::mem::take(&mut fixed), rows));
         levels.push(Level::Text { strings: comparable_bytes(key), descending: order.descending });
     }
-    levels.extend(pack(&mut fixed));
+    levels.extend(packed_levels(&fixed, rows));
     levels
+}
+
+/// For keys of fixed width. It works a part at a time, so that only the words take memory.
+fn packed_levels(keys: &[(Vector, SortOrder)], rows: usize) -> Vec<Level> {
+    let domain = |key: &Vector| {
+        let parts = (0..rows).step_by(BATCH_ROWS).map(|start| start..rows.min(start + BATCH_ROWS));
+        let domains =
+            parallel_map(parts, |part| ordinals(&key.slice(part)).map(|it| Domain::of(&it)));
+        domains.into_iter().flatten().reduce(Domain::union).unwrap_or_default()
+    };
+    let packing = Packing::new(keys.iter().map(|(key, order)| (domain(key), *order)));
+    let level = |word: usize| {
+        let words = in_parts(rows, |part| {
+            let keys = keys.iter().filter_map(|(key, _)| ordinals(&key.slice(part.clone())));
+            packing.pack(word, &keys.collect::<Vec<_>>(), part.len())
+        });
+        Level::Words { words, bits: packing.bits(word) }
+    };
+    (0..packing.word_count()).filter(|&word| packing.bits(word) > 0).map(level).collect()
 }
 
 /// For a dictionary with few entries, each row's rank among them.

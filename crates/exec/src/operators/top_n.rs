@@ -8,7 +8,7 @@ use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, ops};
 
 use super::Stages;
 use super::sort::Ordering;
-use crate::keys::{Cutoff, SORT_BYTES_PER_ROW, sorts_before};
+use crate::keys::{Cutoff, SORT_BYTES_PER_ROW};
 use crate::pipeline::{Collected, Pipeline, Sink};
 use crate::{MemoryBudget, Reservation};
 
@@ -127,7 +127,7 @@ impl TopN {
         let mut tied = Mask::filled(batch.rows, true);
         for &(at, order) in &self.ordering.0 {
             let (key, bound) = (&batch.columns[at], worst.columns[at].repeat(0, batch.rows));
-            let mut decided = sorts_before(key, &bound, order);
+            let mut decided = ops::sorts_before(key, &bound, order);
             decided &= &tied;
             before |= &decided;
             tied &= &ops::compare(Comparison::Same, key, &bound);

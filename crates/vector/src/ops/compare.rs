@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use thalweg_plan::{Comparison, Interval, float_rank};
+use thalweg_plan::{Comparison, Interval, SortOrder, float_rank};
 
 use super::joint_validity;
 use crate::{Data, Int, IntRange, Ints, Mask, Strings, Vector, simd, with_ints, with_width};
@@ -20,6 +20,18 @@ pub fn compare(comparison: Comparison, left: &Vector, right: &Vector) -> Mask {
         truths |= &!either_valid;
     }
     truths
+}
+
+/// The rows at which `a` sorts strictly before `b`.
+pub fn sorts_before(a: &Vector, b: &Vector, order: SortOrder) -> Mask {
+    let mut before = compare(if order.descending { Comparison::Gt } else { Comparison::Lt }, a, b);
+    let (valid, null) = if order.nulls_first { (b, a) } else { (a, b) };
+    if let Some(not_null) = null.validity() {
+        let mut by_null = valid.valid_rows();
+        by_null.subtract(not_null);
+        before |= &by_null;
+    }
+    before
 }
 
 /// The rows whose integer lies within `bounds`, NULLs aside.
@@ -111,10 +123,33 @@ fn compare_slots(comparison: Comparison, left: &Vector, right: &Vector) -> Mask 
         (Data::Intervals(a), _) => {
             compare_keys(comparison, a, &right.intervals(), |bits| Interval::from_bits(bits).rank())
         }
-        (Data::Lists(_) | Data::Struct(_), _) => {
+        (Data::Struct(fields), _) => compare_structs(comparison, fields, &right.fields(), len),
+        (Data::Lists(_), _) => {
             Mask::from_fn(len, |row| comparison.holds(left.value(row).compare(&right.value(row))))
         }
     }
+}
+
+/// Field by field, with a NULL field above every value.
+fn compare_structs(comparison: Comparison, a: &[Vector], b: &[Vector], len: usize) -> Mask {
+    let (mut less, mut tied) = (Mask::filled(len, false), Mask::filled(len, true));
+    for (a, b) in a.iter().zip(b) {
+        let mut decided = sorts_before(a, b, SortOrder::default());
+        decided &= &tied;
+        less |= &decided;
+        tied &= &compare(Comparison::Same, a, b);
+    }
+    let mut greater = !less.clone();
+    greater.subtract(&tied);
+    let mut holds = Mask::filled(len, false);
+    for (order, rows) in
+        [(Ordering::Less, less), (Ordering::Equal, tied), (Ordering::Greater, greater)]
+    {
+        if comparison.holds(order) {
+            holds |= &rows;
+        }
+    }
+    holds
 }
 
 /// Builds all comparisons from `==` and `<`, to keep the number of compiled loops down.

@@ -46,6 +46,9 @@ pub fn hash(vector: &Vector) -> Vec<u64> {
             simd::gather(&hash_strings(&dictionary.entries), &dictionary.codes.to_rows())
         }
         Data::Strings(_) | Data::Dictionary(_) => hash_strings(&vector.strings()),
+        Data::Struct(fields) if !fields.is_empty() => {
+            simd::map(&hash_rows(fields), |it| hash_word(!it))
+        }
         Data::Lists(_) | Data::Struct(_) => hash_strings(&canonical_bytes(vector)),
         Data::Constant(row) => vec![hash(row)[0]; vector.len()],
     };
