@@ -1,10 +1,11 @@
 //! Gives each node the columns that it must return, so that none is carried past its last use.
 
-use thalweg_plan::physical::{JoinMode, MarkTest, Node, Operator};
+use thalweg_plan::physical::{JoinMode, MarkTest, Node, Operator, Scan};
 
 use crate::prelude::*;
 
 pub fn run(memo: &Memo, nodes: &mut [Node], wanted: &ColumnSet) {
+    close_up_ctes(nodes);
     let mut available: Vec<ColumnSet> = Vec::with_capacity(nodes.len());
     for node in nodes.iter() {
         available.push(available_from(node, &available));
@@ -17,6 +18,32 @@ pub fn run(memo: &Memo, nodes: &mut [Node], wanted: &ColumnSet) {
         let read = prune(memo, &mut node.operator, output);
         for input in &node.inputs {
             needed[input.index()] = read.intersection(&available[input.index()]);
+        }
+    }
+}
+
+/// Leaves each CTE the columns that its scans read.
+fn close_up_ctes(nodes: &mut [Node]) {
+    let mut scanned: Map<CteId, Vec<&mut usize>> = Map::default();
+    // A CTE's scans come before it.
+    for node in nodes {
+        match &mut node.operator {
+            Operator::Scan(Scan { source: ScanSource::Cte(cte), columns, .. }) => {
+                let positions = columns.iter_mut().map(|column| &mut column.position);
+                scanned
+                    .entry(*cte)
+                    .or_default()
+                    .extend(positions.filter(|at| **at != ScanColumn::ROW_ORDINAL));
+            }
+            Operator::With { cte, columns } => {
+                let positions = scanned.remove(cte).unwrap_or_default();
+                let kept = positions.iter().map(|at| **at).sorted().dedup().collect_vec();
+                *columns = kept.iter().map(|&at| columns[at]).collect();
+                positions
+                    .into_iter()
+                    .for_each(|at| *at = kept.partition_point(|earlier| earlier < at));
+            }
+            _ => {}
         }
     }
 }

@@ -192,19 +192,11 @@ impl Memo<'_> {
         }
     }
 
-    /// `rel` with each scan of `cte` replaced by what `replace` makes of its columns.
-    pub fn replace_scans(
-        &mut self,
-        rel: RelId,
-        cte: CteId,
-        replace: &mut impl FnMut(&mut Self, &[ScanColumn]) -> RelId,
-    ) -> RelId {
-        match &*self.node(rel) {
-            _ if !self.contains(rel, Contains::CTE_SCAN) => rel,
-            Rel::Scan { source, columns } if *source == ScanSource::Cte(cte) => {
-                replace(self, columns)
-            }
-            _ => self.map_inputs(rel, |memo, input| memo.replace_scans(input, cte, replace)),
+    /// `rel` with the first of each pair replaced by the second.
+    pub fn replace(&mut self, rel: RelId, pairs: &[(RelId, RelId)]) -> RelId {
+        match pairs.iter().find(|(old, _)| *old == rel) {
+            Some(&(_, new)) => new,
+            None => self.map_inputs(rel, |memo, input| memo.replace(input, pairs)),
         }
     }
 }

@@ -141,26 +141,18 @@ impl Pruner<'_, '_> {
         body: RelId,
     ) -> RelId {
         let Some(positions) = self.scanned.remove(&cte) else { return body };
-        let positions =
-            positions.into_iter().filter(|&at| at < columns.len()).sorted().dedup().collect_vec();
-        let kept = positions.iter().map(|&at| columns[at]).collect_vec();
-        let demand =
-            Demand { columns: kept.iter().copied().collect(), order: true, duplicates: true };
-        let definition = self.prune(definition, demand);
-        if kept.len() == columns.len() {
-            self.memo.define(cte, definition, columns, false);
-            return self.memo.with(cte, materialized, body);
-        }
-        let narrow = self.memo.share(definition, &kept);
-        let body = self.memo.replace_scans(body, cte, &mut |memo, scanned| {
-            let renumber = |&ScanColumn { id, position }: &ScanColumn| ScanColumn {
-                id,
-                position: positions.binary_search(&position).unwrap_or(position),
-            };
-            let columns = scanned.iter().map(renumber).collect();
-            memo.build(Rel::Scan { source: ScanSource::Cte(narrow), columns })
-        });
-        self.memo.with(narrow, materialized, body)
+        let kept: ColumnSet =
+            positions.into_iter().filter_map(|at| columns.get(at).copied()).collect();
+        // Scans name columns by position, so an unused one leaves another in its place. Once the plan
+        // is chosen, the list is closed up.
+        let or_filler = |&column: &ColumnId| {
+            if kept.contains(column) { Some(column) } else { kept.iter().next() }
+        };
+        let columns = columns.iter().filter_map(or_filler).collect_vec();
+        let definition =
+            self.prune(definition, Demand { columns: kept, order: true, duplicates: true });
+        self.memo.define(cte, definition, &columns, false);
+        self.memo.with(cte, materialized, body)
     }
 }
 

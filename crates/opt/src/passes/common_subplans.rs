@@ -24,17 +24,10 @@ pub fn run(memo: &mut Memo, mut root: RelId) -> RelId {
             let scan = Rel::Scan { source: ScanSource::Cte(cte), columns: scanned.collect() };
             scans.push((repeat, memo.build(scan)));
         }
-        let body = replace(memo, root, &scans);
+        let body = memo.replace(root, &scans);
         root = memo.with(cte, None, body);
     }
     root
-}
-
-fn replace(memo: &mut Memo, rel: RelId, scans: &[(RelId, RelId)]) -> RelId {
-    match scans.iter().find(|(old, _)| *old == rel) {
-        Some(&(_, scan)) => scan,
-        None => memo.map_inputs(rel, |memo, input| replace(memo, input, scans)),
-    }
 }
 
 /// The outermost aggregation that has repeats, and each of those with the names of its columns there.

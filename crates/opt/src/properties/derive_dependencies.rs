@@ -90,7 +90,8 @@ impl Memo<'_> {
             }
             ScanSource::Cte(cte) if !self.cte(cte).is_recursive => {
                 let cte = self.cte(cte);
-                let id_of = |inner| id_at(cte.columns.iter().position(|&column| column == inner)?);
+                let id_of =
+                    |inner| cte.columns.iter().positions(|&column| column == inner).find_map(id_at);
                 for key in &self.dependencies(cte.definition).keys {
                     if let Some(columns) = key.columns.iter().map(id_of).collect() {
                         derived.add_key(columns, key.strict, output);

@@ -5,6 +5,8 @@ use crate::prelude::*;
 
 pub struct Domain {
     left: RelId,
+    /// The smallest part of `left` that has exactly its outer values.
+    origin: RelId,
     /// Pairs of an outer column and the column of `left` that holds its values.
     sources: Vec<(ColumnId, ColumnId)>,
     /// For outer columns in which equal values can differ, like 0.0 and -0.0, a further one with their
@@ -12,7 +14,7 @@ pub struct Domain {
     spellings: Vec<(ColumnId, ColumnId)>,
     /// Whether the right side must see no value that the left side lacks.
     is_exact: bool,
-    /// The left side as a CTE, once the domain has been needed. Both the join and the domain then
+    /// The origin as a CTE, if the domain is needed and it is costly. Both the join and the domain then
     /// scan it, so they see the same rows even if it is volatile.
     shared: Option<CteId>,
 }
@@ -31,7 +33,15 @@ impl Domain {
                 spellings.push((outer, spelling));
             }
         }
-        Domain { left: left.rel, sources: left.bound.clone(), spellings, is_exact, shared: None }
+        let origin = origin_of(memo, left.rel, &left.stand_ins());
+        Domain {
+            left: left.rel,
+            origin,
+            sources: left.bound.clone(),
+            spellings,
+            is_exact,
+            shared: None,
+        }
     }
 
     /// `outer`, and the spellings that go with it.
@@ -49,7 +59,8 @@ impl Domain {
     /// The left input for the join. Call it once the right side is done.
     pub fn left(&self, memo: &mut Memo) -> RelId {
         let Some(cte) = self.shared else { return self.left };
-        memo.scan_cte(cte, &memo.output(self.left).iter().collect_vec())
+        let scan = memo.scan_cte(cte, &memo.output(self.origin).iter().collect_vec());
+        memo.replace(self.left, &[(self.origin, scan)])
     }
 
     /// `joined` under the CTE that it scans, if there is one.
@@ -59,13 +70,21 @@ impl Domain {
 
     /// The distinct values of the `outer` columns.
     pub fn values(&mut self, memo: &mut Memo, outer: &ColumnSet) -> Unnested {
-        let columns = memo.output(self.left).iter().collect_vec();
-        let cte = *self.shared.get_or_insert_with(|| memo.share_copy(self.left));
-        let copies = memo.copy_columns(&columns);
-        let copy_of = |source| Some(copies[columns.binary_search(&source).ok()?]);
+        let mut names = Map::default();
+        let rel = if memo.is_cheap_to_repeat(self.origin) {
+            memo.copy(self.origin, &mut names)
+        } else {
+            let cte = *self.shared.get_or_insert_with(|| memo.share_copy(self.origin));
+            let columns = memo.output(self.origin).iter().collect_vec();
+            let copies = memo.copy_columns(&columns);
+            names.extend(columns.into_iter().zip(copies.iter().copied()));
+            memo.scan_cte(cte, &copies)
+        };
         let wanted = self.sources.iter().filter(|(column, _)| outer.contains(*column));
-        let bound = wanted.filter_map(|&(outer, source)| Some((outer, copy_of(source)?))).collect();
-        let values = Unnested { rel: memo.scan_cte(cte, &copies), bound };
+        let values = Unnested {
+            rel,
+            bound: wanted.map(|(outer, source)| (*outer, names[source])).collect(),
+        };
         Unnested { rel: memo.deduplicate(values.rel, &values.stand_ins()), ..values }
     }
 
@@ -106,4 +125,16 @@ impl Domain {
         let on = input.agreement(memo, &values);
         Unnested { rel: memo.join(JoinKind::Inner, input.rel, values.rel, on), ..values }
     }
+}
+
+/// Descends past the operators that keep every row, as the joins of earlier subqueries do.
+fn origin_of(memo: &Memo, mut rel: RelId, columns: &ColumnSet) -> RelId {
+    use JoinKind::*;
+    while let Rel::Project { input, .. }
+    | Rel::Join { kind: Left | Single | Mark { .. }, left: input, .. } = memo[rel]
+        && columns.is_subset(memo.output(input))
+    {
+        rel = input;
+    }
+    rel
 }

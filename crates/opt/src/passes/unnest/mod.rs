@@ -94,6 +94,14 @@ impl Unnester<'_, '_> {
         on: &[ScalarId],
         is_exact: bool,
     ) -> Unnested {
+        // The domain may come from a CTE that an earlier subquery made, so it must be in that scope.
+        if let Rel::With { body, .. } = self.memo[left.rel] {
+            let with = left.rel;
+            let joined = with_stack(|| {
+                self.lateral_join(kind, Unnested { rel: body, ..left }, right, on, is_exact)
+            });
+            return Unnested { rel: self.memo.with_body(with, joined.rel), ..joined };
+        }
         let sources =
             self.outer_columns(right).iter().map(|outer| (outer, left.resolve(outer))).collect();
         let mut keys = Unnested { rel: left.rel, bound: sources };
