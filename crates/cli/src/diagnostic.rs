@@ -23,7 +23,7 @@ impl<'a> Script<'a> {
     fn snippet(self, mark: Range<usize>) -> Snippet<'a, Annotation<'a>> {
         let (before, after) = (&self.text[..mark.start], &self.text[mark.end..]);
         let start = before.rfind('\n').map_or(0, |at| at + 1);
-        let end = mark.end + after.find('\n').unwrap_or(after.len());
+        let end = mark.end + after.find(['\r', '\n']).unwrap_or(after.len());
         Snippet::source(&self.text[start..end])
             .path(self.path)
             .line_start(self.first_line + before.bytes().filter(|&byte| byte == b'\n').count())

@@ -67,17 +67,44 @@ fn distinct_keys(columns: &[Field]) -> Vec<String> {
 fn push_value(text: &mut Vec<u8>, cell: Option<&[u8]>, ty: &DataType) -> io::Result<()> {
     let Some(cell) = cell else { return text.write_all(b"null") };
     match ty {
-        // Outside strings, where JSON escapes them, line breaks are only layout.
         DataType::Json | DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => {
-            text.extend(cell.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+            push_nested(text, cell);
             Ok(())
         }
         DataType::Boolean => text.write_all(cell),
         // JSON has no number for inf or nan.
-        _ if ty.is_numeric() && cell.last().is_some_and(u8::is_ascii_digit) => text.write_all(cell),
+        _ if ty.is_numeric() && cell.last().is_some_and(u8::is_ascii_digit) => match cell {
+            // A decimal that has no room for a whole digit prints none.
+            [b'.', ..] => text.write_all(&[b"0", cell].concat()),
+            [b'-', b'.', ..] => text.write_all(&[b"-0", &cell[1..]].concat()),
+            _ => text.write_all(cell),
+        },
         _ if any_byte(cell, |byte| matches!(byte, ..b' ' | b'"' | b'\\')) => {
             Ok(serde_json::to_writer(text, &String::from_utf8_lossy(cell))?)
         }
         _ => [b"\"", cell, b"\""].iter().try_for_each(|part| text.write_all(part)),
+    }
+}
+
+/// Copies the text of a JSON value onto one line, with strings for the numbers that the JSON type
+/// allows and the standard does not.
+fn push_nested(text: &mut Vec<u8>, mut json: &[u8]) {
+    const UNLAWFUL: [(&[u8], &[u8]); 3] =
+        [(b"NaN", b"\"nan\""), (b"Infinity", b"\"inf\""), (b"-Infinity", b"\"-inf\"")];
+    let (mut in_string, mut is_escaped) = (false, false);
+    while let [byte, rest @ ..] = json {
+        if !in_string
+            && let Some((word, string)) = UNLAWFUL.iter().find(|it| json.starts_with(it.0))
+        {
+            text.extend_from_slice(string);
+            json = &json[word.len()..];
+            continue;
+        }
+        in_string ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        if !matches!(byte, b'\n' | b'\r') {
+            text.push(*byte);
+        }
+        json = rest;
     }
 }

@@ -56,6 +56,14 @@ fn json_keeps_numbers_and_nesting() {
 }
 
 #[test]
+fn json_has_only_numbers_that_the_standard_allows() {
+    let sql = r#"SELECT -0.5::DECIMAL(1, 1) AS a, [.5::DECIMAL(1, 1)] AS b,
+        {'x': ['-inf'::DOUBLE, 'nan'::DOUBLE], 'y': '\"NaN'} AS c"#;
+    let json = r#"{"a":-0.5,"b":[0.5],"c":{"x":["-inf","nan"],"y":"\\\"NaN"}}"#;
+    assert_eq!(printed(&["--format=jsonl", "-c", sql]).trim_end(), json);
+}
+
+#[test]
 fn tables_align_wide_text_and_escape_control_characters() {
     let sql = "FROM (VALUES (1, '河流'), (NULL, 'a|' || chr(27))) t(n, s)";
     let table = "\
