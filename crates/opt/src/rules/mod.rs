@@ -12,6 +12,7 @@ mod filter;
 mod join;
 mod limit;
 mod project;
+mod rereading;
 mod window;
 
 pub use constants::DATE_PARTS;

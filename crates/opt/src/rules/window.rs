@@ -1,6 +1,5 @@
 //! Helpers for windows.
 
-use crate::passes::{column_pruning, cte_inlining};
 use crate::prelude::*;
 
 impl Memo<'_> {
@@ -84,40 +83,5 @@ impl Memo<'_> {
             (is_whole && is_aggregate).then(|| (*column, call.clone()))
         };
         calls.iter().map(plain).collect()
-    }
-
-    /// Joins each row of `input`, on `conditions`, with the `aggregates` of its own group.
-    pub fn join_with_own_groups(
-        &mut self,
-        kind: JoinKind,
-        input: RelId,
-        keys: &ColumnSet,
-        aggregates: &[Aggregation],
-        conditions: &[ScalarId],
-    ) -> RelId {
-        let columns = self.output(input).iter().collect_vec();
-        let cte = self.share_copy(input);
-        let copies = self.copy_columns(&columns);
-        let copy_of = |column| columns.binary_search(&column).map_or(column, |at| copies[at]);
-        let mut aggregates = aggregates.to_vec();
-        aggregates
-            .iter_mut()
-            .flat_map(|(_, call)| call.columns_mut())
-            .for_each(|column| *column = copy_of(*column));
-        let (rows, again) = (self.scan_cte(cte, &columns), self.scan_cte(cte, &copies));
-        let groups = self.aggregate(
-            again,
-            Grouping::By(keys.iter().map(copy_of).collect()),
-            aggregates.clone(),
-        );
-        let same_group =
-            keys.iter().map(|key| self.compare_columns(Comparison::Same, key, copy_of(key)));
-        let on = same_group.chain(conditions.iter().copied()).collect();
-        let joined = self.join(kind, rows, groups, on);
-        let with = self.with(cte, None, joined);
-        let wanted =
-            self.output(joined).intersection(&self.output(input).union(&columns_of(&aggregates)));
-        let inlined = cte_inlining::run(self, with);
-        column_pruning::run(self, inlined, &wanted)
     }
 }

@@ -20,6 +20,8 @@ pub const DOUBT: f64 = 1.1;
 /// Building the left side of a join that is not inner, which takes a second phase to return its rows.
 /// It also keeps the rows of small queries in the order of their first table.
 pub const BUILD_LEFT: f64 = 2000.0;
+/// Keeping a value for an aggregate of distinct values, and finding its duplicates later.
+pub const DISTINCT_VALUE: f64 = 30.0;
 /// Trying one pair of rows in a nested-loop join.
 pub const PAIR: f64 = 1.5;
 const SCAN: f64 = 0.3;

@@ -173,6 +173,8 @@ impl Search<'_, '_> {
             aggregates.len(),
             clustering,
         );
+        let distinct_calls = aggregates.iter().filter(|(_, call)| call.distinct).count();
+        let own = own + rows * distinct_calls as f64 * cost::DISTINCT_VALUE;
         self.add(group, Operator::Aggregate { grouping, aggregates }, &[best], own)
     }
 
