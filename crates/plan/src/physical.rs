@@ -115,7 +115,7 @@ pub struct Scan {
     pub runtime_filters: Vec<(FilterId, ColumnId)>,
 }
 
-/// A hash join, or with no keys a nested-loop join.
+/// A join on equal keys, or with none a nested-loop join.
 ///
 /// The whole build side runs, and its filters are published, before anything on the probe side
 /// starts, the builds of joins there included. Rows come in probe order; those that only the build
@@ -123,6 +123,7 @@ pub struct Scan {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Join {
     pub mode: JoinMode,
+    pub method: JoinMethod,
     pub keys: Vec<JoinKey>,
     /// Further conditions on a pair of rows.
     pub residual: Vec<ScalarId>,
@@ -132,6 +133,16 @@ pub struct Join {
     pub nearest: bool,
     /// Run-time filters to make, each from a position in `keys`.
     pub publishes: Vec<(FilterId, usize)>,
+}
+
+/// How probe rows find the build rows with their keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum JoinMethod {
+    Hash,
+    /// Both inputs come sorted by the keys, in their order, ascending. No table is built.
+    Merge,
+    /// As `Hash`, but its run-time filters list all their keys, for a scan to look up in an index.
+    Lookup,
 }
 
 /// Two columns of one type that must be equal.

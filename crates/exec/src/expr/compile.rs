@@ -78,8 +78,8 @@ impl Compiler<'_> {
             Scalar::Column(column) => Op::Column(self.input.position(*column)?),
             Scalar::Literal(value) => Op::Literal(Vector::constant(ty, value, 1)),
             Scalar::Compare(op, a, b) => Op::Compare(*op, self.node(*a)?, self.node(*b)?),
-            Scalar::And(ids) => Op::Connective { decisive: false, operands: self.all(ids)? },
-            Scalar::Or(ids) => Op::Connective { decisive: true, operands: self.all(ids)? },
+            Scalar::And(ids) => self.connective(false, ids)?,
+            Scalar::Or(ids) => self.connective(true, ids)?,
             Scalar::Not(input) => Op::Not(self.node(*input)?),
             Scalar::IsNull(input) => Op::IsNull(self.node(*input)?),
             Scalar::In(input, list) => self.membership(*input, list)?,
@@ -137,6 +137,13 @@ impl Compiler<'_> {
         let layout = Layout::new(parameters.iter().copied().chain(scalars.columns(body).iter()));
         let captured = layout.columns()[parameters.len()..].iter().map(|&outer| self.column(outer));
         Ok((captured.collect::<Result<_>>()?, compile(scalars, &layout, &[body], true)?))
+    }
+
+    /// Operands that can fail go last, so that they seldom need a second try.
+    fn connective(&mut self, decisive: bool, operands: &[ScalarId]) -> Result<Op> {
+        let mut operands = operands.to_vec();
+        operands.sort_by_key(|&operand| self.scalars.can_fail(operand));
+        Ok(Op::Connective { decisive, operands: self.all(&operands)? })
     }
 
     fn membership(&mut self, input: ScalarId, list: &[ScalarId]) -> Result<Op> {

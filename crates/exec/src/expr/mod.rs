@@ -127,10 +127,8 @@ impl Evaluation {
     /// Narrows `rows` to those on which every expression is true. No other row raises an error.
     pub fn narrow(&mut self, input: &Batch, rows: &mut Mask) -> Result<()> {
         let (program, frame) = (self.program.clone(), Frame::new(input));
-        in_any_order(program.roots.iter().copied(), |root| {
-            if rows.any() {
-                *rows = self.truth_on(&program, root, &frame, rows)?.trues;
-            }
+        in_any_order(program.roots.iter().copied(), rows, |root, rows| {
+            *rows = self.truth_on(&program, root, &frame, rows)?.trues;
             Ok(())
         })
     }

@@ -1,6 +1,8 @@
 //! Boolean expressions as masks, in three-valued logic.
 
-use thalweg_plan::{Comparison, Result, with_stack};
+use std::collections::VecDeque;
+
+use thalweg_plan::{Comparison, Error, Result, with_stack};
 use thalweg_vector::{Mask, Vector, ops};
 
 use super::{Evaluation, Frame, NodeId, Op, Program};
@@ -48,19 +50,27 @@ impl Truth {
     }
 }
 
-/// Applies conditions that each narrow a set of rows, so that their order cannot cause an error:
-/// one that fails is tried again on the rows that the others leave.
+/// Narrows `rows` by each condition, so that their order cannot cause an error: one that fails is
+/// tried again if the others have left fewer rows.
 pub fn in_any_order<T: Copy>(
     conditions: impl IntoIterator<Item = T>,
-    mut apply: impl FnMut(T) -> Result<()>,
+    rows: &mut Mask,
+    mut narrow: impl FnMut(T, &mut Mask) -> Result<()>,
 ) -> Result<()> {
-    let mut failed: Vec<T> = conditions.into_iter().filter(|&it| apply(it).is_err()).collect();
-    while !failed.is_empty() {
-        let (before, mut first_error) = (failed.len(), None);
-        failed
-            .retain(|&it| apply(it).map_err(|error| _ = first_error.get_or_insert(error)).is_err());
-        if let Some(error) = first_error.filter(|_| failed.len() == before) {
-            return Err(error);
+    let mut conditions = conditions.into_iter();
+    // Each with its error, and the number of rows on which it failed.
+    let mut failed: VecDeque<(T, Error, usize)> = VecDeque::new();
+    while rows.any() {
+        let condition = match conditions.next() {
+            Some(condition) => condition,
+            None => match failed.pop_front() {
+                None => break,
+                Some((_, error, count)) if count == rows.count() => return Err(error),
+                Some((condition, ..)) => condition,
+            },
+        };
+        if let Err(error) = narrow(condition, rows) {
+            failed.push_back((condition, error, rows.count()));
         }
     }
     Ok(())
@@ -154,12 +164,10 @@ impl Evaluation {
         frame: &Frame,
     ) -> Result<Truth> {
         let mut decided = Truth { trues: Mask::filled(frame.rows, false), nulls: None };
-        in_any_order(operands.iter().copied(), |operand| {
-            let open = !decided.trues.clone();
-            if open.any() {
-                let truth = self.truth_on(program, operand, frame, &open)?;
-                decided.or(if decisive { truth } else { truth.negated() });
-            }
+        in_any_order(operands.iter().copied(), &mut Mask::filled(frame.rows, true), |id, open| {
+            let truth = self.truth_on(program, id, frame, open)?;
+            decided.or(if decisive { truth } else { truth.negated() });
+            open.subtract(&decided.trues);
             Ok(())
         })?;
         Ok(if decisive { decided } else { decided.negated() })

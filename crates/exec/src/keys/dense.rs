@@ -40,14 +40,6 @@ impl DenseSet {
         self.range
     }
 
-    pub fn members(&self) -> impl Iterator<Item = i128> {
-        let used = (0..).zip(&self.words).filter(|(_, word)| **word != 0);
-        let offsets = used.flat_map(|(nth, word)| {
-            (0..32).filter(move |bit| word >> bit & 1 == 1).map(move |bit| 32 * nth + bit)
-        });
-        offsets.map(|offset: i128| self.range.min + offset)
-    }
-
     /// Whether every integer of the range is there.
     pub fn is_full(&self) -> bool {
         self.len as u128 > self.range.span()

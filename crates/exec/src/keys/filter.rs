@@ -9,53 +9,52 @@ use super::dense::DenseSet;
 use super::word_table::LOOKAHEAD;
 
 /// A superset of some keys, NULL not among them.
-pub enum KeyFilter {
+pub struct KeyFilter {
+    set: KeySet,
+    /// The keys themselves, if a source is to look them up.
+    listed: Option<Vector>,
+}
+
+enum KeySet {
     Exact(Arc<DenseSet>),
     Bloom {
         /// A power of two of them. Each key sets four bits of one word.
         words: Vec<u64>,
         range: Option<IntRange>,
-        /// The keys themselves, if they are few.
-        listed: Option<Vec<Value>>,
     },
 }
 
 impl KeyFilter {
+    /// So many keys are listed without being asked for.
     pub const MOST_LISTED: usize = 64;
 
-    pub fn new(keys: &Vector) -> KeyFilter {
-        // TUNING: with 16 bits a key or more, under 1% of other values pass.
-        const KEYS_PER_WORD: usize = 4;
-        let keys = keys.filter(&Selection::new(keys.valid_rows()));
-        let keys = keys.flat();
+    /// `known` is the set of the keys, if it has been made already.
+    pub fn new(keys: &Vector, known: Option<Arc<DenseSet>>, is_listed: bool) -> KeyFilter {
+        let keys = keys.filter(&Selection::new(keys.valid_rows())).flat().into_owned();
         let ints = if let Data::Ints(ints) = keys.data() { Some(ints) } else { None };
-        if let Some(set) = ints.and_then(DenseSet::new) {
-            return KeyFilter::Exact(Arc::new(set));
+        let set = match known.or_else(|| ints.and_then(DenseSet::new).map(Arc::new)) {
+            Some(set) => KeySet::Exact(set),
+            None => KeySet::Bloom { words: bloom_words(&keys), range: ints.map(|it| it.measure()) },
+        };
+        KeyFilter {
+            set,
+            listed: (is_listed || keys.len() <= KeyFilter::MOST_LISTED).then_some(keys),
         }
-        let mut words = vec![0; keys.len().div_ceil(KEYS_PER_WORD).next_power_of_two().max(512)];
-        let last = words.len() - 1;
-        for part in Batch::new(vec![keys.clone().into_owned()], keys.len()).slices(BATCH_ROWS) {
-            let hashes = ops::hash(&part.columns[0]);
-            for (at, &hash) in hashes.iter().enumerate() {
-                hashes
-                    .get(at + LOOKAHEAD)
-                    .inspect(|&&it| simd::prefetch(&words, it as usize & last));
-                words[hash as usize & last] |= bloom_bits(hash);
-            }
-        }
-        let listed = (keys.len() <= KeyFilter::MOST_LISTED).then(|| keys.values().collect());
-        KeyFilter::Bloom { words, range: ints.map(|ints| ints.measure()), listed }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.set, KeySet::Exact(_))
     }
 
     /// The rows of `column` that may be among the keys.
     pub fn test(&self, column: &Vector) -> Mask {
-        let mut passed = match (self, column.data()) {
-            (KeyFilter::Exact(set), _) => set.contains(&column.ints()),
+        let mut passed = match (&self.set, column.data()) {
+            (KeySet::Exact(set), _) => set.contains(&column.ints()),
             (_, Data::Dictionary(dictionary)) if dictionary.entries.len() < column.len() => {
                 let entries = Vector::from((*dictionary.entries).clone());
                 ops::codes_among(&dictionary.codes, &self.test(&entries))
             }
-            (KeyFilter::Bloom { words, .. }, _) => {
+            (KeySet::Bloom { words, .. }, _) => {
                 let (words, last) = (&words[..], words.len() - 1);
                 let is_set = move |hash| !words[hash as usize & last] & bloom_bits(hash) == 0;
                 simd::test(&ops::hash(column), is_set)
@@ -71,37 +70,48 @@ impl KeyFilter {
             |value: &Option<Value>, open| value.as_ref().and_then(Value::as_int).unwrap_or(open);
         let within = IntRange::new(end(&bounds.min, i128::MIN), end(&bounds.max, i128::MAX));
         !bounds.always_null
-            && match self {
-                KeyFilter::Exact(set) => set.may_intersect(within),
-                KeyFilter::Bloom { range, .. } => {
+            && match &self.set {
+                KeySet::Exact(set) => set.may_intersect(within),
+                KeySet::Bloom { range, .. } => {
                     range.is_none_or(|range| range.min <= within.max && within.min <= range.max)
                 }
             }
     }
 
-    /// The keys, if there are at most [`MOST_LISTED`](Self::MOST_LISTED).
+    /// The keys, perhaps with duplicates, if they are listed.
     pub fn listed(&self) -> Option<Vec<Value>> {
-        match self {
-            KeyFilter::Exact(set) if set.len() > KeyFilter::MOST_LISTED => None,
-            KeyFilter::Exact(set) => Some(set.members().map(Value::Int).collect()),
-            KeyFilter::Bloom { listed, .. } => listed.clone(),
-        }
+        self.listed.as_ref().map(|keys| keys.values().collect())
     }
 
     /// A first guess at the share of rows that pass.
     pub fn density(&self) -> f64 {
-        match self {
-            KeyFilter::Exact(set) => set.len() as f64 / (set.range().span() + 1) as f64,
-            KeyFilter::Bloom { .. } => 0.1,
+        match &self.set {
+            KeySet::Exact(set) => set.len() as f64 / (set.range().span() + 1) as f64,
+            KeySet::Bloom { .. } => 0.1,
         }
     }
 
     pub fn byte_size(&self) -> usize {
-        match self {
-            KeyFilter::Exact(set) => set.byte_size(),
-            KeyFilter::Bloom { words, .. } => size_of_val(&**words),
+        match &self.set {
+            KeySet::Exact(set) => set.byte_size(),
+            KeySet::Bloom { words, .. } => size_of_val(&**words),
         }
     }
+}
+
+fn bloom_words(keys: &Vector) -> Vec<u64> {
+    // TUNING: with 16 bits a key or more, under 1% of other values pass.
+    const KEYS_PER_WORD: usize = 4;
+    let mut words = vec![0; keys.len().div_ceil(KEYS_PER_WORD).next_power_of_two().max(512)];
+    let last = words.len() - 1;
+    for part in Batch::new(vec![keys.clone()], keys.len()).slices(BATCH_ROWS) {
+        let hashes = ops::hash(&part.columns[0]);
+        for (at, &hash) in hashes.iter().enumerate() {
+            hashes.get(at + LOOKAHEAD).inspect(|&&it| simd::prefetch(&words, it as usize & last));
+            words[hash as usize & last] |= bloom_bits(hash);
+        }
+    }
+    words
 }
 
 #[inline(always)]

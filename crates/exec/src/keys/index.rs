@@ -5,10 +5,11 @@ use std::sync::Arc;
 use thalweg_plan::Comparison;
 use thalweg_vector::{Data, Ints, Mask, Selection, Vector, ops, simd};
 
+use super::KeyRows;
 use super::dense::{DenseSet, Ranks};
 use super::packing::{Domain, Packing};
+use super::sorted::SortedKeys;
 use super::word_table::{LOOKAHEAD, WordTable};
-use super::{KeyFilter, KeyRows};
 use crate::executor::{in_parts, parallel_map, parallelism};
 
 /// Gives each distinct key a number, and each number its rows.
@@ -22,6 +23,7 @@ enum Lookup {
     Everything,
     /// One integer key from a small range. Its number is its rank.
     Dense(Arc<DenseSet>, Ranks),
+    Sorted(SortedKeys),
     /// A key's number is its first row. The tables are chosen by the top bits of its hash.
     Hashed(Hashing, Vec<WordTable>),
 }
@@ -39,11 +41,8 @@ impl KeyIndex {
 
     /// Indexes the `included` rows. Each key says whether NULL matches NULL in it. An index that is
     /// made without `with_rows` answers only [`contains`](Self::contains).
-    pub fn new(keys: &[(Vector, bool)], mut included: Mask, with_rows: bool) -> KeyIndex {
-        for (key, _) in keys.iter().filter(|(_, nulls_match)| !nulls_match) {
-            key.validity().inspect(|&validity| included &= validity);
-        }
-        let included = Selection::new(included);
+    pub fn new(keys: &[(Vector, bool)], included: Mask, with_rows: bool) -> KeyIndex {
+        let included = matchable_rows(keys, included);
         if keys.is_empty() {
             let (starts, rows) = (vec![0, included.count() as u32], included.rows().to_vec());
             return KeyIndex { lookup: Lookup::Everything, rows: KeyRows::Many { starts, rows } };
@@ -70,6 +69,25 @@ impl KeyIndex {
             }
         };
         KeyIndex::hashed(hashing, &present, &included)
+    }
+
+    /// An index that builds no table. `None` unless the rows are sorted, and no NULL can match.
+    pub fn sorted(keys: &[(Vector, bool)], included: Mask) -> Option<KeyIndex> {
+        let included = matchable_rows(keys, included);
+        let present: Vec<Vector> = keys.iter().map(|(key, _)| key.filter(&included)).collect();
+        if present.is_empty() || ops::joint_validity(&present).is_some() {
+            return None;
+        }
+        let (sorted, firsts) = SortedKeys::new(&present)?;
+        let rows = match firsts.all() {
+            true if included.keeps_all() => KeyRows::Same,
+            true => KeyRows::One(included.rows().to_vec()),
+            false => {
+                let starts = [firsts.rows(), vec![firsts.len() as u32]].concat();
+                KeyRows::Many { starts, rows: included.rows().to_vec() }
+            }
+        };
+        Some(KeyIndex { lookup: Lookup::Sorted(sorted), rows })
     }
 
     /// An index for testing whether values are among these.
@@ -140,6 +158,10 @@ impl KeyIndex {
                 let numbers = ranks.of(&keys[0].filter(&found).ints());
                 (found, numbers)
             }
+            Lookup::Sorted(sorted) => {
+                let (found, numbers) = sorted.find(keys);
+                (Selection::new(found), numbers)
+            }
             Lookup::Hashed(hashing, tables) => {
                 let hashes = hashing.hash(keys);
                 let table = |hash: u64| &tables[table_of(hash, tables.len())];
@@ -191,13 +213,9 @@ impl KeyIndex {
         found
     }
 
-    /// The run-time filter of the only key, if the index already holds one.
-    pub fn as_filter(&self) -> Option<KeyFilter> {
-        if let Lookup::Dense(set, _) = &self.lookup {
-            Some(KeyFilter::Exact(set.clone()))
-        } else {
-            None
-        }
+    /// The values of the only key, if the index holds them as a set.
+    pub fn dense_set(&self) -> Option<Arc<DenseSet>> {
+        if let Lookup::Dense(set, _) = &self.lookup { Some(set.clone()) } else { None }
     }
 
     pub fn byte_size(&self) -> usize {
@@ -210,6 +228,7 @@ impl KeyIndex {
             + match &self.lookup {
                 Lookup::Everything => 0,
                 Lookup::Dense(set, ranks) => set.byte_size() + ranks.byte_size(),
+                Lookup::Sorted(sorted) => sorted.byte_size(),
                 Lookup::Hashed(_, tables) => tables.iter().map(WordTable::byte_size).sum(),
             }
     }
@@ -236,6 +255,13 @@ impl Hashing {
         }
         possible
     }
+}
+
+fn matchable_rows(keys: &[(Vector, bool)], mut included: Mask) -> Selection {
+    for (key, _) in keys.iter().filter(|(_, nulls_match)| !nulls_match) {
+        key.validity().inspect(|&validity| included &= validity);
+    }
+    Selection::new(included)
 }
 
 /// `table_count` is a power of two.

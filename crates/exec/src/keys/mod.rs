@@ -12,6 +12,7 @@ mod index;
 mod key_rows;
 mod packing;
 mod partition;
+mod sorted;
 mod sorting;
 #[cfg(test)]
 mod tests;
@@ -25,4 +26,5 @@ pub use groups::GroupTable;
 pub use index::KeyIndex;
 pub use key_rows::KeyRows;
 pub use partition::Partitions;
+pub use sorted::Comparable;
 pub use sorting::{SORT_BYTES_PER_ROW, comparable_bytes, sorted_rows};

@@ -68,7 +68,7 @@ fn an_index_finds_exactly_the_equal_rows() {
         let index = KeyIndex::new(&indexed, included.clone(), true);
         let contained =
             KeyIndex::new(&indexed, included.clone(), false).contains(&keys, probe.len());
-        let passed = KeyFilter::new(&indexed[0].0).test(&keys[0]);
+        let passed = KeyFilter::new(&indexed[0].0, None, false).test(&keys[0]);
         let (found, numbers) = index.find(&keys, probe.len());
         for (at, row) in probe.iter().enumerate() {
             let mut expected = included.rows();
@@ -82,6 +82,35 @@ fn an_index_finds_exactly_the_equal_rows() {
             assert_eq!(contained.get(at), !expected.is_empty());
             assert!(passed.get(at) || expected.is_empty() || row[0].is_null());
         }
+    });
+}
+
+#[test]
+fn sorted_keys_find_what_a_table_finds() {
+    for_random_keys(|rng, columns| {
+        let ((build, indexed), (probe, keys)) =
+            (random_batch(rng, columns), random_batch(rng, columns));
+        let ascending: Vec<_> =
+            indexed.iter().map(|key| (key.clone(), SortOrder::default())).collect();
+        let order = sorted_rows(&ascending, build.len());
+        let indexed: Vec<_> = indexed.iter().map(|key| (key.take(&order), false)).collect();
+        let all = Mask::filled(build.len(), true);
+        let matches = |index: KeyIndex| {
+            let (found, numbers) = index.find(&keys, probe.len());
+            let rows = numbers
+                .iter()
+                .map(|&it| index.rows().rows_at(index.rows().positions(it).collect()));
+            let is_valid = |(row, _): &(&u32, _)| !probe[**row as usize].contains(&Value::Null);
+            found
+                .rows()
+                .iter()
+                .zip(rows)
+                .filter(is_valid)
+                .map(|(row, rows)| (*row, rows))
+                .collect::<Vec<_>>()
+        };
+        let sorted = KeyIndex::sorted(&indexed, all.clone()).unwrap();
+        assert_eq!(matches(sorted), matches(KeyIndex::new(&indexed, all, true)));
     });
 }
 

@@ -56,7 +56,7 @@ impl RowFilter {
     fn cost_and_pass_rate(&self) -> (f64, f64) {
         match &self.test {
             Test::Predicate(program) => (program.cost(), 0.5),
-            Test::Keys(keys) if matches!(**keys, KeyFilter::Exact(_)) => (6.0, keys.density()),
+            Test::Keys(keys) if keys.is_exact() => (6.0, keys.density()),
             Test::Keys(keys) => (12.0, keys.density()),
             Test::Cutoff(_) => (1.0, 0.0),
         }
@@ -101,9 +101,9 @@ impl FilterChain {
         self.links.sort_by(|a, b| a.cost_per_removed_row().total_cmp(&b.cost_per_removed_row()));
         // A failed read is not a filter's own error, so no other filter can excuse it.
         let mut read_error = None;
-        in_any_order(0..self.links.len(), |at| {
+        in_any_order(0..self.links.len(), rows, |at, rows| {
             let (link, before) = (&mut self.links[at], rows.count());
-            if before == 0 || read_error.is_some() || link.is_resting() {
+            if read_error.is_some() || link.is_resting() {
                 return Ok(());
             }
             let filter = &scan.filters[link.filter];

@@ -34,6 +34,18 @@ pub fn sorts_before(a: &Vector, b: &Vector, order: SortOrder) -> Mask {
     before
 }
 
+/// The first of `rows` rows, and each that is distinct from the one before it in any column.
+pub fn run_starts<'a>(columns: impl IntoIterator<Item = &'a Vector>, rows: usize) -> Mask {
+    let Some(last) = rows.checked_sub(1) else { return Mask::default() };
+    let mut changes = Mask::filled(last, false);
+    for column in columns {
+        changes |= &compare(Comparison::Distinct, &column.slice(0..last), &column.slice(1..rows));
+    }
+    let mut starts = Mask::filled(1, true);
+    starts.append(&changes);
+    starts
+}
+
 /// The rows whose integer lies within `bounds`, NULLs aside.
 pub fn within(ints: &Ints, bounds: IntRange) -> Mask {
     let range = ints.range();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use thalweg_plan::physical::{Join, JoinKey, JoinMode, JoinRange, MarkTest};
+use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, JoinRange, MarkTest};
 use thalweg_plan::{Comparison, Result, Scalars};
 use thalweg_vector::{Batch, Data, Dictionary, Ints, Mask, Vector};
 
@@ -16,6 +16,7 @@ use crate::keys::{KeyFilter, KeyIndex};
 /// A join's conditions, with columns as positions in their sides.
 pub struct Conditions {
     pub mode: JoinMode,
+    method: JoinMethod,
     keys: Vec<Key>,
     ranges: Vec<(usize, Comparison, usize)>,
     pub nearest: bool,
@@ -58,6 +59,7 @@ impl Conditions {
         };
         Ok(Conditions {
             mode: join.mode,
+            method: join.method,
             keys: join.keys.iter().map(key).collect::<Result<_>>()?,
             ranges: join.ranges.iter().map(range).collect::<Result<_>>()?,
             nearest: join.nearest,
@@ -95,7 +97,10 @@ impl Table {
         }
         let vectors: Vec<_> =
             keys.iter().map(|key| (batch.columns[key.build].clone(), key.nulls_match)).collect();
-        let mut index = KeyIndex::new(&vectors, included, conditions.needs_build_rows());
+        let is_merged = conditions.method == JoinMethod::Merge;
+        let sorted = is_merged.then(|| KeyIndex::sorted(&vectors, included.clone())).flatten();
+        let mut index = sorted
+            .unwrap_or_else(|| KeyIndex::new(&vectors, included, conditions.needs_build_rows()));
         let ranges = (!conditions.ranges.is_empty())
             .then(|| RangeIndex::new(batch, &conditions.ranges, index.rows_mut()));
         Table { probe_keys: keys.iter().map(|key| key.probe).collect(), index, ranges }
@@ -161,7 +166,8 @@ impl BuildSide {
             let key = self.conditions.keys[at];
             let column = &self.batch.columns[key.build];
             let is_sound = !(key.nulls_match && column.validity().is_some());
-            is_sound.then(|| self.table.index.as_filter().unwrap_or_else(|| KeyFilter::new(column)))
+            let is_listed = self.conditions.method == JoinMethod::Lookup;
+            is_sound.then(|| KeyFilter::new(column, self.table.index.dense_set(), is_listed))
         });
         self.reservation.grow(filters.iter().flatten().map(KeyFilter::byte_size).sum())?;
         Ok(filters)

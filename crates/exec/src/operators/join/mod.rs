@@ -9,7 +9,7 @@ mod ranges;
 use std::sync::Arc;
 
 use thalweg_plan::Result;
-use thalweg_plan::physical::{FilterId, Join, JoinMode, Node, NodeId, Operator};
+use thalweg_plan::physical::{FilterId, Join, JoinMethod, JoinMode, Node, NodeId, Operator};
 use thalweg_vector::{Mask, Selection};
 
 use self::build::{BuildSide, Conditions};
@@ -28,7 +28,9 @@ impl Stages {
 
         let (rows, types) = (self.pipeline(build_id)?, self.types(sides[1].columns()));
         let rows = self.collect(id, rows, "a join")?;
-        let is_useful = |(name, _): &(FilterId, usize)| self.may_remove_rows(*name, rows.rows());
+        let is_useful = |(name, _): &(FilterId, usize)| {
+            join.method == JoinMethod::Lookup || self.may_remove_rows(*name, rows.rows())
+        };
         let (names, filter_keys): (Vec<_>, Vec<_>) =
             join.publishes.iter().copied().filter(is_useful).unzip();
         let (build, filters) = self.finish(id, rows.rows(), move || {

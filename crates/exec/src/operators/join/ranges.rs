@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use thalweg_plan::{Comparison, SortOrder};
-use thalweg_vector::{Batch, Int, Ints, Strings, Vector, simd, with_ints};
+use thalweg_vector::{Batch, Int, Vector, simd, with_ints};
 
-use crate::keys::{KeyRows, comparable_bytes, ordinals, sorted_rows};
+use crate::keys::{Comparable, KeyRows, sorted_rows};
 
 pub struct RangeIndex {
     conditions: Vec<Condition>,
@@ -26,11 +26,6 @@ struct Condition {
     sorted: Comparable,
     /// The rank of the row at each position of the key index.
     ranks: Vec<u32>,
-}
-
-enum Comparable {
-    Ints(Ints),
-    Bytes(Strings),
 }
 
 /// For each condition, the least rank that satisfies it for each probe row.
@@ -200,13 +195,4 @@ fn partition_points(
         }
     }
     ranges.into_iter().map(|range| range.start).collect()
-}
-
-impl Comparable {
-    fn of(values: &Vector) -> Comparable {
-        match ordinals(values) {
-            Some(ordinals) => Comparable::Ints(ordinals.ints().into_owned()),
-            None => Comparable::Bytes(comparable_bytes(values)),
-        }
-    }
 }

@@ -93,6 +93,9 @@ impl FrameSpec {
                     bail!(InvalidInput, "the offset of a window frame cannot be NULL");
                 }
                 let distances = distances.ints();
+                if distances.measure().min < 0 {
+                    bail!(InvalidInput, "the offset of a window frame cannot be negative");
+                }
                 all.map(|row| {
                     let distance = distances.get(row as usize) * if is_preceding { -1 } else { 1 };
                     let moved =

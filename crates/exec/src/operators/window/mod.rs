@@ -11,11 +11,11 @@ mod ranking;
 
 use thalweg_plan::physical::NodeId;
 use thalweg_plan::{ColumnId, DataType, Result, SortKey, WindowCall, bail};
-use thalweg_vector::{BATCH_ROWS, Vector};
+use thalweg_vector::{BATCH_ROWS, Vector, ops};
 
 use self::frames::FrameSpec;
 use self::navigation::Navigation;
-use self::partitions::{Partitions, run_starts};
+use self::partitions::Partitions;
 use self::ranking::Ranking;
 use super::Stages;
 use super::aggregate::Call;
@@ -47,7 +47,7 @@ impl Stages {
         let (rows, query) = (self.collect(id, rows, Function::OWNER)?, self.query.clone());
         let feed = self.finish(id, rows.rows(), move || {
             let (batch, reservation) = rows.into_batch(&types)?;
-            let starts = run_starts(&batch, partition);
+            let starts = ops::run_starts(&batch.project(&partition).columns, batch.rows);
             let mut morsels = vec![0];
             starts.for_each(|start| {
                 if start >= morsels[morsels.len() - 1] + 4 * BATCH_ROWS {

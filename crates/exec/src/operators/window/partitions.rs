@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use thalweg_plan::Comparison;
 use thalweg_vector::{Batch, Mask, ops};
 
 use crate::operators::sort::Ordering;
@@ -25,7 +24,8 @@ pub struct Runs {
 
 impl<'a> Partitions<'a> {
     pub fn new(rows: Batch, partition_starts: Mask, ordering: &'a Ordering) -> Partitions<'a> {
-        let mut peer_starts = run_starts(&rows, ordering.0.iter().map(|(column, _)| *column));
+        let keys = ordering.0.iter().map(|(column, _)| &rows.columns[*column]);
+        let mut peer_starts = ops::run_starts(keys, rows.rows);
         peer_starts |= &partition_starts;
         let (partitions, peers) = (Runs::new(&partition_starts), Runs::new(&peer_starts));
         Partitions { rows, ordering, partitions, peers }
@@ -50,17 +50,4 @@ impl Runs {
         let number = self.numbers[row as usize] as usize;
         self.starts[number]..self.starts[number + 1]
     }
-}
-
-/// The first row, and each that differs from the one before it in any of `columns`.
-pub fn run_starts(batch: &Batch, columns: impl IntoIterator<Item = usize>) -> Mask {
-    let Some(last) = batch.rows.checked_sub(1) else { return Mask::default() };
-    let mut changes = Mask::filled(last, false);
-    for column in columns.into_iter().map(|at| &batch.columns[at]) {
-        changes |=
-            &ops::compare(Comparison::Distinct, &column.slice(0..last), &column.slice(1..last + 1));
-    }
-    let mut starts = Mask::filled(1, true);
-    starts.append(&changes);
-    starts
 }
