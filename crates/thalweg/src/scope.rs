@@ -17,6 +17,7 @@ use crate::catalog::{FullName, Object, Snapshot};
 use crate::engine::{Engine, Workspace};
 use crate::explain::Observer;
 use crate::settings::Settings;
+use crate::storage::Touched;
 use crate::{session_macros, table_functions};
 
 pub struct Scope<'a> {
@@ -26,7 +27,7 @@ pub struct Scope<'a> {
     /// The statement's own copy, with its changes so far.
     pub snapshot: Snapshot,
     /// The ordinals of the rows that the statement has replaced or deleted.
-    pub touched: Vec<(FullName, Vec<i64>)>,
+    pub touched: Vec<(FullName, Touched)>,
     /// Set by EXPLAIN ANALYZE, to watch the next query that runs.
     pub observer: RefCell<Option<Observer>>,
     /// When the statement's text arrived.

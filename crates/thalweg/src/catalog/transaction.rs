@@ -10,6 +10,7 @@ use thalweg_sql::ObjectKind;
 
 use super::{Entry, FullName, ObjectKey, Objects, Snapshot};
 use crate::engine::Workspace;
+use crate::storage::Touched;
 
 #[derive(Debug)]
 pub struct Transaction {
@@ -17,7 +18,7 @@ pub struct Transaction {
     base: Objects,
     pub snapshot: Snapshot,
     /// For each shared table, the ordinals of the rows that were replaced or deleted.
-    touched: BTreeMap<ObjectKey, Vec<i64>>,
+    touched: BTreeMap<ObjectKey, Touched>,
 }
 
 impl Transaction {
@@ -27,9 +28,9 @@ impl Transaction {
         Transaction { base: shared, snapshot, touched: BTreeMap::new() }
     }
 
-    pub fn note_touched(&mut self, table: &FullName, ordinals: Vec<i64>) {
+    pub fn note_touched(&mut self, table: &FullName, ordinals: Touched) {
         if !table.temporary {
-            self.touched.entry(table.key(ObjectKind::Table)).or_default().extend(ordinals);
+            self.touched.entry(table.key(ObjectKind::Table)).or_default().absorb(ordinals);
         }
     }
 
@@ -63,7 +64,8 @@ impl Transaction {
             let [Some(own), Some(base), Some(theirs)] = tables else {
                 bail!(Transaction, "conflict: another transaction changed \"{}\"", either.name);
             };
-            let touched = self.touched.get(key).map_or(&[][..], Vec::as_slice);
+            let untouched = Touched::default();
+ let touched = self.touched.get(key).unwrap_or(&untouched);
             let data = own.data.rebased(&base.data, &theirs.data, touched, workspace)?;
             joined.put_table(either.name.clone(), data);
         }

@@ -11,7 +11,7 @@ use thalweg_vector::{Batch, Mask, Selection};
 use super::{rows_of, scan_of};
 use crate::rows::{ResultKind, Rows, output_fields};
 use crate::scope::Scope;
-use crate::storage::{Editor, TableData};
+use crate::storage::{Editor, TableData, Touched};
 
 /// What one change did.
 struct Applied {
@@ -51,7 +51,7 @@ fn apply(
     let (name, table) = scope.snapshot.require_table(&table)?;
     let editor = Editor::new(TableData::clone(&table.data), workspace)?.assigning(columns);
     let name = name.clone();
-    let mut router = Router { editor, row, ordinal, deleted, touched: Vec::new() };
+    let mut router = Router { editor, row, ordinal, deleted, touched: Touched::default() };
 
     let is_read_again = !returning.is_empty() || !follow_ups.is_empty();
     let empty_copy =
@@ -84,7 +84,7 @@ struct Router<'a> {
     row: Range<usize>,
     ordinal: Option<usize>,
     deleted: Option<usize>,
-    touched: Vec<i64>,
+    touched: Touched,
 }
 
 impl Router<'_> {
@@ -105,7 +105,8 @@ impl Router<'_> {
         let [added, deleted, replaced] = [!existing, deleted, replaced].map(Selection::new);
         let ordinals_of = |rows| ordinals.filter(rows).ints().as_width::<i64>().into_owned();
         let (deleted_ordinals, replaced_ordinals) = (ordinals_of(&deleted), ordinals_of(&replaced));
-        self.touched.extend(deleted_ordinals.iter().chain(&replaced_ordinals));
+        self.touched.note(&deleted_ordinals);
+self.touched.note(&replaced_ordinals);
         self.editor.delete(&deleted_ordinals)?;
         if !self.row.is_empty() {
             self.editor.replace(&replaced_ordinals, values.filter(&replaced))?;

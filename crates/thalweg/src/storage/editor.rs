@@ -2,7 +2,7 @@
 
 use thalweg_exec::Reservation;
 use thalweg_plan::{Result, error};
-use thalweg_vector::Batch;
+use thalweg_vector::{Batch, Mask};
 
 use super::TableData;
 use super::key_index::{KeyIndex, SegmentRows};
@@ -96,7 +96,7 @@ impl<'a> Editor<'a> {
         let Editor { mut table, workspace, old_segments, rekeyed, .. } = self;
         let extended = |(index, mut rows): (&KeyIndex, Vec<SegmentRows>)| {
             let added = old_segments..table.segments.len();
-            rows.extend(added.map(|at| (at, table.segments[at].live().rows())));
+            rows.extend(added.map(|at| (at, table.segments[at].live().clone())));
             index.extended(&table, rows, workspace)
         };
         table.indexes = table.indexes.iter().zip(rekeyed).map(extended).collect::<Result<_>>()?;
@@ -189,7 +189,7 @@ impl<'a> Editor<'a> {
             let old = std::mem::replace(&mut self.table.segments[at], segment);
             for (index, rekeyed) in self.table.indexes.iter().zip(&mut self.rekeyed) {
                 if !index.columns().all(|it| old.shares_column(&self.table.segments[at], it)) {
-                    rekeyed.push((at, rows.clone()));
+                    rekeyed.push((at, Mask::from_rows(old.len(), rows.iter().copied())));
                 }
             }
             self.has_rewritten = true;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use thalweg_exec::{Pruner, Reservation};
 use thalweg_plan::{Error, Key, Result, Value, error};
-use thalweg_vector::{Batch, ops};
+use thalweg_vector::{Batch, Mask, ops};
 
 use super::TableData;
 use crate::engine::Workspace;
@@ -16,7 +16,7 @@ use crate::engine::Workspace;
 type Entry = (u64, i64);
 
 /// The position of a segment, and some of its rows.
-pub type SegmentRows = (usize, Vec<u32>);
+pub type SegmentRows = (usize, Mask);
 
 #[derive(Clone, Debug)]
 pub struct KeyIndex {
@@ -68,7 +68,7 @@ impl KeyIndex {
 
     /// An index of all the table's rows, or an error if two agree.
     pub fn rebuilt(&self, table: &TableData, workspace: &Workspace) -> Result<KeyIndex> {
-        let rows = table.segments.iter().map(|segment| segment.live().rows()).enumerate().collect();
+        let rows = table.segments.iter().map(|segment| segment.live().clone()).enumerate().collect();
         KeyIndex::new(self.key.clone()).with_rows(table, rows, workspace)
     }
 
@@ -93,7 +93,7 @@ impl KeyIndex {
         rows: Vec<SegmentRows>,
         workspace: &Workspace,
     ) -> Result<KeyIndex> {
-        let count: usize = rows.iter().map(|(_, rows)| rows.len()).sum();
+        let count: usize = rows.iter().map(|(_, rows)| rows.count()).sum();
         let _scratch = workspace.reserve(count * size_of::<Entry>())?;
         let parts = workspace.map(rows, |rows| Ok(self.entries_for(table, rows)))?;
         let parts: Vec<_> = parts.iter().map(Vec::as_slice).collect();
@@ -119,7 +119,7 @@ impl KeyIndex {
 
     /// A row with a NULL in its key agrees with no other, and has no entry.
     fn entries_for(&self, table: &TableData, (at, rows): SegmentRows) -> Vec<Entry> {
-        let segment = &table.segments[at];
+        let (segment, rows) = (&table.segments[at], rows.rows());
         let key: Vec<_> = self.columns().map(|column| segment.vector(column).take(&rows)).collect();
         let (hashes, valid) = (ops::hash_rows(&key), ops::joint_validity(&key));
         let mut entries: Vec<_> = (0..rows.len())

@@ -21,6 +21,7 @@ use thalweg_plan::{
 
 pub use self::editor::Editor;
 use self::key_index::KeyIndex;
+pub use self::rebase::Touched;
 pub use self::segment::SEGMENT_ROWS;
 use self::segment::Segment;
 use crate::engine::Workspace;
