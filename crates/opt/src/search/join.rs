@@ -1,6 +1,6 @@
 //! Turns a logical join, whose build side has been chosen, into a physical one.
 
-use thalweg_plan::physical::{Join, JoinKey, JoinMode, JoinRange, MarkTest, Operator};
+use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, JoinRange, MarkTest, Operator};
 
 use super::{CandidateId, Search, cost};
 use crate::prelude::*;
@@ -83,7 +83,15 @@ impl Search<'_, '_> {
 
     fn start_join(&mut self, inputs: [CandidateId; 2], mode: JoinMode, on: &[ScalarId]) -> Builder {
         let (keys, residual, ranges, publishes) = Default::default();
-        let join = Join { mode, keys, residual, ranges, nearest: false, publishes };
+        let join = Join {
+            mode,
+            method: JoinMethod::Hash,
+            keys,
+            residual,
+            ranges,
+            nearest: false,
+            publishes,
+        };
         let mut builder = Builder { inputs, computed: Default::default(), join };
         for predicate in self.arrange(on.to_vec()) {
             let is_equality = |comparison| matches!(comparison, Comparison::Eq | Comparison::Same);
