@@ -65,7 +65,7 @@ impl Transaction {
                 bail!(Transaction, "conflict: another transaction changed \"{}\"", either.name);
             };
             let untouched = Touched::default();
- let touched = self.touched.get(key).unwrap_or(&untouched);
+            let touched = self.touched.get(key).unwrap_or(&untouched);
             let data = own.data.rebased(&base.data, &theirs.data, touched, workspace)?;
             joined.put_table(either.name.clone(), data);
         }

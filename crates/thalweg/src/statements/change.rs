@@ -106,7 +106,7 @@ impl Router<'_> {
         let ordinals_of = |rows| ordinals.filter(rows).ints().as_width::<i64>().into_owned();
         let (deleted_ordinals, replaced_ordinals) = (ordinals_of(&deleted), ordinals_of(&replaced));
         self.touched.note(&deleted_ordinals);
-self.touched.note(&replaced_ordinals);
+        self.touched.note(&replaced_ordinals);
         self.editor.delete(&deleted_ordinals)?;
         if !self.row.is_empty() {
             self.editor.replace(&replaced_ordinals, values.filter(&replaced))?;

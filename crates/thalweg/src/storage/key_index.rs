@@ -68,7 +68,8 @@ impl KeyIndex {
 
     /// An index of all the table's rows, or an error if two agree.
     pub fn rebuilt(&self, table: &TableData, workspace: &Workspace) -> Result<KeyIndex> {
-        let rows = table.segments.iter().map(|segment| segment.live().clone()).enumerate().collect();
+        let rows =
+            table.segments.iter().map(|segment| segment.live().clone()).enumerate().collect();
         KeyIndex::new(self.key.clone()).with_rows(table, rows, workspace)
     }
 

@@ -42,7 +42,8 @@ impl TableData {
                 "conflict: \"{name}\" was altered while another transaction wrote it"
             );
         }
-        let mut touched: Vec<_> = touched.0.iter().cloned().flatten().filter(|&row| row < base.next_ordinal).collect();
+        let mut touched: Vec<_> =
+            touched.0.iter().cloned().flatten().filter(|&row| row < base.next_ordinal).collect();
         touched.sort_unstable();
         touched.dedup();
 
