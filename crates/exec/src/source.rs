@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use thalweg_plan::{Bounds, Result, TableSchema, Value};
+use thalweg_plan::{Bounds, Result, TableIndex, TableSchema, Value};
 use thalweg_vector::{Mask, Vector};
 
 use crate::QueryContext;
@@ -33,6 +33,10 @@ pub trait Source: Debug + Send + Sync + 'static {
 
     /// What holds for all rows of a column.
     fn bounds(&self, column: usize) -> Bounds;
+
+    fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
+        Vec::new()
+    }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>>;
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{DataType, Field, Query, Result, Table, Value};
+use crate::{DataType, Field, IndexDefinition, Query, Result, Table, Value};
 
 /// The database as one statement sees it.
 pub trait Catalog {
@@ -71,6 +71,7 @@ pub struct TableDefinition {
     pub keys: Vec<Key>,
     pub checks: Vec<String>,
     pub foreign_keys: Vec<ForeignKey>,
+    pub indexes: Vec<IndexDefinition>,
 }
 
 #[derive(Clone, Debug)]

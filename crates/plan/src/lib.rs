@@ -16,6 +16,7 @@
 mod catalog;
 mod error;
 mod functions;
+mod index;
 mod ir;
 pub mod physical;
 mod table;
@@ -24,6 +25,7 @@ mod types;
 pub use catalog::*;
 pub use error::*;
 pub use functions::*;
+pub use index::*;
 pub use ir::*;
 pub use table::*;
 pub use types::*;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use crate::{Field, ScalarId, Scalars, ScanColumn, Value};
+use crate::{Field, ScalarId, Scalars, ScanColumn, TableIndex, Value};
 
 /// One version of a table's data. Binding pins it, so that all it proves holds for the query.
 ///
@@ -21,6 +21,10 @@ pub trait Table: Any + Debug + Send + Sync {
     /// out, and may always answer no.
     fn proves_unique(&self, _column: usize) -> bool {
         false
+    }
+
+    fn indexes(&self) -> Vec<TableIndex> {
+        Vec::new()
     }
 
     fn estimate_rows(&self) -> f64;

@@ -156,6 +156,7 @@ pub enum Object {
         /// The full name.
         table: Name,
         columns: Vec<usize>,
+        stored: Vec<usize>,
         unique: bool,
     },
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::{
-    Bounds, Result, ScalarId, Scalars, ScanColumn, Table, TableSchema, Value, error,
+    Bounds, Result, ScalarId, Scalars, ScanColumn, Table, TableIndex, TableSchema, Value, error,
 };
 use thalweg_vector::{Batch, Data, Mask, Vector};
 
@@ -151,6 +151,10 @@ impl Table for SourceTable {
         let all = Arc::new(BoundsPruner::new(&Scalars::default(), &[], &[], &[]));
         let prove = || is_unique(&self.source, column, all).unwrap_or(false);
         self.remembered(|known| &mut known.unique, column, prove)
+    }
+
+    fn indexes(&self) -> Vec<TableIndex> {
+        self.source.clone().indexes()
     }
 
     fn estimate_rows(&self) -> f64 {

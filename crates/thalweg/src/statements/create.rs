@@ -37,7 +37,7 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
         }
         Definition::Macro(definition) => Object::Macro(Arc::new(definition)),
         Definition::Type(ty) => Object::Type(ty),
-        Definition::Index { table, columns, unique } => {
+        Definition::Index { table, columns, unique, .. } => {
             let table = scope.snapshot.require_table(&table)?.0.clone();
             if unique {
                 let key = Key { columns: columns.clone(), primary: false };

@@ -110,7 +110,8 @@ fn key_column_usage(scope: &Scope) -> Listing {
 fn constraints<'a>(scope: &'a Scope) -> Vec<(&'a FullName, Constraint)> {
     let mut all = Vec::new();
     for (table, version) in scope.snapshot.tables() {
-        let TableDefinition { columns, keys, checks, foreign_keys } = &**version.data.definition();
+        let TableDefinition { columns, keys, checks, foreign_keys, .. } =
+            &**version.data.definition();
         let mut add = |kind, positions: &[usize], suffix: &str| {
             let columns: Vec<_> = positions.iter().map(|&at| columns[at].name.clone()).collect();
             let name =

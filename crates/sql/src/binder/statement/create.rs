@@ -36,7 +36,7 @@ impl Binder<'_> {
             ast::Object::Index { table, columns, unique } => {
                 let table = self.stored_table(table)?;
                 let columns = column_positions(&table.definition, columns)?;
-                Object::Index { table: table.name, columns, unique: *unique }
+                Object::Index { table: table.name, columns, stored: Vec::new(), unique: *unique }
             }
         };
         let ast::Create { temporary, if_exists, .. } = *create;
