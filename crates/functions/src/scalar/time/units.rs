@@ -87,6 +87,9 @@ fn date_trunc(call: &Call) -> Result<Kernel> {
         let start = |moment| to_micros(truncate(moment, unit)).unwrap_or(0);
         let starts = match unit.1.micros {
             _ if is_date => map_days(&ints, |days| start((days, 0))),
+            0 if unit.0 == Day => {
+                simd::map(&ints.as_width(), |it: i64| it - it.rem_euclid(MICROS_PER_DAY))
+            }
             0 => map_days(&days_of(&ints), |days| start((days, 0))),
             MICROS_PER_HOUR => {
                 simd::map(&ints.as_width(), |it: i64| it - it.rem_euclid(MICROS_PER_HOUR))
