@@ -204,7 +204,12 @@ impl Entry {
         let given = arguments.iter().map(|argument| &argument.ty).join(", ");
         let overloads = self.definitions.iter().flat_map(|it| signature::split(it.signatures));
         let lines = overloads.map(|(takes, gives)| format!("\n  {name}({takes}) -> {gives}"));
-        let hint = format!("cast the arguments to fit one of these:{}", { lines }.join(""));
+        let mut hint = format!("cast the arguments to fit one of these:{}", { lines }.join(""));
+        for (family, members) in signature::FAMILIES {
+            if hint.contains(family) {
+                hint += &format!("\n{family} is any of {}", members.replace(' ', ", "));
+            }
+        }
         error!(Binder, "no function matches {name}({given})").with_hint(hint)
     }
 }
