@@ -163,13 +163,12 @@ fn resolve<'a>(
     Ok((definition, typed, constants.len()))
 }
 
-/// A typing rule sees a constant as the kernel will. If it does not convert, no kernel will see it.
+/// A typing rule sees the argument's own type, but its constant as the kernel will. If that does
+/// not convert, no kernel will see it.
 fn converted(argument: &Argument, ty: &DataType) -> Argument {
     let convert = |value| cast(&Vector::constant(&argument.ty, value, 1), &argument.ty, ty).ok();
     match argument.constant.as_ref().filter(|_| argument.ty != *ty).and_then(convert) {
-        Some(value) => {
-            Argument { ty: ty.clone(), constant: Some(value.value(0)), ..argument.clone() }
-        }
+        Some(value) => Argument { constant: Some(value.value(0)), ..argument.clone() },
         None => argument.clone(),
     }
 }
