@@ -13,6 +13,12 @@ impl Display for Query {
         let recurs = self.with.iter().any(|cte| cte.recursive);
         clause(if recurs { "WITH RECURSIVE " } else { "WITH " }, &self.with, " ").fmt(f)?;
         with_stack(|| self.body.fmt(f))?;
+        self.modifiers.fmt(f)
+    }
+}
+
+impl Display for Modifiers {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.order_by {
             OrderBy::None => {}
             OrderBy::All(direction) => write!(f, " ORDER BY COLUMNS(*){direction}")?,

@@ -10,10 +10,16 @@ use super::{Argument, Direction, Expr, ExprKind, Ident, OrderTerm, Path, Window}
 pub struct Query {
     pub with: Vec<Cte>,
     pub body: Body,
+    pub modifiers: Modifiers,
+    pub span: Span,
+}
+
+/// The clauses that may follow any query.
+#[derive(Clone, Debug, Default)]
+pub struct Modifiers {
     pub order_by: OrderBy,
     pub limit: Option<Limit>,
     pub offset: Option<Expr>,
-    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -205,7 +211,7 @@ pub struct Unpivot {
 
 impl Query {
     pub fn new(body: Body, span: Span) -> Query {
-        Query { with: Vec::new(), body, order_by: OrderBy::None, limit: None, offset: None, span }
+        Query { with: Vec::new(), body, modifiers: Modifiers::default(), span }
     }
 
     pub fn select(select: Select, span: Span) -> Query {
@@ -220,7 +226,8 @@ impl Query {
 
     /// Whether it has ORDER BY, LIMIT or OFFSET.
     pub fn has_modifiers(&self) -> bool {
-        !matches!(self.order_by, OrderBy::None) || self.limit.is_some() || self.offset.is_some()
+        let Modifiers { order_by, limit, offset } = &self.modifiers;
+        !matches!(order_by, OrderBy::None) || limit.is_some() || offset.is_some()
     }
 
     /// Whether it is its body and nothing more.

@@ -119,10 +119,11 @@ impl Query {
                 query.for_each_expr_mut(visit)
             }
         });
-        if let OrderBy::Terms(terms) = &mut self.order_by {
+        let Modifiers { order_by, limit, offset } = &mut self.modifiers;
+        if let OrderBy::Terms(terms) = order_by {
             terms.iter_mut().for_each(|term| visit(&mut term.expr));
         }
-        self.limit.iter_mut().map(Limit::size_mut).chain(&mut self.offset).for_each(visit);
+        limit.iter_mut().map(Limit::size_mut).chain(offset).for_each(visit);
     }
 }
 

@@ -13,7 +13,7 @@ use super::Binder;
 use super::expr::{Operand, PendingAggregate, PendingUnnest, PendingWindow};
 use super::query::Groups;
 use super::scope::Scope;
-use crate::ast::{Expr, Ident, Window};
+use crate::ast::{Expr, Ident, SelectItem, Window};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Clause {
@@ -54,7 +54,7 @@ pub(super) struct Level {
     pub visible_items: usize,
     /// Whether an alias hides a column of its name that is no group key, as it does in HAVING.
     pub prefers_aliases: bool,
-    pub named_windows: Arc<[(Ident, Window)]>,
+    pub named_windows: Arc<[(Ident, SelectItem, Window)]>,
     pub in_aggregate: bool,
     /// Where columns were named that must be group keys, should the query aggregate.
     pub references: Vec<(ColumnId, Span)>,
@@ -132,6 +132,18 @@ impl Level {
         self.groups.is_requested || !self.aggregates.columns.is_empty()
     }
 
+    pub fn declare_aliases(&mut self, items: &[SelectItem]) {
+        for (item, SelectItem { expr, alias }) in items.iter().enumerate() {
+            let name = alias.as_ref().map(|alias| alias.text.clone());
+            self.aliases.extend(name.map(|name| Alias {
+                name,
+                item,
+                expr: expr.clone(),
+                value: None,
+            }));
+        }
+    }
+
     /// The index of the last visible alias of this name.
     pub fn find_alias(&self, name: &Ident) -> Option<usize> {
         self.aliases
@@ -143,6 +155,10 @@ impl Level {
 impl Binder<'_> {
     pub(super) fn level(&mut self) -> &mut Level {
         self.names.levels.last_mut().expect("expressions are bound within a level")
+    }
+
+    pub(super) fn innermost(&self) -> &Level {
+        self.names.levels.last().expect("expressions are bound within a level")
     }
 
     pub(super) fn within<T>(

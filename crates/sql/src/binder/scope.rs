@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashMapExt};
-use thalweg_plan::{ColumnId, RelId, Result, error};
+use thalweg_plan::{ColumnId, RelId, Result, Span, error};
 
 use super::Output;
-use crate::ast::{Ident, Path};
+use crate::ast::{Expr, ExprKind, Ident, Path};
 
 /// A bound FROM clause, or a part of one.
 #[derive(Clone)]
@@ -52,6 +52,10 @@ impl Column {
 
     pub fn is_named_by(&self, path: &Path) -> bool {
         path.last().is(&self.name) && self.belongs_to(path.qualifier())
+    }
+
+    pub fn to_expr(&self, span: Span) -> Expr {
+        ExprKind::Resolved(self.name.clone(), self.id).at(span)
     }
 
     fn qualified_name(&self) -> String {

@@ -59,22 +59,24 @@ impl Parser<'_> {
         if !query.is_bare() {
             query = Query::new(Body::Nested(Box::new(query)), start);
         }
-        query.with = with;
-        if self.eat("ORDER") {
-            self.expect("BY")?;
-            query.order_by = match self.eat("ALL") {
-                true => OrderBy::All(self.direction()?),
-                false => OrderBy::Terms(self.list(Self::order_term)?),
-            };
-        }
-        query.offset = self.offset()?;
-        query.limit = self.limit()?;
-        if query.offset.is_none() {
-            query.offset = self.offset()?;
+        let modifiers = self.modifiers()?;
+        Ok(Query { with, modifiers, span: self.since(start), ..query })
+    }
+
+    fn modifiers(&mut self) -> Result<Modifiers> {
+        let order_by = self.after("ORDER", |parser| {
+            parser.expect("BY")?;
+            match parser.eat("ALL") {
+                true => parser.direction().map(OrderBy::All),
+                false => parser.list(Self::order_term).map(OrderBy::Terms),
+            }
+        })?;
+        let (mut offset, limit) = (self.offset()?, self.limit()?);
+        if offset.is_none() {
+            offset = self.offset()?;
         }
         self.refuse("FOR", "a locking clause")?;
-        query.span = self.since(start);
-        Ok(query)
+        Ok(Modifiers { order_by: order_by.unwrap_or_default(), limit, offset })
     }
 
     pub(super) fn with(&mut self) -> Result<Vec<Cte>> {

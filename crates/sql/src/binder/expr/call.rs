@@ -53,8 +53,8 @@ impl Binder<'_> {
         if let Some(definition) = self.find_macro(&call.name) {
             return self.scalar_macro(&definition, call, span);
         }
-        if !call.name.qualifier().is_empty() {
-            return self.call_expr(&self.unqualified(call), span);
+        if let Some(chained) = self.as_chained(call) {
+            return self.call_expr(&chained, span);
         }
         let name = call.name.last().text.to_ascii_lowercase();
         if !call.has_modifiers()
@@ -86,17 +86,17 @@ impl Binder<'_> {
     }
 
     /// `x.f(y)` is `f(x, y)`, unless `x` is the schema of the built-in functions.
-    fn unqualified(&self, call: &Call) -> Call {
+    fn as_chained(&self, call: &Call) -> Option<Call> {
+        let last = call.name.qualifier().last()?;
         let qualifier = Path(call.name.qualifier().to_vec());
-        let mut call = Call { name: call.name.last().clone().into(), ..call.clone() };
-        let is_schema =
-            ["main", "system", "pg_catalog"].iter().any(|name| qualifier.last().is(name))
-                && !self.visible_columns().any(|column| column.is_named_by(&qualifier));
-        if !is_schema {
-            let span = qualifier.span();
-            call.arguments.insert(0, ExprKind::Name(qualifier).at(span).into());
+        let is_schema = ["main", "system", "pg_catalog"].iter().any(|schema| last.is(schema));
+        if is_schema && !self.visible_columns().any(|column| column.is_named_by(&qualifier)) {
+            return None;
         }
-        call
+        let mut chained = Call { name: call.name.last().clone().into(), ..call.clone() };
+        let span = qualifier.span();
+        chained.arguments.insert(0, ExprKind::Name(qualifier).at(span).into());
+        Some(chained)
     }
 
     fn scalar_call(&mut self, name: &str, call: &Call) -> Result<ScalarId> {

@@ -17,7 +17,8 @@ impl Binder<'_> {
             Literal::String(text) => (Value::text(text), DataType::Varchar),
             Literal::Blob(bytes) => (Value::Bytes(bytes[..].into()), DataType::Blob),
         };
-        Ok(self.adaptable(Constant { value, ty }))
+        let is_literal = ty.is_integer() || ty == DataType::Varchar;
+        Ok(Operand { id: self.ir.scalars.literal(value, ty), is_literal })
     }
 
     pub(super) fn parameter(&mut self, name: &str) -> Result<Operand> {
@@ -26,7 +27,12 @@ impl Binder<'_> {
             Err(_) => self.parameter_names.binary_search_by(|known| known.as_str().cmp(name)).ok(),
         };
         match position.and_then(|position| self.context.parameters.get(position)) {
-            Some(constant) => Ok(self.adaptable(constant.clone())),
+            Some(Constant { value, ty }) => {
+                // Any other type was asked for, and holds.
+                let is_literal =
+                    !value.is_null() && matches!(ty, DataType::Integer | DataType::Varchar);
+                Ok(Operand { id: self.ir.scalars.literal(value.clone(), ty.clone()), is_literal })
+            }
             None => bail!(InvalidInput, "no value was given for the parameter ${name}"),
         }
     }
@@ -40,11 +46,6 @@ impl Binder<'_> {
         let Constant { value, ty } =
             found.unwrap_or(Constant { value: Value::Null, ty: DataType::Null });
         Ok(self.ir.scalars.literal(value, ty))
-    }
-
-    fn adaptable(&mut self, Constant { value, ty }: Constant) -> Operand {
-        let is_literal = !value.is_null() && (ty.is_integer() || ty == DataType::Varchar);
-        Operand { id: self.ir.scalars.literal(value, ty), is_literal }
     }
 
     /// Only seconds and milliseconds keep a fraction.

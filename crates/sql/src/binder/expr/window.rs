@@ -115,7 +115,7 @@ impl Binder<'_> {
             self.frame(frame, &mut pending)?;
         }
         for &mut input in pending.inputs() {
-            let level = &self.names.levels[self.names.levels.len() - 1];
+            let level = self.innermost();
             if self.reads_any(input, &level.windows.columns) {
                 bail!(Binder, "window function calls cannot be nested");
             } else if self.reads_any(input, &level.unnests.columns)

@@ -62,8 +62,8 @@ impl Binder<'_> {
     /// `sql` is a SELECT without FROM.
     fn select_over(&mut self, rows: Output, sql: &str, span: Span) -> Result<Output> {
         self.stored(span, |binder| match &parser::query(sql)? {
-            query @ Query { body: Body::Select(select), .. } => {
-                binder.select(rows.into_input(""), select, query)
+            Query { body: Body::Select(select), modifiers, .. } => {
+                binder.select(rows.into_input(""), select, modifiers)
             }
             _ => bail!(Internal, "expected a plain SELECT"),
         })

@@ -208,7 +208,7 @@ impl Binder<'_> {
             return Ok(self.read(key.output));
         }
         let scalar = self.in_terms_of_keys(scalar);
-        let level = &self.names.levels[self.names.levels.len() - 1];
+        let level = self.innermost();
         let loose =
             self.ir.scalars.columns(scalar).intersection(&level.input).minus(&level.groups.outputs);
         let Some(column) = loose.iter().next() else { return Ok(scalar) };

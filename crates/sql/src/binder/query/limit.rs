@@ -2,14 +2,14 @@
 
 use thalweg_plan::{ColumnSet, Comparison, DataType, Rel, RelId, Result, ScalarId, Value, error};
 
-use crate::ast::{Expr, Limit, Query, Sample};
+use crate::ast::{Expr, Limit, Modifiers, Sample};
 use crate::binder::Binder;
 
 impl Binder<'_> {
-    pub(super) fn limit(&mut self, input: RelId, query: &Query) -> Result<RelId> {
-        let offset = query.offset.as_ref().map(|count| self.row_count(count, "OFFSET"));
+    pub(super) fn limit(&mut self, input: RelId, modifiers: &Modifiers) -> Result<RelId> {
+        let offset = modifiers.offset.as_ref().map(|count| self.row_count(count, "OFFSET"));
         let offset = offset.transpose()?.flatten().unwrap_or(0);
-        self.take(input, query.limit.as_ref(), offset)
+        self.take(input, modifiers.limit.as_ref(), offset)
     }
 
     fn take(&mut self, input: RelId, size: Option<&Limit>, offset: u64) -> Result<RelId> {

@@ -32,7 +32,7 @@ impl Binder<'_> {
         let rows = match &query.body {
             Body::Select(select) => {
                 let input = self.from(&select.from)?;
-                return self.select(input, select, query);
+                return self.select(input, select, &query.modifiers);
             }
             Body::Values(rows) => self.values_list(rows)?,
             Body::SetOp(operator, inputs) => {

@@ -77,8 +77,8 @@ impl Binder<'_> {
     /// Applies ORDER BY, LIMIT and OFFSET to the rows of a query that is no plain SELECT.
     pub(super) fn modified(&mut self, rows: Output, query: &Query) -> Result<Output> {
         let names: Vec<_> = rows.columns.iter().map(|(name, _)| name.clone()).collect();
-        let mut order_by = query.order_by.clone();
-        if let OrderBy::Terms(terms) = &mut order_by {
+        let mut modifiers = query.modifiers.clone();
+        if let OrderBy::Terms(terms) = &mut modifiers.order_by {
             for expr in terms.iter_mut().map(|term| &mut term.expr) {
                 let is_output =
                     expr.as_ident().is_some_and(|own| names.iter().any(|name| own.is(name)));
@@ -91,9 +91,6 @@ impl Binder<'_> {
                 }
             }
         }
-        let (limit, offset) = (query.limit.clone(), query.offset.clone());
-        let modifiers =
-            Query { order_by, limit, offset, ..Query::new(Body::Values(Vec::new()), query.span) };
         let select = Select { items: vec![SelectItem::star(query.span)], ..Select::default() };
         let mut rows = self.select(rows.into_input("unnamed_subquery"), &select, &modifiers)?;
         rows.rename(names);

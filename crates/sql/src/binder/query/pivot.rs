@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use thalweg_plan::{
-    ColumnSet, Comparison, DataType, FunctionKind, Meeting, Rel, Result, Span, Storage, Value,
-    bail, error, with_stack,
+    ColumnSet, Comparison, DataType, FunctionKind, Meeting, Rel, Result, Storage, Value, bail,
+    error, with_stack,
 };
 
 use crate::ast::*;
 use crate::binder::level::{Clause, Level};
-use crate::binder::scope::{Column, Input, Scope};
+use crate::binder::scope::{Input, Scope};
 use crate::binder::{Binder, Output};
 use crate::limits::MAX_COLUMNS;
 
@@ -27,17 +27,17 @@ impl Binder<'_> {
         if aggregates.is_empty() && !pivot.on.is_empty() {
             aggregates.push(SelectItem::new(ExprKind::call("count", [], span).at(span), None));
         }
-        let groups = pivot.group_by.clone().unwrap_or_else(|| {
-            let keys = pivot.on.iter().flat_map(|key| &key.exprs);
-            let read =
-                columns_named(&input.scope, keys.chain(aggregates.iter().map(|item| &*item.expr)));
-            input
-                .scope
-                .listed()
-                .filter(|column| !read.contains(column.id))
-                .map(|column| resolved(column, span))
-                .collect()
-        });
+        let groups = match &pivot.group_by {
+            Some(groups) => groups.clone(),
+            None if pivot.on.is_empty() => Vec::new(),
+            None => {
+                let keys = pivot.on.iter().flat_map(|key| &key.exprs);
+                let exprs = keys.chain(aggregates.iter().map(|item| &*item.expr));
+                let read = columns_named(&input.scope, exprs);
+                let others = input.scope.listed().filter(|column| !read.contains(column.id));
+                others.map(|column| column.to_expr(span)).collect()
+            }
+        };
         let choices: Vec<_> = pivot.on.iter().map(|key| self.choices(&input, key)).try_collect()?;
         if choices.iter().fold(aggregates.len(), |count, key| count.saturating_mul(key.len()))
             > MAX_COLUMNS
@@ -63,26 +63,7 @@ impl Binder<'_> {
             }
         }
         let group_by = GroupBy::Terms(vec![GroupTerm::Keys(groups)]);
-        self.plain_select(
-            input,
-            Select { items, group_by, ..Select::default() },
-            OrderBy::None,
-            span,
-        )
-    }
-
-    fn plain_select(
-        &mut self,
-        input: Input,
-        select: Select,
-        order_by: OrderBy,
-        span: Span,
-    ) -> Result<Output> {
-        self.select(
-            input,
-            &select,
-            &Query { order_by, ..Query::new(Body::Values(Vec::new()), span) },
-        )
+        self.select(input, &Select { items, group_by, ..Select::default() }, &Modifiers::default())
     }
 
     /// Makes each aggregate in `expr` see only the rows that pass `test`. False if there is none.
@@ -117,7 +98,12 @@ impl Binder<'_> {
             PivotValues::Found => {
                 let items = vec![SelectItem::new(text.clone(), None)];
                 let select = Select { distinct: Distinct::Rows, items, ..Select::default() };
-                self.plain_select(input.clone(), select, OrderBy::All(Direction::default()), span)?
+                let order_by = OrderBy::All(Direction::default());
+                self.select(
+                    input.clone(),
+                    &select,
+                    &Modifiers { order_by, ..Modifiers::default() },
+                )?
             }
         };
         if values.columns.len() != 1 {
@@ -225,10 +211,6 @@ impl Binder<'_> {
         }
         Ok(Output { rel, columns })
     }
-}
-
-fn resolved(column: &Column, span: Span) -> Expr {
-    ExprKind::Resolved(column.name.clone(), column.id).at(span)
 }
 
 /// The members of a tuple that must have `count`. One member needs no parentheses.

@@ -5,8 +5,8 @@
 
 use thalweg_plan::{ColumnSet, RelId, Result, ScalarId, SortKey, SortOrder, bail, error};
 
-use crate::ast::{Distinct, Expr, ExprKind, GroupBy, Query, Select, SelectItem};
-use crate::binder::level::{Alias, Clause, Level};
+use crate::ast::{Distinct, Expr, ExprKind, GroupBy, Modifiers, Select, SelectItem};
+use crate::binder::level::{Clause, Level};
 use crate::binder::projection::Projection;
 use crate::binder::scope::Input;
 use crate::binder::types::check_unique;
@@ -27,12 +27,11 @@ enum Duplicates {
 }
 
 impl Binder<'_> {
-    /// `query` supplies ORDER BY, LIMIT and OFFSET.
     pub(in crate::binder) fn select(
         &mut self,
         input: Input,
         select: &Select,
-        query: &Query,
+        modifiers: &Modifiers,
     ) -> Result<Output> {
         let Input { mut rel, scope } = input;
         if let Some(sample) = &select.sample {
@@ -41,28 +40,24 @@ impl Binder<'_> {
         check_unique(select.windows.iter().map(|(name, _)| name), "window")?;
         let named_windows = select.windows.clone();
         let level = Level { named_windows, ..Level::over(scope, Clause::Other("WHERE")) };
-        let mut output = self.within(level, |binder| binder.clauses(rel, select, query))?;
-        output.rel = self.limit(output.rel, query)?;
+        let mut output = self.within(level, |binder| binder.clauses(rel, select, modifiers))?;
+        output.rel = self.limit(output.rel, modifiers)?;
         let unchanged = Projection::over(output.rel);
         output.rel = unchanged.keeping(&mut self.ir, output.ids().into_iter().collect());
         Ok(output)
     }
 
-    fn clauses(&mut self, mut rel: RelId, select: &Select, query: &Query) -> Result<Output> {
+    fn clauses(
+        &mut self,
+        mut rel: RelId,
+        select: &Select,
+        modifiers: &Modifiers,
+    ) -> Result<Output> {
         let written = self.expand_items(&select.items)?;
         if written.is_empty() {
             bail!(Binder, "the select list has no columns");
         }
-        let aliased =
-            written.iter().enumerate().filter_map(|(item, SelectItem { expr, alias })| {
-                Some(Alias {
-                    name: alias.as_ref()?.text.clone(),
-                    item,
-                    expr: expr.clone(),
-                    value: None,
-                })
-            });
-        self.level().aliases = aliased.collect();
+        self.level().declare_aliases(&written);
         if let Some(filter) = &select.filter {
             let predicate = self.expanded_condition(filter)?;
             rel = self.filter(rel, predicate);
@@ -81,7 +76,7 @@ impl Binder<'_> {
         let having = self.clause(Clause::Having, select.having.as_ref())?;
         let qualify = self.clause(Clause::Qualify, select.qualify.as_ref())?;
         self.level().clause = Clause::OrderBy;
-        let mut ordering = self.order_by(&query.order_by, &items)?;
+        let mut ordering = self.order_by(&modifiers.order_by, &items)?;
         let mut duplicates = match &select.distinct {
             Distinct::No => Duplicates::None,
             Distinct::Rows => Duplicates::OfItems,
@@ -163,7 +158,7 @@ impl Binder<'_> {
         let predicate = self.expanded_condition(condition);
         self.level().prefers_aliases = false;
         let predicate = predicate?;
-        let Level { windows, unnests, .. } = &self.names.levels[self.names.levels.len() - 1];
+        let Level { windows, unnests, .. } = self.innermost();
         let fault = match clause {
             _ if self.reads_any(predicate, &unnests.columns) => "cannot use the result of UNNEST",
             Clause::Having if self.reads_any(predicate, &windows.columns) => {

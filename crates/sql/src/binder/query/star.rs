@@ -296,7 +296,7 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<Vec<(Selected, Option<Column>)>> {
         let select = |column: &Column| {
-            let expr = ExprKind::Resolved(column.name.clone(), column.id).at(span);
+            let expr = column.to_expr(span);
             (Selected::new(column.name.clone(), expr), Some(column.clone()))
         };
         let Some(path) = qualifier else {

@@ -3,7 +3,7 @@
 use thalweg_plan::{ColumnId, Comparison, DataType, JoinKind, RelId, Result, ScalarId, bail};
 
 use super::change::{Deletes, Edit, Existing, Target};
-use crate::ast::{Assignment, Expr, ExprKind, Ident, Match, Merge, MergeAction, MergeValues};
+use crate::ast::{Assignment, Expr, Ident, Match, Merge, MergeAction, MergeValues};
 use crate::binder::Binder;
 use crate::binder::level::{Clause, Level};
 use crate::binder::projection::ascending;
@@ -166,7 +166,7 @@ impl Binder<'_> {
 
 fn assignments(target: &Target, source: &Scope, values: &MergeValues) -> Result<Vec<Assignment>> {
     let assign = |name: &String, value| Assignment { column: Ident::new(name, target.span), value };
-    let read = |column: &Column| ExprKind::Resolved(column.name.clone(), column.id).at(target.span);
+    let read = |column: &Column| column.to_expr(target.span);
     let row: Vec<Expr> = match values {
         MergeValues::Assigned(assignments) => return Ok(assignments.clone()),
         MergeValues::Source { by_name: true } => {
