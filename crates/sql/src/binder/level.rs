@@ -54,7 +54,7 @@ pub(super) struct Level {
     pub visible_items: usize,
     /// Whether an alias hides a column of its name that is no group key, as it does in HAVING.
     pub prefers_aliases: bool,
-    pub named_windows: Arc<[(Ident, SelectItem, Window)]>,
+    pub named_windows: Arc<[(Ident, Window)]>,
     pub in_aggregate: bool,
     /// Where columns were named that must be group keys, should the query aggregate.
     pub references: Vec<(ColumnId, Span)>,

@@ -3,14 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use itertools::Itertools;
-use thalweg_plan::{Error, Macro, Result, ScalarId, Span, bail, error, with_stack};
+use thalweg_plan::{ColumnId, Error, Macro, Result, ScalarId, Span, bail, error, with_stack};
 
-use super::name::needs_no_parentheses;
 use crate::ast::{
     Argument, Call, Expr, ExprKind, Ident, MacroBody, MacroDefinition, MacroParameter, Path,
 };
-use crate::binder::types::check_unique;
 use crate::binder::{Binder, Output, moved};
 use crate::limits::{MAX_DEPTH, too_deep};
 use crate::parser;
@@ -51,8 +48,9 @@ impl Binder<'_> {
         else {
             bail!(Binder, "{name} is a table macro: call it in FROM");
         };
-        if body.parts().any(|part| part.holds_query() || matches!(part.kind, ExprKind::Lambda(..)))
-        {
+        let has_names =
+            |part: &Expr| part.holds_query() || matches!(part.kind, ExprKind::Lambda(..));
+        if body.parts().any(has_names) {
             arguments.iter_mut().for_each(|(_, argument)| self.pin_names(argument));
         }
         self.substitute_arguments(&mut body, &arguments);
@@ -64,20 +62,23 @@ impl Binder<'_> {
 
     /// Resolves the names that the caller knows, so that the macro's own cannot capture them.
     fn pin_names(&self, expr: &mut Expr) {
-        let ExprKind::Name(path) = &expr.kind else {
-            if !matches!(expr.kind, ExprKind::Lambda(..)) {
-                with_stack(|| expr.for_each_operand_mut(|operand| self.pin_names(operand)));
+        match &expr.kind {
+            ExprKind::Name(Path(parts)) => {
+                let Some((column, used)) = self.known_column(parts) else { return };
+                let pinned = ExprKind::Resolved(parts[used - 1].text.clone(), column);
+                *expr = with_fields(pinned.at(expr.span), &parts[used..]);
             }
-            return;
-        };
-        let mut depths = (0..self.names.levels.len()).rev();
-        let parameter = self.lambda_parameter(&path.0[0]).map(|column| (column, 1));
-        if let Some((column, used)) = parameter
-            .or_else(|| depths.find_map(|depth| self.find_column(depth, &path.0).transpose())?.ok())
-        {
-            let pinned = ExprKind::Resolved(path.0[used - 1].text.clone(), column).at(expr.span);
-            *expr = with_fields(pinned, &path.0[used..]);
+            ExprKind::Lambda(..) => {}
+            _ => with_stack(|| expr.for_each_operand_mut(|operand| self.pin_names(operand))),
         }
+    }
+
+    fn known_column(&self, parts: &[Ident]) -> Option<(ColumnId, usize)> {
+        if let Some(parameter) = self.lambda_parameter(&parts[0]) {
+            return Some((parameter, 1));
+        }
+        let mut depths = (0..self.names.levels.len()).rev();
+        depths.find_map(|depth| self.find_column(depth, parts).transpose())?.ok()
     }
 
     pub(in crate::binder) fn table_macro(
@@ -94,23 +95,6 @@ impl Binder<'_> {
         self.query(&query).map_err(|error| moved(error, name.span()))
     }
 
-    /// Finds the errors of a macro that do not depend on its arguments.
-    pub(in crate::binder) fn check_overloads(&self, overloads: &[MacroDefinition]) -> Result<()> {
-        for MacroDefinition { parameters, body } in overloads {
-            let names = parameters.iter().map(|parameter| &parameter.name);
-            check_unique(names.clone(), "parameter")?;
-            let mut types = parameters.iter().filter_map(|parameter| parameter.ty.as_ref());
-            types.try_for_each(|ty| self.data_type(ty).map(drop))?;
-            if let MacroBody::Scalar(body) = body {
-                check_closed(body, names.collect())?;
-            }
-        }
-        if !overloads.iter().map(|overload| overload.parameters.len()).all_unique() {
-            bail!(Binder, "the overloads of a macro must differ in their number of parameters");
-        }
-        Ok(())
-    }
-
     /// The body of the overload that fits, and an argument for each of its parameters.
     fn overload(
         &mut self,
@@ -118,7 +102,9 @@ impl Binder<'_> {
         name: &Path,
         arguments: &[Argument],
     ) -> Result<(MacroBody, Vec<(Ident, Expr)>)> {
-        self.budget = self.budget.saturating_sub(stored.sql.len() / 8);
+        // Parsing counts as work too.
+        const BYTES_PER_EXPRESSION: usize = 8;
+        self.budget = self.budget.saturating_sub(stored.sql.len() / BYTES_PER_EXPRESSION);
         if arguments.iter().any(|argument| argument.value.height() > MAX_DEPTH) {
             return Err(too_deep());
         }
@@ -164,25 +150,6 @@ fn with_fields(whole: Expr, fields: &[Ident]) -> Expr {
     fields
         .iter()
         .fold(whole, |whole, field| ExprKind::Field(Box::new(whole), field.clone()).at(field.span))
-}
-
-/// Fails at a name that would mean a column of whichever query calls the macro.
-fn check_closed<'a>(body: &'a Expr, mut known: Vec<&'a Ident>) -> Result<()> {
-    for part in body.parts() {
-        match &part.kind {
-            ExprKind::Lambda(names, _) => known.extend(names),
-            ExprKind::Name(path) if !needs_no_parentheses(path) => {
-                let name = &path.0[0].text;
-                if !known.iter().any(|parameter| parameter.is(name)) {
-                    let error =
-                        error!(Binder, "the macro has no parameter \"{name}\"").at(part.span);
-                    return Err(error.suggest(name, known.iter().map(|parameter| &parameter.text)));
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 /// A value for each parameter, if the arguments fit them.

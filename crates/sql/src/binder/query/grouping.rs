@@ -138,7 +138,7 @@ impl Binder<'_> {
                 (value?, Some(position))
             }
             None => {
-                // Two bindings of a subquery, an UNNEST or a volatile call differ, so match by text.
+                // A subquery, an UNNEST or a volatile call binds anew each time, so match by text.
                 let value = self.expr(expr)?;
                 let unnests = !self.level().unnests.columns.is_empty();
                 let scalars = &self.ir.scalars;
@@ -216,7 +216,7 @@ impl Binder<'_> {
         let name = columns.find(|named| named.id == column).map_or("?", |named| &named.name);
         let error = error!(
             Binder,
-            "column \"{name}\" must appear in the GROUP BY clause or be used in an aggregate function"
+            "column \"{name}\" must appear in the GROUP BY clause or be used in an aggregate"
         );
         let error =
             error.with_hint(format!("if any of its values will do, write any_value({name})"));

@@ -209,7 +209,9 @@ impl Binder<'_> {
         }
         let all = self.star(&Star::default(), span)?;
         if let ExprKind::Lambda(names, test) = &selector.kind {
-            let is_name = |kind: &ExprKind| matches!(kind, ExprKind::Name(path) if path.last().is(&names[0].text));
+            let name = &names[0].text;
+            let is_name =
+                |kind: &ExprKind| matches!(kind, ExprKind::Name(path) if path.last().is(name));
             return self.select_by_name(all, test, is_name);
         }
         // Inside a larger expression, a star is the list of its columns' names.

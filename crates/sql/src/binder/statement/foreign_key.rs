@@ -91,11 +91,12 @@ impl Binder<'_> {
 
     fn follow_up(&mut self, follow_up: &FollowUp, changed: Arc<dyn Table>) -> Result<Change> {
         let FollowUp { step, key, .. } = follow_up;
-        let target =
-            |name| Ok(Target::new(self.context.catalog.stored_table(name)?, None, Span::default()));
-        let (child, parent): (Result<_>, Result<_>) =
-            (target(&follow_up.child), target(key.table.as_ref().unwrap_or(&follow_up.child)));
-        let (child, parent) = (child?, parent?);
+        let target = |name| {
+            let table = self.context.catalog.stored_table(name);
+            table.map(|table| Target::new(table, None, Span::default()))
+        };
+        let child = target(&follow_up.child)?;
+        let parent = target(key.table.as_ref().unwrap_or(&follow_up.child))?;
         let changed = self.scan(changed, None);
         let mut values = picked(&changed.ids(), &follow_up.values);
         let mut conditions: Vec<_> =

@@ -6,6 +6,7 @@ mod copy;
 mod create;
 mod foreign_key;
 mod insert;
+mod macros;
 mod merge;
 mod table;
 mod update;

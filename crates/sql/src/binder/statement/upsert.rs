@@ -1,4 +1,6 @@
-//! INSERT with ON CONFLICT, OR REPLACE or OR IGNORE. Of new rows that share a key, the first counts.
+//! INSERT with ON CONFLICT, OR REPLACE or OR IGNORE.
+//!
+//! Of new rows that share a key, the first counts.
 
 use thalweg_plan::{
     ColumnId, Comparison, JoinKind, Key, Result, ScalarId, TableDefinition, bail, error,
