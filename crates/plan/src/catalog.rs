@@ -108,7 +108,7 @@ pub struct Macro {
     pub sql: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TableCall {
     /// In lower case, as are the names of `options`.
     pub name: String,
@@ -116,7 +116,7 @@ pub struct TableCall {
     pub options: Vec<(String, Constant)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Constant {
     pub value: Value,
     pub ty: DataType,

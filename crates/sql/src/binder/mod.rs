@@ -19,7 +19,7 @@ use thalweg_plan::{
 };
 
 use self::level::{Clause, Level};
-use self::query::Cte;
+use self::query::{Cte, Opened};
 pub use self::statement::FollowUp;
 use crate::ast::Expr;
 use crate::limits::{MAX_COLUMNS, MAX_DEPTH, MAX_EXPANSION, MAX_VIEW_USES, too_deep};
@@ -37,6 +37,7 @@ pub struct Binder<'a> {
     /// The time of the statement, once it is asked for.
     now: Option<i64>,
     view_uses: usize,
+    opened: Opened,
     depth: usize,
     /// How many more expressions and queries may be bound.
     budget: usize,
@@ -74,6 +75,7 @@ impl<'a> Binder<'a> {
             stored_scans: Vec::new(),
             now: None,
             view_uses: 0,
+            opened: Opened::default(),
             depth: 0,
             budget: MAX_EXPANSION + statement.map_or(0, |statement| statement.text().len()),
         }

@@ -1,11 +1,13 @@
 //! The tables of FROM.
 
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use thalweg_plan::{
     ColumnId, DataType, Error, JoinKind, Rel, Relation, Result, ScanColumn, ScanSource,
-    StoredTable, Table, View, error,
+    StoredTable, Table, TableCall, View, error,
 };
 
 use crate::ast::{Alias, Body, Path, Source, TableRef};
@@ -15,6 +17,14 @@ use crate::binder::{Binder, Output};
 use crate::parser;
 
 const ROW_ID: &str = "rowid";
+
+/// The files and table functions that a statement has opened. It opens each once, which also
+/// makes all its scans of a file read one version.
+#[derive(Default)]
+pub(in crate::binder) struct Opened {
+    by_name: HashMap<Vec<String>, Arc<dyn Table>>,
+    by_call: HashMap<TableCall, Arc<dyn Table>>,
+}
 
 impl Binder<'_> {
     pub(in crate::binder) fn from(&mut self, tables: &[TableRef]) -> Result<Input> {
@@ -101,15 +111,35 @@ impl Binder<'_> {
         Ok(Input { rel: rows.rel, scope: Scope::new(&name, rows.columns) })
     }
 
-    fn relation(&self, name: &[String]) -> Result<Option<Relation>> {
+    fn relation(&mut self, name: &[String]) -> Result<Option<Relation>> {
         let catalog = self.context.catalog;
-        if let (Some(view), [_]) = (self.views.last(), name)
+        // In a view, a bare name is of the view's own schema first. One with a dot is a file's.
+        if let (Some(view), [bare]) = (self.views.last(), name)
+            && !bare.contains('.')
             && let Ok(Some(sibling @ (Relation::Stored(_) | Relation::View(_)))) =
                 catalog.relation(&[&view.schema, name].concat())
         {
             return Ok(Some(sibling));
         }
-        catalog.relation(name)
+        if let Some(table) = self.opened.by_name.get(name) {
+            return Ok(Some(Relation::Table(table.clone())));
+        }
+        let relation = catalog.relation(name)?;
+        if let Some(Relation::Table(table)) = &relation {
+            self.opened.by_name.insert(name.into(), table.clone());
+        }
+        Ok(relation)
+    }
+
+    pub(super) fn scan_function(&mut self, call: TableCall) -> Result<Output> {
+        let table = match self.opened.by_call.entry(call) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                let table = self.context.catalog.call_table_function(new.key())?;
+                new.insert(table).clone()
+            }
+        };
+        Ok(self.scan(table, None))
     }
 
     /// Reads every column, and the row's ordinal into `ordinal`.

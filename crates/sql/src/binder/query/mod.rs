@@ -15,6 +15,7 @@ mod star;
 mod table_function;
 
 pub(super) use cte::Cte;
+pub(super) use from::Opened;
 pub(super) use grouping::Groups;
 pub(super) use join::Matching;
 use thalweg_plan::{Meeting, Result, ScalarId, error};

@@ -62,7 +62,7 @@ impl Binder<'_> {
     fn constant_function(&mut self, call: &TableCall, span: Span) -> Result<Output> {
         let name = call.name.as_str();
         if !matches!(name, "query" | "query_table" | "pragma_table_info") {
-            return Ok(self.scan(self.context.catalog.call_table_function(call)?, None));
+            return self.scan_function(call.clone());
         }
         let text = match (&call.arguments[..], &call.options[..]) {
             ([Constant { value, ty: DataType::Varchar }], []) => value.as_str(),
@@ -107,7 +107,7 @@ impl Binder<'_> {
                 };
                 let arguments = operands.iter().map(constant).collect::<Result<_>>()?;
                 let call = TableCall { name: name.into(), arguments, options: Vec::new() };
-                let rows = self.scan(self.context.catalog.call_table_function(&call)?, None);
+                let rows = self.scan_function(call)?;
                 return Ok(self.numbered_if(with_ordinality, rows));
             }
             _ => self.call(name, operands)?,
