@@ -20,6 +20,9 @@ use crate::access::OpenFile;
 /// TUNING: picking out one value costs about as much as decoding this many in a row.
 const PICK_COST: usize = 6;
 
+/// TUNING: with a wanted row in every so many, few pages of any size can be passed over.
+const SMALL_PAGE_ROWS: usize = 1000;
+
 /// What the chunks of one row group have in common for one column, worked out once.
 #[derive(Default)]
 pub(super) struct SharedColumn {
@@ -53,7 +56,7 @@ impl ColumnRead<'_> {
         let mut pages = Pages::new(self.file, self.chunk, layout, self.reservation());
         let wanted_rows = self.wanted.count();
         let is_sparse = wanted_rows * PICK_COST < self.rows.len();
-        if !is_sparse {
+        if wanted_rows * SMALL_PAGE_ROWS >= self.rows.len() {
             pages.expect_most_pages();
         }
         let mut assembly = Assembly::default();

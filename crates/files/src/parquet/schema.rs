@@ -108,6 +108,12 @@ impl Walk<'_> {
             (Arrow::Timestamp(..), _) if leaf.physical_type() == Physical::INT96 => {
                 (DataType::Timestamp, Arrow::Timestamp(TimeUnit::Microsecond, None))
             }
+            // Widening these would only have to be undone.
+            (&Arrow::Decimal128(precision, scale), _)
+                if leaf.physical_type() == Physical::INT64 && precision <= 18 =>
+            {
+                (data_type(natural)?, Arrow::Decimal64(precision, scale))
+            }
             // The old annotations say nothing of a time zone.
             (Arrow::Timestamp(..), _) if logical.is_none() => {
                 (DataType::Timestamp, natural.clone())

@@ -5,7 +5,7 @@
 //! 3. [`Moves::run`] moves a fixed number of bytes for each. The next move overwrites the excess.
 //!
 //! Literals are first copied to the unused end of the output, so that they move as copies do. Rare
-//! elements, and the end of the stream, go one by one through the safe [`step`].
+//! elements, and the end of the stream, go one by one through [`step`].
 //!
 //! `unsafe` here loads and stores registers, and makes the moves that the second step has checked.
 #![allow(unsafe_code)]
@@ -95,6 +95,7 @@ fn is_rare(tag: u8) -> bool {
 
 /// Decodes one element to `out[at..]`, and returns where it ends there.
 #[inline(never)]
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi,popcnt")]
 fn step(stream: &mut &[u8], out: &mut [u8], at: usize) -> Option<usize> {
     let tag = *stream.split_off_first()?;
     let upper = usize::from(tag >> 2);
@@ -111,23 +112,33 @@ fn step(stream: &mut &[u8], out: &mut [u8], at: usize) -> Option<usize> {
             let len = 1 + upper
                 .checked_sub(LONG_LITERAL.into())
                 .map_or(Some(upper), |more| number(more + 1))?;
-            out.get_mut(at..at + len)?.copy_from_slice(stream.split_off(..len)?);
+            match (out.get_mut(at..at + len)?, stream.split_off(..len)?) {
+                (out, literal) if len <= WINDOW => store_some(out, load_some(literal)),
+                (out, literal) => out.copy_from_slice(literal),
+            }
             return Some(at + len);
         }
         NEAR_COPY => (4 + (upper & 7), upper >> 3 << 8 | number(1)?),
         COPY => (1 + upper, number(2)?),
         _ => (1 + upper, number(4)?),
     };
-    let from = at.checked_sub(offset).filter(|_| offset > 0 && at + len <= out.len())?;
-    // A copy that overlaps itself repeats a pattern, of which each round has twice as much.
-    let mut done = 0;
-    while done < len {
-        let part = (offset + done).min(len - done);
-        out.copy_within(from..from + part, at + done);
-        done += part;
-    }
+    let pattern = out.get(at.checked_sub(offset)?..at)?;
+    // A copy that overlaps itself repeats what lies between it and its source.
+    let sources = &CYCLES[offset.checked_sub(1)?.min(WINDOW - 1)];
+    let bytes = _mm512_permutexvar_epi8(load(sources), load_some(&pattern[..offset.min(len)]));
+    store_some(out.get_mut(at..at + len)?, bytes);
     Some(at + len)
 }
+
+/// Row `n` counts from 0 to `n`, again and again.
+static CYCLES: [[u8; WINDOW]; WINDOW] = {
+    let (mut cycles, mut at) = ([[0; WINDOW]; WINDOW], 0);
+    while at < WINDOW * WINDOW {
+        cycles[at / WINDOW][at % WINDOW] = (at % WINDOW % (at / WINDOW + 1)) as u8;
+        at += 1;
+    }
+    cycles
+};
 
 /// The elements of a batch.
 struct Elements {
@@ -273,7 +284,8 @@ impl Moves {
     /// # Safety
     ///
     /// `out` must have [`MOVE`] bytes at every position.
-    #[inline(always)]
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,popcnt")]
     unsafe fn run(&self, starts: &[u16], batch: &[u8], out: &mut [u8]) -> Option<()> {
         // Left to itself, the compiler would pick each position out of a register, which is slower.
         let Moves { from, to, .. } = std::hint::black_box(self);
@@ -313,4 +325,25 @@ fn store<T: Copy, Register>(values: &mut [T], register: Register) {
     assert!(size_of::<Register>() <= size_of_val(values));
     // SAFETY: the bytes exist, and this module stores only to integers, for which any are valid.
     unsafe { values.as_mut_ptr().cast::<Register>().write_unaligned(register) }
+}
+
+/// The lanes that a slice of `len` bytes has.
+fn first_lanes(len: usize) -> u64 {
+    ((1_u128 << len.min(WINDOW)) - 1) as u64
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn load_some(bytes: &[u8]) -> __m512i {
+    // SAFETY: the mask keeps the load within the slice.
+    unsafe { _mm512_maskz_loadu_epi8(first_lanes(bytes.len()), bytes.as_ptr().cast()) }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn store_some(bytes: &mut [u8], register: __m512i) {
+    // SAFETY: the mask keeps the store within the slice.
+    unsafe {
+        _mm512_mask_storeu_epi8(bytes.as_mut_ptr().cast(), first_lanes(bytes.len()), register)
+    }
 }
