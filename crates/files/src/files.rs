@@ -93,7 +93,7 @@ impl Files {
         let mut files = Vec::new();
         for pattern in &patterns {
             let is_data = |path: &str| Format::of_path(path) == Some(format);
-            files.extend(access::list(&self.policy.read(), pattern, is_data)?);
+            files.extend(access::list(&self.policy.read(), pattern, is_data, interrupt)?);
         }
         let open = || self.open(call, format, &patterns, &files, interrupt).map(SourceTable::new);
         self.tables.get_or_open(call, &files, open).map(Some)
@@ -119,13 +119,14 @@ impl Files {
         interrupt: &Interrupt,
     ) -> Result<Arc<dyn Source>> {
         let mut options = Options::new(&call.options);
-        let set = SetOptions::parse(&mut options)?;
+        let mut set = SetOptions::parse(&mut options)?;
         let opening = Opening { memory: &self.memory, cache: &self.columns, interrupt };
         let sources = match format {
             Format::Parquet => {
+                set.has_row_numbers = options.is_on("file_row_number")?;
                 let binary_as_string = options.is_on("binary_as_string")?;
                 options.finish(&call.name)?;
-                access::for_each_file(files, |file| {
+                access::for_each_file(files, interrupt, |file| {
                     Ok(self.parquet.open(file, binary_as_string)? as _)
                 })?
             }

@@ -1,12 +1,14 @@
 //! One version of a file.
 
 use std::fs::{File, Metadata};
+use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use thalweg_exec::Interrupt;
 use thalweg_plan::{Error, Result, bail};
 
 use super::io_error;
@@ -33,17 +35,45 @@ impl Version {
     }
 }
 
-/// A file as it was when a statement was bound. It holds no descriptor, so there may be thousands.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A file as it was when a statement was bound. It is not held open, so there may be thousands.
+#[derive(Clone, Debug)]
 pub(crate) struct PinnedFile {
     path: Arc<Path>,
     version: Version,
+    /// If the path is a pipe's, a nameless file with all that came out of it.
+    spool: Option<Arc<File>>,
+}
+
+impl PartialEq for PinnedFile {
+    fn eq(&self, other: &PinnedFile) -> bool {
+        self.version == other.version && self.path == other.path
+    }
+}
+
+impl Eq for PinnedFile {}
+
+impl Hash for PinnedFile {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.version.hash(state);
+    }
 }
 
 impl PinnedFile {
     /// Only a listing calls this, so every pinned file has passed the policy.
     pub(super) fn new(path: &Path, metadata: &Metadata) -> PinnedFile {
-        PinnedFile { path: path.into(), version: Version::of(metadata) }
+        PinnedFile { path: path.into(), version: Version::of(metadata), spool: None }
+    }
+
+    /// Reads a pipe to its end. Finding types and scanning each read the bytes, so they are kept.
+    pub(super) fn of_pipe(path: &Path, interrupt: &Interrupt) -> Result<PinnedFile> {
+        const PIECE: u64 = 1 << 20;
+        let pipe = File::open(path).map_err(io_error)?;
+        let mut spool = tempfile::tempfile().map_err(io_error)?;
+        while io::copy(&mut (&pipe).take(PIECE), &mut spool).map_err(io_error)? > 0 {
+            interrupt.check()?;
+        }
+        let pinned = PinnedFile::new(path, &spool.metadata().map_err(io_error)?);
+        Ok(PinnedFile { spool: Some(Arc::new(spool)), ..pinned })
     }
 
     /// Waits, if the file has only just changed, until another change would get another time.
@@ -66,7 +96,9 @@ impl PinnedFile {
     }
 
     pub fn open(&self) -> Result<OpenFile> {
-        let file = File::open(&self.path).map_err(io_error)?;
+        let file =
+            self.spool.as_ref().map_or_else(|| File::open(&self.path), |spool| spool.try_clone());
+        let file = file.map_err(io_error)?;
         Ok(OpenFile { file, version: self.version })
     }
 

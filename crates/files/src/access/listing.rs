@@ -1,8 +1,10 @@
 //! The files that a path or a pattern names.
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use thalweg_exec::Interrupt;
 use thalweg_plan::{Result, bail, error};
 
 use super::{Access, AccessPolicy, PinnedFile, io_error};
@@ -18,6 +20,7 @@ pub(crate) fn list(
     policy: &AccessPolicy,
     pattern: &str,
     is_data: impl Fn(&str) -> bool,
+    interrupt: &Interrupt,
 ) -> Result<Vec<PinnedFile>> {
     if let Some((scheme, _)) = pattern.split_once("://") {
         bail!(NotImplemented, "{pattern}: reading over {scheme} is not supported");
@@ -33,6 +36,11 @@ pub(crate) fn list(
             paths.retain(|found| !is_auxiliary(found, path) && is_data(&found.to_string_lossy()));
             paths
         }
+        Ok(metadata) if metadata.file_type().is_fifo() => {
+            return Ok(vec![
+                PinnedFile::of_pipe(path, interrupt).map_err(|error| error.within(pattern))?,
+            ]);
+        }
         Ok(metadata) if !metadata.is_file() => bail!(Io, "{pattern}: not a regular file"),
         Ok(_) => vec![path.to_owned()],
         Err(_) if pattern.contains(WILDCARDS) => matches(pattern)?,
@@ -40,6 +48,7 @@ pub(crate) fn list(
     };
     let mut files = Vec::with_capacity(paths.len());
     for path in paths {
+        interrupt.check()?;
         if !policy.allows(&path) {
             bail!(Io, "{pattern}: leads outside the folders that this database may use");
         }
@@ -56,9 +65,12 @@ pub(crate) fn list(
 /// Works on the files in parallel. Of several errors it reports the first file's, and names that.
 pub(crate) fn for_each_file<T: Send>(
     files: &[PinnedFile],
+    interrupt: &Interrupt,
     work: impl Fn(&PinnedFile) -> Result<T> + Send + Sync,
 ) -> Result<Vec<T>> {
-    let work = |file: &PinnedFile| work(file).map_err(|error| file.blame(error));
+    let work = |file: &PinnedFile| {
+        interrupt.check().and_then(|()| work(file).map_err(|error| file.blame(error)))
+    };
     match files {
         [only] => Ok(vec![work(only)?]),
         _ => files.par_iter().map(work).collect::<Vec<_>>().into_iter().collect(),

@@ -38,7 +38,8 @@ pub(crate) fn open(
     options: &CsvOptions,
     opening: &Opening,
 ) -> Result<Vec<Arc<dyn Source>>> {
-    let mut sniffed = for_each_file(files, |file| sniff(file, options, opening))?;
+    let mut sniffed =
+        for_each_file(files, opening.interrupt, |file| sniff(file, options, opening))?;
     for (name, _) in options.types.iter().filter(|(name, _)| !name.is_empty()) {
         let names = || sniffed.iter().flat_map(|file| &file.names);
         if !names().any(|known| known.eq_ignore_ascii_case(name)) {

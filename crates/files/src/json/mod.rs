@@ -56,7 +56,7 @@ pub(crate) fn open(
     options: &JsonOptions,
     opening: &Opening,
 ) -> Result<Vec<Arc<dyn Source>>> {
-    let located = for_each_file(files, |file| {
+    let located = for_each_file(files, opening.interrupt, |file| {
         let mut text = Text::open(file, &options.text, opening.memory)?;
         Arrangement::find(&mut text, options).map(|arrangement| (text, arrangement))
     })?;

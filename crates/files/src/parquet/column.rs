@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use parquet::file::metadata::ColumnChunkMetaData;
 use thalweg_exec::{CHUNK_ROWS, QueryContext, Reservation};
 use thalweg_plan::{DataType, Result};
-use thalweg_vector::{Mask, Vector, ops};
+use thalweg_vector::{Mask, Vector, ops, vectorized};
 
 use super::page::header::{Encoding, PageHeader};
 use super::page::plain::Layout;
@@ -188,19 +188,23 @@ impl Share {
             positions.iter_mut().for_each(|position| *position += first as u32);
             return Pick::Positions(positions);
         };
-        let mut positions = Vec::with_capacity(picked.count());
-        let mut before = first as u32;
-        for (&valid, &picked) in
-            validity.slice(self.rows.clone()).words().iter().zip(picked.words())
-        {
+        Pick::Positions(ranks(&validity.slice(self.rows.clone()), picked, first as u32))
+    }
+}
+
+vectorized! {
+    /// For each row that is both valid and picked, how many valid ones come before it.
+    fn ranks(valid: &Mask, picked: &Mask, mut before: u32) -> Vec<u32> {
+        let mut ranks = Vec::with_capacity(picked.count());
+        for (&valid, &picked) in valid.words().iter().zip(picked.words()) {
             let mut rest = valid & picked;
             while rest != 0 {
-                positions.push(before + (valid & (rest - 1) & !rest).count_ones());
+                ranks.push(before + (valid & (rest - 1) & !rest).count_ones());
                 rest &= rest - 1;
             }
             before += valid.count_ones();
         }
-        Pick::Positions(positions)
+        ranks
     }
 }
 

@@ -7,10 +7,11 @@ mod scan;
 pub(crate) use columns::{common_type, distinct_names};
 pub(crate) use hive::folder_name;
 
+use std::iter::repeat;
 use std::sync::{Arc, OnceLock};
 
 use thalweg_exec::{ScanRequest, Source, SourceScan};
-use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value, error};
+use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value, bail};
 
 use self::hive::HiveOptions;
 use crate::access::PinnedFile;
@@ -20,6 +21,8 @@ use crate::options::Options;
 #[derive(Debug)]
 pub(crate) struct SetOptions {
     union_by_name: bool,
+    /// Whether to add each row's position in its file. The format must know it.
+    pub has_row_numbers: bool,
     hive: HiveOptions,
     /// The name of the column for each row's file.
     filename: Option<String>,
@@ -33,6 +36,7 @@ impl SetOptions {
                 name => Some(Some(name.as_str()?.to_owned())),
             })?;
         Ok(SetOptions {
+            has_row_numbers: false,
             hive: HiveOptions::parse(options)?,
             union_by_name: options.is_on("union_by_name")?,
             filename: filename.flatten(),
@@ -60,6 +64,7 @@ enum Origin {
     /// Its own column at this position, which may be of a narrower type.
     Stored(usize),
     Constant(Value),
+    RowNumber,
 }
 
 impl FileSet {
@@ -76,23 +81,25 @@ impl FileSet {
             members: members.map(|(source, origins)| Member { source, origins }).collect(),
             bounds: Vec::new(),
         };
+        if options.has_row_numbers {
+            set.add_column(
+                Field::new("file_row_number", DataType::BigInt),
+                repeat(Origin::RowNumber),
+            )?;
+        }
         for (field, values) in options.hive.columns(files)? {
             // Files that store the column too know its type better.
             if !set.has_column(&field.name) {
-                set.add_constant(field, values.values());
+                set.add_column(field, values.values().map(Origin::Constant))?;
             }
         }
         if let Some(name) = &options.filename {
-            if set.has_column(name) {
-                return Err(error!(Binder, "the files have a column \"{name}\" already")
-                    .with_hint("pass filename = 'another_name'"));
-            }
             let paths = files.iter().map(|file| Value::text(&file.path().to_string_lossy()));
-            set.add_constant(Field::new(name, DataType::Varchar), paths);
+            set.add_column(Field::new(name, DataType::Varchar), paths.map(Origin::Constant))?;
         }
         if set.schema.columns.is_empty() {
-            let nothing = std::iter::repeat(Value::Null);
-            set.add_constant(Field::new("column0", DataType::Varchar), nothing);
+            let nothing = repeat(Origin::Constant(Value::Null));
+            set.add_column(Field::new("column0", DataType::Varchar), nothing)?;
         }
         set.bounds.resize_with(set.schema.columns.len(), OnceLock::new);
         Ok(set)
@@ -102,12 +109,21 @@ impl FileSet {
         self.schema.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name))
     }
 
-    /// Adds a column that has one value in each file.
-    fn add_constant(&mut self, field: Field, values: impl Iterator<Item = Value>) {
-        self.schema.columns.push(field);
-        for (member, value) in self.members.iter_mut().zip(values) {
-            member.origins.push(Origin::Constant(value));
+    /// Adds a column that no file stores, with an origin for each.
+    fn add_column(&mut self, field: Field, origins: impl Iterator<Item = Origin>) -> Result<()> {
+        if self.has_column(&field.name) {
+            bail!(
+                Binder,
+                "cannot add the column \"{}\": the files have one of that name",
+                field.name
+            );
         }
+        self.schema.columns.push(field);
+        self.members
+            .iter_mut()
+            .zip(origins)
+            .for_each(|(member, origin)| member.origins.push(origin));
+        Ok(())
     }
 }
 
@@ -122,6 +138,7 @@ impl Member {
                 never_null: true,
                 always_null: false,
             },
+            Origin::RowNumber => Bounds { never_null: true, ..Bounds::default() },
             &Origin::Stored(at) if columns::is_held_alike(self.stored_type(at), ty) => stored(at),
             &Origin::Stored(at) => Bounds { min: None, max: None, ..stored(at) },
         }

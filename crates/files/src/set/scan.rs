@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use thalweg_exec::{Chunk, MorselReader, Pruner, ScanRequest, SourceScan};
 use thalweg_functions::cast;
 use thalweg_plan::{Bounds, Result, Value};
-use thalweg_vector::{Mask, Vector};
+use thalweg_vector::{Ints, Mask, Vector};
 
 use super::columns::is_held_alike;
 use super::{FileSet, Member, Origin};
@@ -62,7 +62,7 @@ impl Member {
     fn stored(&self, columns: &[usize]) -> Vec<usize> {
         let position = |&column: &usize| match self.origins[column] {
             Origin::Stored(at) => Some(at),
-            Origin::Constant(_) => None,
+            Origin::Constant(_) | Origin::RowNumber => None,
         };
         columns.iter().filter_map(position).collect()
     }
@@ -80,6 +80,7 @@ impl SourceScan for SetScan {
             set: self.set.clone(),
             member: file.member,
             first_ordinal: file.first_ordinal,
+            chunk_start: 0,
         }))
     }
 
@@ -126,13 +127,15 @@ struct Reader {
     set: Arc<FileSet>,
     member: usize,
     first_ordinal: i64,
+    /// Within the file.
+    chunk_start: i64,
 }
 
 impl MorselReader for Reader {
     fn poll_chunk(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Chunk>>> {
-        let placed = |chunk: Chunk| Chunk {
-            first_ordinal: self.first_ordinal + chunk.first_ordinal,
-            ..chunk
+        let placed = |chunk: Chunk| {
+            self.chunk_start = chunk.first_ordinal;
+            Chunk { first_ordinal: self.first_ordinal + chunk.first_ordinal, ..chunk }
         };
         self.inner.poll_chunk(context).map_ok(|chunk| chunk.map(placed))
     }
@@ -141,6 +144,7 @@ impl MorselReader for Reader {
         let (member, ty) = (&self.set.members[self.member], &self.set.schema.columns[column].ty);
         match &member.origins[column] {
             Origin::Constant(value) => Ok(Vector::constant(ty, value, wanted.len())),
+            Origin::RowNumber => Ok(Ints::sequence(self.chunk_start, wanted.len()).into()),
             &Origin::Stored(at) if is_held_alike(member.stored_type(at), ty) => {
                 self.inner.read(at, wanted)
             }

@@ -161,11 +161,8 @@ struct Pending {
 }
 
 impl Pending {
-    /// The rows are held once as they came, and about twice more while they are encoded.
-    const COPIES: usize = 3;
-
     fn new(query: &QueryContext) -> Pending {
-        let most_bytes = (query.memory.limit() / 4).min(1 << 30);
+        let most_bytes = (query.memory.limit() / 8).min(256 << 20);
         Pending {
             batches: Vec::new(),
             rows: 0,
@@ -177,7 +174,7 @@ impl Pending {
     fn add(&mut self, batch: &Batch) -> Result<()> {
         if batch.rows > 0 {
             let batch = batch.detached();
-            self.memory.grow(Pending::COPIES * batch.byte_size())?;
+            self.memory.grow(batch.byte_size())?;
             self.rows += batch.rows;
             self.batches.push(batch);
         }
@@ -200,6 +197,8 @@ impl Pending {
 
     fn write_all(&mut self, encoder: &mut dyn Encoder) -> Result<()> {
         if self.rows > 0 {
+            // Encoding takes about twice the room of the rows themselves.
+            self.memory.grow(2 * self.memory.bytes())?;
             encoder.write(&std::mem::take(&mut self.batches))?;
         }
         self.rows = 0;

@@ -110,7 +110,7 @@ impl Partitions {
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         self.unsorted.add(batch)?;
         let Pending { rows, memory, most_bytes, .. } = &self.unsorted;
-        if *rows >= SORTED_ROWS || memory.bytes() > most_bytes / 4 {
+        if *rows >= SORTED_ROWS || memory.bytes() > most_bytes / 2 {
             self.distribute()
         } else {
             Ok(())
@@ -146,11 +146,12 @@ impl Partitions {
         let stored = batch.project(&self.by.stored);
         for (number, rows) in members {
             self.partitions[number].pending.add(&stored.take(&rows))?;
-            if self.partitions[number].pending.rows >= self.encoding.group_rows() {
+            let Pending { rows, memory, most_bytes, .. } = &self.partitions[number].pending;
+            if *rows >= self.encoding.group_rows() || memory.bytes() > most_bytes / 2 {
                 self.flush(number)?;
             }
         }
-        self.relieve(unsorted.most_bytes)
+        self.relieve(self.query.memory.limit() / 3)
     }
 
     fn add_partition(&mut self, values: impl Iterator<Item = Value>) {

@@ -1,3 +1,5 @@
+use std::io::Write;
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use thalweg_files::AccessPolicy;
@@ -45,4 +47,14 @@ fn a_policy_confines_paths_patterns_and_links() {
     {
         assert_fails(harness.open(&format!("{name}.parquet")), &["outside the folders"]);
     }
+}
+
+#[test]
+fn a_pipe_is_read_like_a_file() {
+    let (pipe, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"a,b\n1,x\n").unwrap();
+    drop(writer);
+    let harness = Harness::new();
+    let source = harness.call("read_csv", &format!("/dev/fd/{}", pipe.as_raw_fd()), &[]).unwrap();
+    assert_eq!(harness.show(&source).unwrap(), "a BIGINT|b VARCHAR\n1|x");
 }
