@@ -16,16 +16,23 @@ const SAMPLE_ROWS: usize = 8192;
 /// A sample is made of stretches of this many neighbouring rows, which show how values cluster.
 pub const STRETCH_ROWS: usize = 32;
 
-/// The number of morsels that `pruner` leaves, and a sample of them unless it finds no row.
-pub fn draw(
+/// A scan that planning can draw a sample from.
+pub fn open(
     source: &Arc<dyn Source>,
     columns: &[usize],
     pruner: Arc<dyn Pruner>,
-) -> Result<(usize, Option<Batch>)> {
+) -> Result<Box<dyn SourceScan>> {
     // A sample is small and belongs to no one query.
     let query = Arc::new(QueryContext::new(MemoryBudget::new(usize::MAX)));
-    let request = ScanRequest { columns: columns.to_vec(), pruner, is_sample: true, query };
-    let scan = source.clone().scan(request)?;
+    source.clone().scan(ScanRequest { columns: columns.to_vec(), pruner, is_sample: true, query })
+}
+
+/// A sample of a scan of `source`, unless it finds no row.
+pub fn draw(
+    source: &dyn Source,
+    scan: &dyn SourceScan,
+    columns: &[usize],
+) -> Result<Option<Batch>> {
     let morsels = scan.morsel_count();
     // TUNING: decoding a morsel's dictionary and a page is a fair part of scanning it, so a sample
     // of a large file reads about one morsel in a hundred.
@@ -33,11 +40,11 @@ pub fn draw(
     let window = if source.is_in_memory() || morsels == 1 { usize::MAX } else { CHUNK_ROWS / 16 };
     let parts = parallel_map(0..drawn, |nth| {
         let morsel = (2 * nth + 1) * morsels / (2 * drawn);
-        draw_from(&*scan, morsel, columns, SAMPLE_ROWS / drawn, window)
+        draw_from(scan, morsel, columns, SAMPLE_ROWS / drawn, window)
     });
     let parts: Vec<Batch> =
         parts.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
-    Ok((morsels, (!parts.is_empty()).then(|| Batch::concat(&parts))))
+    Ok((!parts.is_empty()).then(|| Batch::concat(&parts)))
 }
 
 /// About `rows` rows from among the first `window` of a morsel.

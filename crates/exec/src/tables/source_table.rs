@@ -62,7 +62,9 @@ impl SourceTable {
         missing.dedup();
         if !missing.is_empty() {
             let all = Arc::new(BoundsPruner::new(&Scalars::default(), &[], &[], &[]));
-            let (morsels, drawn) = sample::draw(&self.source, &missing, all).unwrap_or_default();
+            let scan = sample::open(&self.source, &missing, all).ok();
+            let morsels = scan.as_ref().map_or(0, |scan| scan.morsel_count());
+            let drawn = scan.and_then(|scan| sample::draw(&*self.source, &*scan, &missing).ok()?);
             let mut known = self.known.lock();
             known.morsels = morsels;
             for (at, column) in missing.into_iter().enumerate() {
@@ -88,8 +90,10 @@ impl SourceTable {
         if all <= 1 || !pruner.columns().iter().any(is_sorted) {
             return None;
         }
-        let (morsels, sample) = sample::draw(&self.source, columns, Arc::new(pruner)).ok()?;
-        Some((morsels as f64 / all as f64, sample))
+        let scan = sample::open(&self.source, columns, Arc::new(pruner)).ok();
+        let scan = scan.filter(|scan| scan.morsel_count() < all)?;
+        let sample = sample::draw(&*self.source, &*scan, columns).ok()?;
+        Some((scan.morsel_count() as f64 / all as f64, sample))
     }
 
     /// For integers of many values, the share of neighbouring rows whose values are near.

@@ -165,10 +165,12 @@ impl Memo<'_> {
             _ if positions.contains(&ScanColumn::ROW_ORDINAL) => Distinct::all(self.rows(scan)),
             ScanSource::Cte(cte) => {
                 let cte = self.cte(cte);
-                self.distinct(
+                let stored = self.distinct(
                     cte.definition,
                     &positions.iter().map(|&at| cte.columns[at]).collect(),
-                )
+                );
+                // A CTE is often joined to itself, where only the combinations that it has can meet.
+                if positions.len() > 1 { Distinct::all(stored.count) } else { stored }
             }
             ScanSource::Table(table) if self.statistics.may_sample.get() => {
                 Distinct::all(sampled_distinct(self.table(table), &positions))

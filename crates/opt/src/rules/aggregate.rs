@@ -189,4 +189,65 @@ impl Memo<'_> {
         let columns = aggregates.iter().map(|(column, _)| *column).collect();
         self.build(Rel::Values { columns, rows: vec![vec![count; aggregates.len()]] })
     }
+
+    /// The condition and the value, if `call` skips NULLs and reads a CASE of one arm and no ELSE.
+    fn one_case(
+        &self,
+        call: &AggregateCall,
+        computed: &[Computed],
+        rows: RelId,
+    ) -> Option<[ScalarId; 2]> {
+        let skips_nulls = matches!(&*call.name, "sum" | "count" | "avg" | "min" | "max");
+        let &[argument] = &call.arguments[..] else { return None };
+        let case = *lookup(computed, argument).filter(|_| skips_nulls && call.filter.is_none())?;
+        let Scalar::Case(arms, otherwise) = &self[case] else { return None };
+        let [(condition, value)] = arms[..] else { return None };
+        let is_null = self.scalars.as_literal(*otherwise) == Some(&Value::Null);
+        (is_null && !self.scalars.is_volatile(case) && self.is_safe_over(value, &[rows]))
+            .then_some([condition, value])
+    }
+
+    pub fn aggregates_one_case(
+        &self,
+        (_, call): &Aggregation,
+        computed: &[Computed],
+        rows: RelId,
+    ) -> bool {
+        self.one_case(call, computed, rows).is_some()
+    }
+
+    pub fn aggregate_with_filters(
+        &mut self,
+        projection: RelId,
+        grouping: &Grouping,
+        aggregates: &[Aggregation],
+    ) -> RelId {
+        let (rows, computed) = self.under_projection(projection);
+        let (mut computed, mut aggregates) = (computed.to_vec(), aggregates.to_vec());
+        for (_, call) in &mut aggregates {
+            if let Some(parts) = self.one_case(call, &computed, rows) {
+                let [filter, value] =
+                    parts.map(|part| self.column_among(part, rows, &mut computed));
+                (call.filter, call.arguments) = (Some(filter), vec![value]);
+            }
+        }
+        let input = self.project(rows, computed);
+        self.aggregate(input, grouping.clone(), aggregates)
+    }
+
+    /// The column of `rows`, or of `computed`, that holds `value`. It is added if need be.
+    fn column_among(
+        &mut self,
+        value: ScalarId,
+        rows: RelId,
+        computed: &mut Vec<Computed>,
+    ) -> ColumnId {
+        let own = self.scalars.as_column(value).filter(|_| self.is_bound(value, rows));
+        own.or_else(|| computed.iter().find(|item| item.1 == value).map(|item| item.0))
+            .unwrap_or_else(|| {
+                let column = self.column_for(value);
+                computed.push((column, value));
+                column
+            })
+    }
 }

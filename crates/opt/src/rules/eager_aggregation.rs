@@ -16,7 +16,7 @@ struct Later {
 
 impl Memo<'_> {
     /// The input and the columns of a projection, or else `rel` and none.
-    fn under_projection(&self, rel: RelId) -> (RelId, &[Computed]) {
+    pub fn under_projection(&self, rel: RelId) -> (RelId, &[Computed]) {
         if let Rel::Project { input, computed, .. } = &self[rel] {
             (*input, computed)
         } else {
@@ -221,9 +221,14 @@ impl Memo<'_> {
             .cloned()
             .collect_vec();
         let stages = Stages::split(self, &aggregates)?;
-        let grouped = self.aggregate(first, Grouping::By(keys), stages.partials.clone());
+        let mut partials = stages.partials.clone();
+        let mut merged = stages.merge(self, &stages.partial_columns().collect_vec());
+        // A filter that comes from a later table passes or rejects each early group as a whole.
+        for ((_, partial), (_, merge)) in partials.iter_mut().zip(&mut merged) {
+            merge.filter = partial.filter.take_if(|filter| !self.output(first).contains(*filter));
+        }
+        let grouped = self.aggregate(first, Grouping::By(keys), partials);
         let joined = between(self, grouped);
-        let merged = stages.merge(self, &stages.partial_columns().collect_vec());
         let values = stages.finish(self, &merged.iter().map(|(column, _)| *column).collect_vec());
         let grouping =
             if *grouping == Grouping::Global { Grouping::Global } else { Grouping::By(final_keys) };
@@ -239,5 +244,5 @@ impl Memo<'_> {
 
 fn arguments_of(aggregates: &[Aggregation]) -> ColumnSet {
     let computed = aggregates.iter().filter(|aggregation| !is_carried_key(aggregation));
-    computed.flat_map(|(_, call)| call.columns_read()).collect()
+    computed.flat_map(|(_, call)| call.arguments.iter().copied()).collect()
 }

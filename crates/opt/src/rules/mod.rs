@@ -65,7 +65,7 @@ macro_rules! view {
 view! {
     copy: RelId, ScalarId, ColumnId, JoinKind, Comparison, bool, i128, u64, Option<u64>,
         (ScalarId, i128);
-    borrow: Rel, Scalar, ColumnSet, DataType, Function, Grouping, Value, std::ops::Range<Value>
+    borrow: Rel, Scalar, ColumnSet, DataType, Function, Grouping, Value, Aggregation, std::ops::Range<Value>
 }
 
 impl<T> View for Vec<T> {

@@ -118,7 +118,14 @@ impl<'a> Generator<'a> {
                     ty,
                 };
             }
-            _ => format!("{}{})", self.choices.pick(functions), self.choices.pick(&of_type).sql),
+            _ => {
+                let (function, mut value) =
+                    (self.choices.pick(functions), self.choices.pick(&of_type).sql);
+                if self.choices.one_in(8) {
+                    value = format!("CASE WHEN {} THEN {value} END", self.predicate(own, 0));
+                }
+                format!("{function}{value})")
+            }
         };
         let filter = if self.choices.one_in(8) {
             format!(" FILTER (WHERE {})", self.predicate(own, 0))
