@@ -41,4 +41,9 @@ impl QueryContext {
     pub fn new(memory: Arc<MemoryBudget>) -> QueryContext {
         QueryContext { memory, interrupt: Interrupt::default(), profile: false }
     }
+
+    /// For small work that belongs to no one statement, such as drawing a sample.
+    pub(crate) fn unlimited() -> Arc<QueryContext> {
+        Arc::new(QueryContext::new(MemoryBudget::new(usize::MAX)))
+    }
 }

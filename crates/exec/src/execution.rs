@@ -1,14 +1,12 @@
 //! A running query.
 
-use std::future::poll_fn;
 use std::sync::Arc;
 
-use futures_lite::future::block_on;
 use thalweg_plan::Result;
 use thalweg_plan::physical::Plan;
 use thalweg_vector::Batch;
 
-use crate::executor::without_panic;
+use crate::executor::{wait, without_panic};
 use crate::operators::Stages;
 use crate::pipeline::Stream;
 use crate::{Executor, NodeProfile, QueryContext};
@@ -42,7 +40,9 @@ impl Execution {
             self.state = State::Streaming(self.stages.result()?);
         }
         match &mut self.state {
-            State::Streaming(stream) => block_on(poll_fn(|context| stream.poll_batch(context))),
+            State::Streaming(stream) => {
+                wait(self.stages.interrupt(), |context| stream.poll_batch(context))
+            }
             State::Waiting | State::Finished => Ok(None),
         }
     }

@@ -3,15 +3,17 @@
 use std::any::Any;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use async_task::Task;
+use futures_lite::FutureExt;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Error, Result, bail, error};
+use thalweg_plan::{Error, Result, error};
 use thalweg_vector::BATCH_ROWS;
 
 use crate::{Execution, Interrupt, QueryContext};
@@ -70,15 +72,8 @@ impl Executor {
         if rows < LEAST_SHARED_ROWS {
             return work();
         }
-        let (sender, receiver) = mpsc::channel();
-        self.pool().spawn(move || _ = sender.send(without_panic(work)));
-        loop {
-            match receiver.recv_timeout(Duration::from_millis(10)) {
-                Ok(result) => return result,
-                Err(RecvTimeoutError::Timeout) => interrupt.check()?,
-                Err(RecvTimeoutError::Disconnected) => bail!(Internal, "a worker vanished"),
-            }
-        }
+        let mut task = self.spawn(async { without_panic(work) });
+        wait(interrupt, |context| task.poll(context))
     }
 
     fn pool(&self) -> &ThreadPool {
@@ -87,6 +82,27 @@ impl Executor {
             let named = builder.thread_name(|number| format!("thalweg-{number}"));
             named.build().expect("the system cannot start more threads")
         })
+    }
+}
+
+/// Polls on this thread until there is a result, or an interrupt.
+pub fn wait<T>(
+    interrupt: &Interrupt,
+    mut poll: impl FnMut(&mut Context<'_>) -> Poll<Result<T>>,
+) -> Result<T> {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    loop {
+        if let Poll::Ready(result) = poll(&mut Context::from_waker(&waker)) {
+            return result;
+        }
+        thread::park_timeout(Duration::from_millis(10));
+        interrupt.check()?;
     }
 }
 

@@ -62,6 +62,16 @@ impl Lists {
         start..start + self.lengths[row] as usize
     }
 
+    /// The lengths added up.
+    pub fn total_length(&self) -> usize {
+        simd::fold(&self.lengths, 0, |total, length| total + length as usize)
+    }
+
+    /// Whether most of the elements are in no list. Compacting any other lists could multiply them.
+    pub fn is_sparse(&self) -> bool {
+        2 * self.total_length() < self.elements.len()
+    }
+
     /// The same lists, following one another, with no element that none of them holds.
     pub fn compacted(&self) -> Lists {
         let rows = (0..self.starts.len()).flat_map(|row| self.range(row));
@@ -250,7 +260,7 @@ impl Vector {
             Data::Dictionary(dictionary) if !dictionary.is_small() => {
                 return self.flat().detached();
             }
-            Data::Lists(lists) => {
+            Data::Lists(lists) if lists.is_sparse() => {
                 let lists = lists.compacted();
                 Data::Lists(Lists { elements: Arc::new(lists.elements.detached()), ..lists })
             }
@@ -294,7 +304,7 @@ impl Vector {
             Data::Strings(strings) => size_of_val(&**strings.views()) + strings.long_bytes(),
             Data::Dictionary(dictionary) => dictionary.codes.byte_size(),
             Data::Lists(lists) => {
-                let elements: usize = lists.lengths.iter().map(|&length| length as usize).sum();
+                let elements = lists.total_length().min(lists.elements.len());
                 8 * self.len + elements * lists.elements.byte_size() / lists.elements.len().max(1)
             }
             Data::Struct(fields) => fields.iter().map(Vector::used_bytes).sum(),

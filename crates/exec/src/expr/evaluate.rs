@@ -1,7 +1,5 @@
 //! The value of an expression.
 
-use std::sync::Arc;
-
 use thalweg_plan::{ErrorKind, Result, with_stack};
 use thalweg_vector::{Batch, Ints, Lists, Mask, Selection, Vector, ops};
 
@@ -43,12 +41,17 @@ impl Evaluation {
             Op::Try(input) => self.or_null(program, *input, frame),
             Op::MapList { list, captured, body } => {
                 let list = self.value(program, *list, frame)?;
-                map_list(&list, &self.arguments(program, captured, frame)?, body)
+                map_list(&list, &self.arguments(program, captured, frame)?, body.start(&self.query))
             }
             Op::FoldList { list, initial, captured, body } => {
                 let list = self.value(program, *list, frame)?;
                 let initial = self.value(program, *initial, frame)?;
-                fold_list(&list, &initial, &self.arguments(program, captured, frame)?, body)
+                fold_list(
+                    &list,
+                    &initial,
+                    &self.arguments(program, captured, frame)?,
+                    body.start(&self.query),
+                )
             }
             Op::PerEntry { input, body } => {
                 let input = self.value(program, *input, frame)?;
@@ -135,7 +138,7 @@ impl Evaluation {
     }
 }
 
-fn map_list(list: &Vector, captured: &Batch, body: &Arc<Program>) -> Result<Vector> {
+fn map_list(list: &Vector, captured: &Batch, mut body: Evaluation) -> Result<Vector> {
     let lists = list.lists();
     let length = |row: usize| if list.is_valid(row) { lists.lengths[row] } else { 0 };
     let (mut owners, mut elements, mut positions) = (Vec::new(), Vec::new(), Vec::new());
@@ -146,7 +149,7 @@ fn map_list(list: &Vector, captured: &Batch, body: &Arc<Program>) -> Result<Vect
     }
     let mut columns = vec![lists.elements.take(&elements), Ints::narrowed(positions).into()];
     columns.extend(captured.take(&owners).columns);
-    let mapped = body.start().values(&Batch::new(columns, owners.len()))?.columns.remove(0);
+    let mapped = body.values(&Batch::new(columns, owners.len()))?.columns.remove(0);
     let mapped = Lists::from_lengths((0..list.len()).map(length).collect(), mapped);
     Ok(Vector::from(mapped).with_validity(list.validity()))
 }

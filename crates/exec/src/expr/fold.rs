@@ -1,17 +1,15 @@
 //! Folds lists, with one evaluation for each position over all the lists that reach it.
 
-use std::sync::Arc;
-
 use thalweg_plan::Result;
 use thalweg_vector::{Batch, Ints, Vector, ops};
 
-use super::Program;
+use super::Evaluation;
 
 pub fn fold_list(
     list: &Vector,
     initial: &Vector,
     captured: &Batch,
-    body: &Arc<Program>,
+    mut body: Evaluation,
 ) -> Result<Vector> {
     let lists = list.lists();
     let length =
@@ -20,7 +18,6 @@ pub fn fold_list(
     let mut rows: Vec<u32> = (0..list.len() as u32).collect();
     rows.sort_by_key(|&row| std::cmp::Reverse(length(row)));
     let (mut accumulators, mut finished) = (initial.take(&rows), Vec::new());
-    let mut evaluation = body.start();
     for done in 0..rows.first().map_or(0, |&longest| length(longest)) {
         let active = &rows[..rows.partition_point(|&row| length(row) > done)];
         if active.len() < accumulators.len() {
@@ -32,7 +29,7 @@ pub fn fold_list(
         let mut columns =
             vec![accumulators.slice(0..active.len()), lists.elements.take(&elements), positions];
         columns.extend(captured.take(active).columns);
-        accumulators = evaluation.values(&Batch::new(columns, active.len()))?.columns.remove(0);
+        accumulators = body.values(&Batch::new(columns, active.len()))?.columns.remove(0);
     }
     finished.push(accumulators);
     let mut places = vec![0; rows.len()];

@@ -4,6 +4,7 @@ mod compile;
 mod evaluate;
 mod fold;
 mod frame;
+mod pace;
 mod per_entry;
 mod truth;
 
@@ -11,12 +12,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use thalweg_functions::ScalarKernel;
-use thalweg_plan::{Comparison, DataType, Evaluator, Result, ScalarId, Scalars, Value};
+use thalweg_plan::{Comparison, DataType, Evaluator, Result, ScalarId, Scalars, Storage, Value};
 use thalweg_vector::{Batch, Mask, Vector};
 pub use truth::{Truth, in_any_order};
 
 use self::frame::Frame;
 use self::per_entry::EntryCache;
+use crate::QueryContext;
 use crate::keys::KeyIndex;
 use crate::layout::Layout;
 
@@ -86,7 +88,10 @@ enum Op {
 /// One thread's use of a [`Program`].
 pub struct Evaluation {
     program: Arc<Program>,
+    query: Arc<QueryContext>,
     entry_caches: HashMap<NodeId, EntryCache>,
+    /// How many rows to evaluate at a time, if the cost of a row has no bound.
+    stretch: Option<usize>,
 }
 
 impl Program {
@@ -94,8 +99,13 @@ impl Program {
         compile::compile(scalars, input, roots, true)
     }
 
-    pub fn start(self: &Arc<Self>) -> Evaluation {
-        Evaluation { program: self.clone(), entry_caches: HashMap::default() }
+    pub fn start(self: &Arc<Self>, query: &Arc<QueryContext>) -> Evaluation {
+        let has_any_size = |node: &Node| {
+            matches!(node.ty.storage(), Storage::Bytes | Storage::List | Storage::Struct)
+        };
+        let stretch = self.nodes.iter().any(has_any_size).then_some(pace::FIRST_STRETCH);
+        let (program, query, entry_caches) = (self.clone(), query.clone(), HashMap::default());
+        Evaluation { program, query, entry_caches, stretch }
     }
 
     /// TUNING: roughly the cost for each row, where comparing two narrow integers costs one.
@@ -113,9 +123,21 @@ impl Program {
 impl Evaluation {
     /// The value of each expression.
     pub fn values(&mut self, input: &Batch) -> Result<Batch> {
-        let (program, frame) = (self.program.clone(), Frame::new(input));
-        let columns = program.roots.iter().map(|&root| self.value(&program, root, &frame));
-        Ok(Batch::new(columns.collect::<Result<_>>()?, input.rows))
+        let (program, mut parts) = (self.program.clone(), Vec::new());
+        let mut reservation = None;
+        self.paced(input.rows, |this, rows| {
+            let part = input.slice(rows);
+            let frame = Frame::new(&part);
+            let columns = program.roots.iter().map(|&root| this.value(&program, root, &frame));
+            let values = Batch::new(columns.collect::<Result<_>>()?, part.rows);
+            if part.rows < input.rows {
+                let new = || this.query.memory.reservation("an expression");
+                reservation.get_or_insert_with(new).grow(values.used_bytes())?;
+            }
+            parts.push(values);
+            Ok(())
+        })?;
+        Ok(if parts.len() == 1 { parts.remove(0) } else { Batch::concat(&parts) })
     }
 
     /// The value of the first expression, which is a boolean.
@@ -126,11 +148,19 @@ impl Evaluation {
 
     /// Narrows `rows` to those on which every expression is true. No other row raises an error.
     pub fn narrow(&mut self, input: &Batch, rows: &mut Mask) -> Result<()> {
-        let (program, frame) = (self.program.clone(), Frame::new(input));
-        in_any_order(program.roots.iter().copied(), rows, |root, rows| {
-            *rows = self.truth_on(&program, root, &frame, rows)?.trues;
+        let (program, mut kept) = (self.program.clone(), Mask::default());
+        self.paced(input.rows, |this, stretch| {
+            let (part, mut rows) = (input.slice(stretch.clone()), rows.slice(stretch));
+            let frame = Frame::new(&part);
+            in_any_order(program.roots.iter().copied(), &mut rows, |root, rows| {
+                *rows = this.truth_on(&program, root, &frame, rows)?.trues;
+                Ok(())
+            })?;
+            kept.append(&rows);
             Ok(())
-        })
+        })?;
+        *rows = kept;
+        Ok(())
     }
 }
 
@@ -144,6 +174,7 @@ impl Evaluator for ConstantEvaluator {
             return Ok(value.clone());
         }
         let program = Program::compile(scalars, &Layout::default(), &[constant])?;
-        Ok(program.start().values(&Batch::new(Vec::new(), 1))?.columns[0].value(0))
+        let mut evaluation = program.start(&QueryContext::unlimited());
+        Ok(evaluation.values(&Batch::new(Vec::new(), 1))?.columns[0].value(0))
     }
 }

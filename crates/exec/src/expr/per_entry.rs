@@ -25,7 +25,8 @@ struct EntryResults {
 
 impl Evaluation {
     pub(super) fn entry_cache(&mut self, id: NodeId, body: &Arc<Program>) -> &mut EntryCache {
-        let new = || EntryCache { body: body.start(), results: DictionaryMemo::default() };
+        let new =
+            || EntryCache { body: body.start(&self.query), results: DictionaryMemo::default() };
         self.entry_caches.entry(id).or_insert_with(new)
     }
 }

@@ -11,14 +11,17 @@ pub struct DenseSet {
 }
 
 impl DenseSet {
-    /// The set of `values`, if their range is small enough for their number.
-    pub fn new(values: &Ints) -> Option<DenseSet> {
+    pub fn suits(range: IntRange, keys: usize) -> bool {
         // TUNING: a megabyte always stays in the cache, and 64 bytes a key are what hashing takes.
         const ALWAYS_DENSE: u128 = 1 << 23;
         const MOST_BITS_PER_KEY: u128 = 512;
+        range.span() < (MOST_BITS_PER_KEY * keys as u128).clamp(ALWAYS_DENSE, 1 << 31)
+    }
+
+    /// The set of `values`, if their range is small enough for their number.
+    pub fn new(values: &Ints) -> Option<DenseSet> {
         let range = values.measure();
-        let limit = (MOST_BITS_PER_KEY * values.len() as u128).clamp(ALWAYS_DENSE, 1 << 31);
-        if range.span() >= limit {
+        if !DenseSet::suits(range, values.len()) {
             return None;
         }
         let mut words = vec![0_u32; range.span() as usize / 32 + 2];

@@ -36,8 +36,16 @@ enum Hashing {
 }
 
 impl KeyIndex {
-    /// The most that building an index takes for each row.
-    pub const BYTES_PER_ROW: usize = WordTable::BYTES_PER_ENTRY + 24;
+    /// About the most memory that building an index on `rows` rows of `keys` takes.
+    pub fn working_bytes(keys: &[&Vector], rows: usize) -> usize {
+        match keys.iter().map(|key| key.data()).collect::<Vec<_>>()[..] {
+            [] => 4 * rows,
+            [Data::Ints(ints)] if DenseSet::suits(ints.range(), rows) => {
+                16 * rows + ints.range().span() as usize / 2
+            }
+            _ => 24 * rows + WordTable::bytes_for(rows),
+        }
+    }
 
     /// Indexes the `included` rows. Each key says whether NULL matches NULL in it. An index that is
     /// made without `with_rows` answers only [`contains`](Self::contains).

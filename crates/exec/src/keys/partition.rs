@@ -59,9 +59,9 @@ impl Partitions {
         &mut self.parts
     }
 
-    /// There is always one at least, though it may have no rows.
-    pub fn into_parts(self) -> Vec<Vec<Batch>> {
-        self.parts
+    /// Each with its number of rows. There is always one at least, though it may have none.
+    pub fn into_parts(self) -> impl Iterator<Item = (usize, Vec<Batch>)> {
+        self.parts.into_iter().map(|part| (part.iter().map(|batch| batch.rows).sum(), part))
     }
 
     /// The rows in order of part, with where each part starts and the last ends.

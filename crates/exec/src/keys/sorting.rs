@@ -14,7 +14,7 @@ use super::packing::{Domain, Packing};
 use crate::executor::{in_parts, parallel_map, parallelism};
 
 /// About what sorting takes for each row, besides the rows themselves.
-pub const SORT_BYTES_PER_ROW: usize = 32;
+pub const SORT_BYTES_PER_ROW: usize = 24;
 
 /// Below this many rows, sharing a sort among threads does not pay.
 const LEAST_SHARED_ROWS: usize = 16 * 1024;

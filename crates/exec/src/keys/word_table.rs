@@ -21,12 +21,13 @@ struct Slot {
 }
 
 impl WordTable {
-    /// The most that an entry takes, with its share of free slots.
-    pub const BYTES_PER_ENTRY: usize = 4 * size_of::<Slot>();
-
     pub fn with_capacity(entries: usize) -> WordTable {
-        let slots = (2 * entries).next_power_of_two().max(16);
+        let slots = WordTable::bytes_for(entries) / size_of::<Slot>();
         WordTable { slots: vec![Slot::default(); slots], len: 0 }
+    }
+
+    pub fn bytes_for(entries: usize) -> usize {
+        (2 * entries).next_power_of_two().max(16) * size_of::<Slot>()
     }
 
     /// Makes room for `more` entries.

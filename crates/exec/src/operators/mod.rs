@@ -11,19 +11,20 @@ mod top_n;
 mod unnest;
 mod window;
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use futures_lite::future::block_on;
 use thalweg_plan::physical::{FilterId, NodeId, Operator, Plan};
 use thalweg_plan::{ColumnId, CteId, DataType, Result, with_stack};
 use thalweg_vector::{BATCH_ROWS, Batch};
 
+use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
 use crate::pipeline::{Collect, Collected, Pipeline, Sink, Stream, computed_feed, drive};
 use crate::profile::Meter;
-use crate::{Executor, NodeProfile, QueryContext, Reservation, Source};
+use crate::{Executor, Interrupt, NodeProfile, QueryContext, Reservation, Source};
 
 /// A query between its stages: the plan, and what the finished stages have left for later ones.
 #[derive(Clone)]
@@ -52,6 +53,10 @@ impl Stages {
         Ok(Stream::new(&self.executor, &self.query, pipeline))
     }
 
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.query.interrupt
+    }
+
     pub fn profile(&self) -> Vec<NodeProfile> {
         self.meters.iter().map(Meter::read).collect()
     }
@@ -78,8 +83,11 @@ impl Stages {
             Operator::Window { partition, ordering, calls } => {
                 self.window(id, partition, ordering, calls)
             }
-            Operator::Sort { ordering, limit: None } => self.sort(id, ordering),
-            Operator::Sort { ordering, limit: Some(limit) } => self.top_n(id, ordering, *limit),
+            // Keeping this many best rows up to date costs more than sorting all rows once.
+            Operator::Sort { ordering, limit: Some(limit @ ..100_000) } => {
+                self.top_n(id, ordering, *limit as usize)
+            }
+            Operator::Sort { ordering, limit } => self.sort(id, ordering, *limit),
             Operator::Limit { limit, offset } => self.limit(id, *limit, *offset),
             Operator::UnionAll { columns, sources } => self.union_all(id, columns, sources),
             Operator::Unnest { lists } => self.unnest(id, lists),
@@ -102,7 +110,8 @@ impl Stages {
     /// Runs a stage on behalf of node `id`.
     fn run<S: Sink>(&self, id: NodeId, input: Pipeline, sink: Arc<S>) -> Result<Vec<S::Local>> {
         let (executor, interrupt) = (self.executor.clone(), self.query.interrupt.clone());
-        block_on(drive(executor, interrupt, input, sink, self.meter(id)))
+        let mut stage = pin!(drive(executor, interrupt, input, sink, self.meter(id)));
+        wait(self.interrupt(), |context| stage.as_mut().poll(context))
     }
 
     fn collect(&self, id: NodeId, input: Pipeline, owner: &'static str) -> Result<Collected> {
@@ -134,7 +143,10 @@ impl Stages {
             Ok(slice(start..rows.min(start + MORSEL_ROWS)))
         };
         Pipeline::new(self.meter(id), move || {
-            Ok(computed_feed((0..rows).step_by(MORSEL_ROWS), morsel))
+            Ok(computed_feed(
+                (0..rows).step_by(MORSEL_ROWS).map(|start| (MORSEL_ROWS, start)),
+                morsel,
+            ))
         })
     }
 

@@ -35,8 +35,9 @@ impl Stages {
         let layout = self.layout(self.input(id));
         let program = Program::compile(&self.plan.scalars, &layout, predicates)?;
         let output: Arc<[usize]> = self.output_positions(id, &layout)?.into();
+        let query = self.query.clone();
         Ok(self.pipeline(self.input(id))?.then(self.meter(id), move || {
-            let (mut evaluation, output) = (program.start(), output.clone());
+            let (mut evaluation, output) = (program.start(&query), output.clone());
             move |batch: Batch| {
                 let mut rows = Mask::filled(batch.rows, true);
                 evaluation.narrow(&batch, &mut rows)?;
@@ -57,8 +58,9 @@ impl Stages {
         let program = Program::compile(&self.plan.scalars, &input, &expressions)?;
         let both = Layout::new(input.columns().iter().copied().chain(made));
         let output: Arc<[usize]> = self.output_positions(id, &both)?.into();
+        let query = self.query.clone();
         Ok(self.pipeline(self.input(id))?.then(self.meter(id), move || {
-            let (mut evaluation, output) = (program.start(), output.clone());
+            let (mut evaluation, output) = (program.start(&query), output.clone());
             move |mut batch: Batch| {
                 batch.columns.extend(evaluation.values(&batch)?.columns);
                 Ok(batch.project(&output))

@@ -28,7 +28,12 @@ impl Ordering {
 }
 
 impl Stages {
-    pub(super) fn sort(&mut self, id: NodeId, keys: &[SortKey]) -> Result<Pipeline> {
+    pub(super) fn sort(
+        &mut self,
+        id: NodeId,
+        keys: &[SortKey],
+        limit: Option<u64>,
+    ) -> Result<Pipeline> {
         let layout = self.layout(self.input(id));
         let (ordering, types) = (Ordering::new(&layout, keys)?, self.types(layout.columns()));
         let output = self.output_positions(id, &layout)?;
@@ -41,6 +46,7 @@ impl Stages {
             reservation.resize(batch.byte_size() + size_of_val(&*order))?;
             Ok((batch, order, reservation))
         })?;
-        Ok(self.stretches(id, batch.rows, Some(reservation), move |rows| batch.take(&order[rows])))
+        let rows = limit.unwrap_or(u64::MAX).min(batch.rows as u64) as usize;
+        Ok(self.stretches(id, rows, Some(reservation), move |rows| batch.take(&order[rows])))
     }
 }

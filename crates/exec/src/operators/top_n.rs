@@ -13,7 +13,7 @@ use crate::pipeline::{Collected, Pipeline, Sink};
 use crate::{MemoryBudget, Reservation};
 
 impl Stages {
-    pub(super) fn top_n(&mut self, id: NodeId, keys: &[SortKey], limit: u64) -> Result<Pipeline> {
+    pub(super) fn top_n(&mut self, id: NodeId, keys: &[SortKey], limit: usize) -> Result<Pipeline> {
         if limit == 0 {
             return Ok(Pipeline::default());
         }
@@ -29,7 +29,7 @@ impl Stages {
             cutoff,
             ordering: Ordering::new(&layout, keys)?,
             types: [self.types(layout.columns()), vec![DataType::BigInt]].concat(),
-            limit: limit.try_into().unwrap_or(usize::MAX),
+            limit,
             memory: self.query.memory.clone(),
         });
         let input = self.pipeline(self.input(id))?;
@@ -98,7 +98,7 @@ impl Sink for TopN {
         local.kept.reservation.grow(batch.byte_size())?;
         local.kept_rows += batch.rows;
         local.kept.batches.push(batch);
-        if local.kept_rows >= self.limit.saturating_mul(2).max(BATCH_ROWS / 16) {
+        if local.kept_rows >= (2 * self.limit).max(BATCH_ROWS / 16) {
             let kept = std::mem::replace(&mut local.kept, self.local().kept);
             let (best, reservation) = self.best(kept)?;
             let worst = best.slice(best.rows - 1..best.rows);

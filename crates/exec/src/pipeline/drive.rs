@@ -18,7 +18,8 @@ use crate::{Executor, Interrupt};
 
 /// Runs all of `pipeline` into `sink`, and returns the threads' states.
 ///
-/// Whoever polls this is one of the workers, so a small pipeline involves no other thread.
+/// Whoever polls this is one of the workers, so a small pipeline involves no other thread. Only
+/// long morsels are all left to the pool, so that the caller is free to answer an interrupt.
 pub async fn drive<S: Sink>(
     executor: Executor,
     interrupt: Interrupt,
@@ -30,7 +31,7 @@ pub async fn drive<S: Sink>(
     let mut first_morsel = 0;
     for branch in pipeline.branches {
         let feed = branch.meter.time(branch.open)?;
-        let morsels = feed.morsel_count();
+        let (morsels, takes_part) = (feed.morsel_count(), !feed.has_long_morsels());
         let run = Arc::new(Run {
             feed,
             feed_meter: branch.meter,
@@ -45,10 +46,12 @@ pub async fn drive<S: Sink>(
         });
         let _stop_if_dropped = Stop(&run.end);
         let mut worker = || run.clone().work(locals.pop().unwrap_or_else(|| sink.local()));
-        let helpers = 1..executor.threads().min(morsels);
+        let helpers = usize::from(takes_part)..executor.threads().min(morsels);
         let helpers: Vec<_> = helpers.map(|_| executor.spawn(worker())).collect();
-        let own = worker().await;
-        locals.push(own);
+        if takes_part {
+            let own = worker().await;
+            locals.push(own);
+        }
         for helper in helpers {
             locals.push(helper.await);
         }

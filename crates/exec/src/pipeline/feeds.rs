@@ -8,19 +8,23 @@ use thalweg_plan::{Result, error};
 use thalweg_vector::{BATCH_ROWS, Batch};
 
 use super::{Feed, FeedReader};
+use crate::CHUNK_ROWS;
 
-/// A morsel for each of `parts`, whose rows `compute` works out on the thread that takes it.
+/// A morsel for each of `parts`, whose rows `compute` works out on the thread that takes it. Each
+/// part comes with the number of rows that this works on.
 pub fn computed_feed<T: Send + 'static>(
-    parts: impl IntoIterator<Item = T>,
+    parts: impl IntoIterator<Item = (usize, T)>,
     compute: impl Fn(T) -> Result<Batch> + Send + Sync + 'static,
 ) -> Arc<dyn Feed> {
-    let parts: Vec<_> = parts.into_iter().map(|part| Mutex::new(Some(part))).collect();
+    let parts = parts.into_iter().map(|(rows, part)| (rows, Mutex::new(Some(part))));
+    let (sizes, parts): (Vec<_>, Vec<_>) = parts.unzip();
+    let has_long_morsels = sizes.iter().any(|&rows| rows > CHUNK_ROWS);
     let morsel_count = parts.len();
     let compute = move |morsel: usize| {
         let part = parts[morsel].lock().take();
         compute(part.ok_or_else(opened_twice)?)
     };
-    Arc::new(Computed { morsel_count, compute: Box::new(compute) })
+    Arc::new(Computed { morsel_count, has_long_morsels, compute: Box::new(compute) })
 }
 
 /// A single morsel, whose batches `poll` gives. It runs on the thread that drives the pipeline.
@@ -36,6 +40,7 @@ fn opened_twice() -> thalweg_plan::Error {
 
 struct Computed {
     morsel_count: usize,
+    has_long_morsels: bool,
     compute: Box<dyn Fn(usize) -> Result<Batch> + Send + Sync>,
 }
 
@@ -48,6 +53,10 @@ struct ComputedReader {
 impl Feed for Computed {
     fn morsel_count(&self) -> usize {
         self.morsel_count
+    }
+
+    fn has_long_morsels(&self) -> bool {
+        self.has_long_morsels
     }
 
     fn reader(self: Arc<Self>) -> Box<dyn FeedReader> {

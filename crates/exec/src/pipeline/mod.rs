@@ -21,6 +21,11 @@ use crate::profile::Meter;
 pub trait Feed: Send + Sync {
     fn morsel_count(&self) -> usize;
 
+    /// Whether opening a morsel may take long, with no look for an interrupt.
+    fn has_long_morsels(&self) -> bool {
+        false
+    }
+
     /// A reader for one thread.
     fn reader(self: Arc<Self>) -> Box<dyn FeedReader>;
 }

@@ -80,16 +80,16 @@ struct Link {
 }
 
 impl FilterChain {
-    pub fn new(filters: &[RowFilter]) -> FilterChain {
+    pub fn new(scan: &ScanFeed) -> FilterChain {
         let link = |(index, filter): (usize, &RowFilter)| {
             let (cost, passed) = filter.cost_and_pass_rate();
             let evaluation = match &filter.test {
-                Test::Predicate(program) => Some(program.start()),
+                Test::Predicate(program) => Some(program.start(&scan.query)),
                 Test::Keys(_) | Test::Cutoff(_) => None,
             };
             Link { filter: index, evaluation, cost, tested: 1.0, passed, rest: 0 }
         };
-        FilterChain { links: filters.iter().enumerate().map(link).collect() }
+        FilterChain { links: scan.filters.iter().enumerate().map(link).collect() }
     }
 
     pub(super) fn narrow(
@@ -152,9 +152,8 @@ impl Link {
         match (test, &mut self.evaluation) {
             (Test::Keys(keys), _) => narrow_by_keys(keys, input, rows),
             (Test::Cutoff(cutoff), _) => *rows &= &cutoff.test(&input.columns[0]),
-            (Test::Predicate(program), evaluation) => {
-                evaluation.get_or_insert_with(|| program.start()).narrow(input, rows)?;
-            }
+            (Test::Predicate(_), Some(evaluation)) => evaluation.narrow(input, rows)?,
+            (Test::Predicate(_), None) => unreachable!("a predicate's link has its evaluation"),
         }
         Ok(())
     }

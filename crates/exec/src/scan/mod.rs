@@ -33,7 +33,7 @@ impl Feed for ScanFeed {
 
     fn reader(self: Arc<Self>) -> Box<dyn FeedReader> {
         Box::new(ScanReader {
-            filters: FilterChain::new(&self.filters),
+            filters: FilterChain::new(&self),
             reservation: self.query.memory.reservation("a scan"),
             morsel: None,
             survivors: Survivors::default(),

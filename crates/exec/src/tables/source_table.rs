@@ -17,7 +17,7 @@ use super::uniqueness::is_unique;
 use crate::expr::Program;
 use crate::layout::Layout;
 use crate::scan::BoundsPruner;
-use crate::{Pruner, Source};
+use crate::{Pruner, QueryContext, Source};
 
 /// Estimates come from a sample, each column of which is drawn when it is first asked about. Keep
 /// one of these for each version of a table, so that it is drawn once.
@@ -197,7 +197,7 @@ impl Table for SourceTable {
         let Some(sample) = sample else { return Some(0.5 / self.estimate_rows().max(1.0)) };
         let mut hits = Mask::filled(sample.rows, true);
         let program = Program::compile(scalars, &Layout::new(ids), predicates).ok()?;
-        program.start().narrow(&sample, &mut hits).ok()?;
+        program.start(&QueryContext::unlimited()).narrow(&sample, &mut hits).ok()?;
         // Finding no row shows only that there are fewer than one in a sample's worth.
         Some(share * (hits.count() as f64).max(0.5) / sample.rows as f64)
     }

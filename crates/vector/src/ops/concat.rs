@@ -64,13 +64,7 @@ fn concat_flat(parts: &[&Vector]) -> Data {
         Data::Ints(_) => Data::Ints(Ints::concat(&forms(&flat, Vector::ints))),
         Data::Floats(_) => Data::Floats(join(forms(&flat, Vector::floats)).into()),
         Data::Intervals(_) => Data::Intervals(join(forms(&flat, Vector::intervals)).into()),
-        Data::Lists(_) => {
-            let lists = forms(&flat, Vector::lists).into_iter().map(Lists::compacted);
-            let lists: Vec<Lists> = lists.collect();
-            let lengths = join(lists.iter().map(|part| &part.lengths).collect());
-            let elements = concat(lists.iter().map(|part| &*part.elements));
-            Data::Lists(Lists::from_lengths(lengths, elements))
-        }
+        Data::Lists(_) => Data::Lists(concat_lists(&forms(&flat, Vector::lists))),
         Data::Struct(fields) => {
             let structs = forms(&flat, Vector::fields);
             let field = |at: usize| concat(structs.iter().map(|fields| &fields[at]));
@@ -78,6 +72,25 @@ fn concat_flat(parts: &[&Vector]) -> Data {
         }
         _ => Data::Strings(Strings::concat(&forms(&flat, Vector::strings))),
     }
+}
+
+/// Elements that consecutive parts share are copied once.
+fn concat_lists(parts: &[&Lists]) -> Lists {
+    let (mut starts, mut lengths, mut elements) =
+        (Vec::new(), Vec::new(), Vec::<Arc<Vector>>::new());
+    let (mut base, mut end) = (0_u32, 0_u32);
+    for &part in parts {
+        let part = if part.is_sparse() { part.compacted() } else { part.clone() };
+        if !elements.last().is_some_and(|last| Arc::ptr_eq(last, &part.elements)) {
+            let next = u32::try_from(end as usize + part.elements.len());
+            (base, end) = (end, next.expect("a column's lists have too many elements"));
+            elements.push(part.elements.clone());
+        }
+        starts.extend(part.starts.iter().map(|start| base + start));
+        lengths.extend_from_slice(&part.lengths);
+    }
+    let elements = Arc::new(concat(elements.iter().map(|part| &**part)));
+    Lists { starts: starts.into(), lengths: lengths.into(), elements }
 }
 
 /// Keeps strings as codes if all parts are so, and their dictionaries are one or are small.

@@ -96,6 +96,7 @@ impl Aggregator {
     /// Folds in batches of what [`into_states`](Self::into_states) gives.
     pub fn merged(mut self, states: &[Batch]) -> Result<Aggregator> {
         for batch in states.iter().flat_map(|batch| batch.slices(BATCH_ROWS)) {
+            self.aggregation.query.interrupt.check()?;
             let groups = self.assign(&batch);
             let states = &batch.columns[self.aggregation.key_types.len()..];
             for (accumulator, state) in self.accumulators.iter_mut().zip(states) {

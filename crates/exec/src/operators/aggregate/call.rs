@@ -2,13 +2,14 @@
 
 use thalweg_functions::{Accumulator, AggregateKernel, Groups, aggregate_kernel};
 use thalweg_plan::{AggregateCall, ColumnId, DataType, Result};
-use thalweg_vector::{Batch, Ints, Mask, Selection, simd};
+use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, Vector, simd};
 
 use crate::keys::GroupTable;
 use crate::layout::Layout;
 use crate::operators::Stages;
 use crate::operators::sort::Ordering;
 
+#[derive(Clone)]
 pub struct Call {
     pub kernel: AggregateKernel,
     arguments: Vec<usize>,
@@ -56,6 +57,28 @@ impl Call {
         };
         let passed = Selection::new(input.columns[filter].true_rows());
         state.update(groups.filter(&passed).as_groups(), &arguments.filter(&passed).columns)
+    }
+
+    /// For a DISTINCT call on frames that all start with their partition: a plain call with the
+    /// same results, and its input. It counts each value only where its partition first has it.
+    pub fn on_first_occurrences(&self, input: &Batch, partitions: &[u32]) -> Option<(Call, Batch)> {
+        if !(self.distinct && self.kernel.mergeable && self.ordering.0.is_empty()) {
+            return None;
+        }
+        let mut rows = match self.filter {
+            Some(filter) => input.columns[filter].true_rows(),
+            None => Mask::filled(input.rows, true),
+        };
+        let (mut feeder, mut firsts) = (Feeder::new(self), Mask::default());
+        for part in rows.rows().chunks(BATCH_ROWS) {
+            let arguments = input.project(&self.arguments).take(part);
+            firsts.append(
+                feeder.first_occurrences(&arguments, &simd::gather(partitions, part))?.mask(),
+            );
+        }
+        rows.refine(&firsts);
+        let call = Call { distinct: false, filter: Some(input.columns.len()), ..self.clone() };
+        Some((call, Batch::new([&input.columns[..], &[Vector::from(&rows)]].concat(), input.rows)))
     }
 
     /// The rows of `input` in the order in which the call must see them.
@@ -131,13 +154,17 @@ impl Feeder<'_> {
             let passed = Selection::new(input.columns[filter].take(rows).true_rows());
             (arguments, groups) = (arguments.filter(&passed), groups.filter(&passed));
         }
-        if let (Some(seen), 1..) = (&mut self.seen, arguments.rows) {
-            let ids = Ints::measured(simd::map(&groups.ids, |id| id as i32));
-            let keys = [&arguments.columns[..], &[ids.into()]].concat();
-            let (_, firsts) = seen.assign(&keys, arguments.rows);
+        if let Some(firsts) = self.first_occurrences(&arguments, &groups.ids) {
             (arguments, groups) = (arguments.filter(&firsts), groups.filter(&firsts));
         }
         state.update(groups.as_groups(), &arguments.columns)
+    }
+
+    /// For a DISTINCT call, the rows whose arguments are new to their group.
+    fn first_occurrences(&mut self, arguments: &Batch, groups: &[u32]) -> Option<Selection> {
+        let seen = self.seen.as_mut().filter(|_| arguments.rows > 0)?;
+        let groups = Ints::measured(simd::map(groups, |group| group as i32));
+        Some(seen.assign(&[&arguments.columns[..], &[groups.into()]].concat(), arguments.rows).1)
     }
 
     pub fn byte_size(&self) -> usize {

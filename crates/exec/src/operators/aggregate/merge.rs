@@ -43,8 +43,10 @@ pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Ar
     partitioned.into_iter().for_each(|other| partitions.absorb(other));
     reservation.grow(partitions.add(shared))?;
 
-    let settled = settled.iter().flat_map(|batch| batch.slices(CHUNK_ROWS / 4)).map(Part::Final);
-    let parts = settled.chain(partitions.into_parts().into_iter().map(Part::ToMerge));
+    let settled = settled.iter().flat_map(|batch| batch.slices(CHUNK_ROWS / 4));
+    let parts = settled
+        .map(|batch| (batch.rows, Part::Final(batch)))
+        .chain(partitions.into_parts().map(|(rows, part)| (rows, Part::ToMerge(part))));
     Ok(computed_feed(parts, move |part| {
         let _held_until_the_last_morsel = &reservation;
         match part {

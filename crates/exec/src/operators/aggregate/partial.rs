@@ -80,7 +80,6 @@ impl Partial {
         let mut merged = aggregation.memory().reservation(Aggregation::OWNER);
         merged.grow(self.runs.iter().map(|run| run.states.byte_size()).sum())?;
         for part in partitions.parts_mut() {
-            aggregation.query.interrupt.check()?;
             let states = Aggregator::new(aggregation).merged(part)?.into_states()?;
             merged.grow(states.byte_size())?;
             *part = vec![states];

@@ -11,7 +11,7 @@ use super::pairs::{PairColumns, PairTest, Sides};
 use super::ranges::RangeIndex;
 use crate::Reservation;
 use crate::executor::parallel_map;
-use crate::keys::{KeyFilter, KeyIndex};
+use crate::keys::{KeyFilter, KeyIndex, SORT_BYTES_PER_ROW};
 
 /// A join's conditions, with columns as positions in their sides.
 pub struct Conditions {
@@ -138,10 +138,12 @@ impl BuildSide {
         mut reservation: Reservation,
     ) -> Result<BuildSide> {
         use JoinMode::*;
-        reservation.grow(batch.rows * KeyIndex::BYTES_PER_ROW)?;
         let all_rows = Mask::filled(batch.rows, true);
         let table_of = |keys: &[Key], rows| Table::new(&batch, &conditions, keys, rows);
         let keys = [&conditions.keys[..], conditions.marked_key.as_slice()].concat();
+        let key_columns: Vec<_> = keys.iter().map(|key| &batch.columns[key.build]).collect();
+        let range_bytes = conditions.ranges.len() * batch.rows * SORT_BYTES_PER_ROW;
+        reservation.grow(KeyIndex::working_bytes(&key_columns, batch.rows) + range_bytes)?;
         let table = table_of(&keys, all_rows.clone());
         let null_tables = conditions.marked_key.map(|marked| NullTables {
             all: table_of(&conditions.keys, all_rows),

@@ -48,8 +48,8 @@ impl Stages {
         }
         let probe_rows = self.pipeline(probe_id);
         names.iter().for_each(|name| _ = self.filters.remove(name));
-        let (probing, interrupt) = (build.clone(), self.query.interrupt.clone());
-        let probe = move || Probe::new(probing.clone(), interrupt.clone());
+        let (probing, query) = (build.clone(), self.query.clone());
+        let probe = move || Probe::new(probing.clone(), query.clone());
         let probed = probe_rows?.then(self.meter(id), probe);
         Ok(match join.mode {
             JoinMode::BuildSemi => probed.followed_by(self.build_rows(id, build, true)),

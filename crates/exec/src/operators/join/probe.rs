@@ -10,13 +10,13 @@ use super::build::{BuildSide, Table};
 use super::matches::Matches;
 use super::pairs::{PairTest, Pairs};
 use super::returns_unmatched_probe_rows;
-use crate::Interrupt;
+use crate::QueryContext;
 use crate::expr::{Evaluation, Truth};
 use crate::pipeline::Step;
 
 pub struct Probe {
     build: Arc<BuildSide>,
-    interrupt: Interrupt,
+    query: Arc<QueryContext>,
     residual: Option<Evaluation>,
     marked_test: Option<Evaluation>,
     current: Option<Current>,
@@ -33,11 +33,11 @@ struct Current {
 }
 
 impl Probe {
-    pub fn new(build: Arc<BuildSide>, interrupt: Interrupt) -> Probe {
-        let start = |test: &Option<PairTest>| test.as_ref().map(|test| test.program.start());
+    pub fn new(build: Arc<BuildSide>, query: Arc<QueryContext>) -> Probe {
+        let start = |test: &Option<PairTest>| test.as_ref().map(|test| test.program.start(&query));
         let (residual, marked_test) =
             (start(&build.conditions.residual), start(&build.conditions.marked_test));
-        Probe { build, interrupt, residual, marked_test, current: None }
+        Probe { build, query, residual, marked_test, current: None }
     }
 
     /// Visits all matches in `table`. The visitor may settle probe rows, whose other matches are
@@ -51,7 +51,7 @@ impl Probe {
     ) -> Result<Mask> {
         let mut settled = Mask::filled(probe.rows, false);
         while matches.first_open_row().is_some() {
-            self.interrupt.check()?;
+            self.query.interrupt.check()?;
             let pairs = matches.next(&self.build, table, probe, self.residual.as_mut())?;
             if pairs.len() > 0 {
                 visit(&pairs, &mut settled)?;
@@ -91,7 +91,8 @@ impl Probe {
     }
 
     fn mark_by_test(&mut self, build: &BuildSide, test: &PairTest, probe: &Batch) -> Result<Truth> {
-        let mut evaluation = self.marked_test.take().unwrap_or_else(|| test.program.start());
+        let mut evaluation =
+            self.marked_test.take().unwrap_or_else(|| test.program.start(&self.query));
         let mut nulls = Mask::filled(probe.rows, false);
         let matches = Matches::new(build, &build.table, probe);
         let trues = self.visit(&build.table, probe, matches, |pairs, trues| {

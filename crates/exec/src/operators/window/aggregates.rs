@@ -12,8 +12,8 @@ use thalweg_vector::{BATCH_ROWS, Batch, Mask, Vector, ops};
 
 use super::Function;
 use super::frames::Frames;
-use crate::QueryContext;
 use crate::operators::aggregate::{Call, Feeder, GroupIds};
+use crate::{CHUNK_ROWS, QueryContext};
 
 /// How many nodes of the tree make one of the level above.
 const FANOUT: u32 = 4;
@@ -34,11 +34,13 @@ pub fn evaluate(
     let mut reservation = query.memory.reservation(Function::OWNER);
     let is_tree_worthwhile = call.is_mergeable() && total > 2 * FANOUT as usize * rows.rows;
     let tree = if is_tree_worthwhile { build_tree(call, rows, longest)? } else { Vec::new() };
-    let tree_bytes: usize = tree.iter().map(Batch::byte_size).sum();
+    let mut held_bytes: usize = tree.iter().map(Batch::byte_size).sum();
     let places = call.places(rows);
 
     let mut results = Vec::new();
-    for owners in owners.chunks(BATCH_ROWS) {
+    // Without a tree, a state may hold every row of its frame.
+    let frames_at_once = if tree.is_empty() { CHUNK_ROWS / longest.max(1) } else { BATCH_ROWS };
+    for owners in owners.chunks(frames_at_once.clamp(1, BATCH_ROWS)) {
         let mut states = FrameStates::new(call, rows, &tree, owners.len());
         for (group, &row) in (0..).zip(owners) {
             match &places {
@@ -48,11 +50,14 @@ pub fn evaluate(
             if states.pending[0].ids.len() >= BATCH_ROWS {
                 query.interrupt.check()?;
                 states.flush()?;
-                reservation.resize(tree_bytes + states.byte_size())?;
+                reservation.resize(held_bytes + states.byte_size())?;
             }
         }
         states.flush()?;
-        results.push(states.accumulator.finish(owners.len())?);
+        let result = states.accumulator.finish(owners.len())?;
+        held_bytes += result.byte_size();
+        reservation.resize(held_bytes)?;
+        results.push(result);
     }
     Ok(ops::concat(&results).take(&firsts.run_numbers(0)))
 }

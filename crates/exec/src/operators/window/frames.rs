@@ -73,6 +73,11 @@ impl FrameSpec {
         Ok(FrameSpec { unit: frame.unit, start, end, exclusion: frame.exclusion })
     }
 
+    /// Whether each frame holds all the rows of its partition up to some point.
+    pub fn is_prefix(&self) -> bool {
+        matches!((self.start, self.exclusion), (Bound::Unbounded, FrameExclusion::NoOthers))
+    }
+
     pub fn frames<'a>(&self, all: &'a Partitions) -> Result<Frames<'a>> {
         let starts = self.edges(all, self.start, Edge::Start)?;
         let ends = self.edges(all, self.end, Edge::End)?;

@@ -55,21 +55,24 @@ impl Stages {
                 }
             });
             morsels.extend((batch.rows > 0).then_some(batch.rows));
-            Ok(computed_feed(morsels.windows(2).map(|ends| ends[0]..ends[1]), move |rows| {
-                let _held_until_the_last_morsel = &reservation;
-                let mut working = query.memory.reservation(Function::OWNER);
-                working.grow(rows.len() * WORKING_BYTES_PER_ROW)?;
-                let partitions =
-                    Partitions::new(batch.slice(rows.clone()), starts.slice(rows), &ordering);
-                let mut result = partitions.rows.clone();
-                for function in &functions {
-                    query.interrupt.check()?;
-                    let column = function.evaluate(&partitions, &query)?;
-                    working.grow(column.used_bytes())?;
-                    result.columns.push(column);
-                }
-                Ok(result.project(&output))
-            }))
+            Ok(computed_feed(
+                morsels.windows(2).map(|ends| (ends[1] - ends[0], ends[0]..ends[1])),
+                move |rows| {
+                    let _held_until_the_last_morsel = &reservation;
+                    let mut working = query.memory.reservation(Function::OWNER);
+                    working.grow(rows.len() * WORKING_BYTES_PER_ROW)?;
+                    let partitions =
+                        Partitions::new(batch.slice(rows.clone()), starts.slice(rows), &ordering);
+                    let mut result = partitions.rows.clone();
+                    for function in &functions {
+                        query.interrupt.check()?;
+                        let column = function.evaluate(&partitions, &query)?;
+                        working.grow(column.used_bytes())?;
+                        result.columns.push(column);
+                    }
+                    Ok(result.project(&output))
+                },
+            ))
         })?;
         Ok(Pipeline::new(self.meter(id), || Ok(feed)))
     }
@@ -126,7 +129,14 @@ impl Function {
                 navigation.evaluate(partitions, &self.frame, &arguments, *ignore_nulls, &self.ty)
             }
             Kind::Aggregate(call) => {
-                aggregates::evaluate(call, &partitions.rows, &self.frame.frames(partitions)?, query)
+                let Partitions { rows, partitions: runs, .. } = partitions;
+                let plain = self
+                    .frame
+                    .is_prefix()
+                    .then(|| call.on_first_occurrences(rows, &runs.numbers))
+                    .flatten();
+                let (call, rows) = plain.as_ref().map_or((call, rows), |(call, rows)| (call, rows));
+                aggregates::evaluate(call, rows, &self.frame.frames(partitions)?, query)
             }
         }
     }
