@@ -37,38 +37,42 @@ pub fn draw(
     // TUNING: decoding a morsel's dictionary and a page is a fair part of scanning it, so a sample
     // of a large file reads about one morsel in a hundred.
     let drawn = if source.is_in_memory() { 64 } else { (morsels / 100).clamp(3, 16) }.min(morsels);
-    let window = if source.is_in_memory() || morsels == 1 { usize::MAX } else { CHUNK_ROWS / 16 };
+    let window = if source.is_in_memory() || morsels == 1 { CHUNK_ROWS } else { CHUNK_ROWS / 16 };
+    let rows_in_view = (source.estimate_rows() / morsels as f64).min(window as f64);
     let parts = parallel_map(0..drawn, |nth| {
         let morsel = (2 * nth + 1) * morsels / (2 * drawn);
-        draw_from(scan, morsel, columns, SAMPLE_ROWS / drawn, window)
+        draw_from(scan, morsel, columns, (SAMPLE_ROWS / drawn) as f64 / rows_in_view, window)
     });
-    let parts: Vec<Batch> =
-        parts.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?.concat();
     Ok((!parts.is_empty()).then(|| Batch::concat(&parts)))
 }
 
-/// About `rows` rows from among the first `window` of a morsel.
+/// About `share` of the first `window` rows of a morsel, which may lie in many small chunks.
 fn draw_from(
     scan: &dyn SourceScan,
     morsel: usize,
     columns: &[usize],
-    rows: usize,
-    window: usize,
-) -> Result<Option<Batch>> {
+    share: f64,
+    mut window: usize,
+) -> Result<Vec<Batch>> {
     let mut reader = scan.open(morsel)?;
-    let Some(chunk) = block_on(poll_fn(|context| reader.poll_chunk(context)))? else {
-        return Ok(None);
-    };
-    let live = chunk.rows.rows();
-    let live = &live[..live.len().min(window)];
-    let (stretches, wanted) = (live.len().div_ceil(STRETCH_ROWS), rows.div_ceil(STRETCH_ROWS));
-    let wanted = wanted.min(stretches);
-    let chosen =
-        (0..wanted).filter_map(|nth| live.chunks(STRETCH_ROWS).nth(nth * stretches / wanted));
-    let chosen = Selection::new(Mask::from_rows(chunk.rows.len(), chosen.flatten().copied()));
-    if chosen.count() == 0 {
-        return Ok(None);
+    let mut parts = Vec::new();
+    while window > 0
+        && let Some(chunk) = block_on(poll_fn(|context| reader.poll_chunk(context)))?
+    {
+        let live = chunk.rows.rows();
+        let live = &live[..live.len().min(window)];
+        window -= live.len();
+        let stretches = live.len().div_ceil(STRETCH_ROWS);
+        let wanted = ((stretches as f64 * share).ceil() as usize).min(stretches);
+        let chosen =
+            (0..wanted).filter_map(|nth| live.chunks(STRETCH_ROWS).nth(nth * stretches / wanted));
+        let chosen = Selection::new(Mask::from_rows(chunk.rows.len(), chosen.flatten().copied()));
+        if chosen.count() > 0 {
+            let read = |&at: &usize| Ok(reader.read(at, chosen.mask())?.filter(&chosen).detached());
+            parts
+                .push(Batch::new(columns.iter().map(read).collect::<Result<_>>()?, chosen.count()));
+        }
     }
-    let read = |&column: &usize| Ok(reader.read(column, chosen.mask())?.filter(&chosen).detached());
-    Ok(Some(Batch::new(columns.iter().map(read).collect::<Result<_>>()?, chosen.count())))
+    Ok(parts)
 }

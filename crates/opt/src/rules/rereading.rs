@@ -38,7 +38,7 @@ impl Memo<'_> {
         let sorted = aggregates
             .iter()
             .cloned()
-            .sorted_by(|a, b| distinct_arguments(a).cmp(&distinct_arguments(b)))
+            .sorted_by(|a, b| distinct_arguments(a).cmp(distinct_arguments(b)))
             .collect_vec();
         let mut parts = sorted.chunk_by(|a, b| distinct_arguments(a) == distinct_arguments(b));
         let first = parts.next()?.to_vec();
