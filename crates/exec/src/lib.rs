@@ -34,6 +34,7 @@ pub use context::*;
 pub use execution::Execution;
 pub use executor::{Executor, without_panic};
 pub use expr::ConstantEvaluator;
+pub use keys::{SORT_BYTES_PER_ROW, sorted_rows};
 pub use memory::*;
 pub use profile::NodeProfile;
 pub use source::*;

@@ -52,11 +52,10 @@ pub struct TableVersion {
     planned: OnceLock<Arc<dyn Table>>,
 }
 
-/// A unique index names one of its table's keys. Any other is only remembered.
+/// The index itself is in the table, under the same name.
 #[derive(Clone, Debug)]
 pub struct Index {
     pub table: FullName,
-    pub columns: Vec<usize>,
     pub unique: bool,
 }
 

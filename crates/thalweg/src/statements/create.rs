@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::{Key, Query, Result, TableDefinition, View, bail};
+use thalweg_plan::{IndexDefinition, Query, Result, TableDefinition, View, bail};
 use thalweg_sql::{Create, IfExists, Object as Definition, ObjectKind};
 
-use super::redefine;
-use crate::catalog::{FullName, Index, Object, noun};
+use super::{index, redefine};
+use crate::catalog::{FullName, Object, noun};
 use crate::scope::Scope;
 use crate::storage::{Editor, TableData};
 
@@ -24,7 +24,8 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
     }
 
     let object = match object {
-        Definition::Table(definition, rows) => {
+        Definition::Table(mut definition, rows) => {
+            index::declare(scope, &name, &mut definition)?;
             check_references(&name, &definition)?;
             let table = filled_table(scope, &name, definition, rows)?;
             scope.snapshot.put_table(name, table);
@@ -37,13 +38,10 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
         }
         Definition::Macro(definition) => Object::Macro(Arc::new(definition)),
         Definition::Type(ty) => Object::Type(ty),
-        Definition::Index { table, columns, unique, .. } => {
+        Definition::Index { table, columns, stored, unique } => {
             let table = scope.snapshot.require_table(&table)?.0.clone();
-            if unique {
-                let key = Key { columns: columns.clone(), primary: false };
-                redefine::change_keys(scope, &table, |keys| keys.push(key))?;
-            }
-            Object::Index(Index { table, columns, unique })
+            let definition = IndexDefinition { name: name.name.to_string(), columns, stored };
+            return index::create(scope, table, definition, unique);
         }
     };
     scope.snapshot.put(name, object);

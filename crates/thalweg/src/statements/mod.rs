@@ -3,6 +3,7 @@
 mod change;
 mod create;
 mod dbgen;
+mod index;
 mod redefine;
 
 use std::sync::Arc;

@@ -1,9 +1,10 @@
 //! ALTER and DROP.
 
-use thalweg_plan::{Key, Query, Result, TableDefinition, bail, error};
+use thalweg_plan::{Query, Result, TableDefinition, bail, error};
 use thalweg_sql::{IfExists, ObjectKind};
 
 use super::create::{check_references, filled_table, make_room};
+use super::index;
 use crate::catalog::{Entry, FullName, Index, MAIN_SCHEMA, Object, noun};
 use crate::scope::Scope;
 
@@ -37,9 +38,9 @@ fn check_dependents_survive(
         let (old, new) = (&old.columns[at], new.columns.get(at));
         new.is_some_and(|new| new.ty == old.ty && (new.name == old.name || !has_lost_columns))
     };
-    for (entry, index) in scope.snapshot.indexes_on(name) {
-        if !index.columns.iter().all(stays) {
-            bail!(Catalog, "cannot alter \"{name}\": index \"{}\" depends on it", entry.name);
+    for index in &old.indexes {
+        if !index.columns.iter().chain(&index.stored).all(stays) {
+            bail!(Catalog, "cannot alter \"{name}\": index \"{}\" depends on it", index.name);
         }
     }
     for (child, table) in scope.snapshot.referencing(name) {
@@ -49,19 +50,6 @@ fn check_dependents_survive(
             bail!(Catalog, "cannot alter \"{name}\": table \"{child}\" references it");
         }
     }
-    Ok(())
-}
-
-pub fn change_keys(
-    scope: &mut Scope,
-    table: &FullName,
-    change: impl FnOnce(&mut Vec<Key>),
-) -> Result<()> {
-    let data = &scope.snapshot.require_table(&table.parts())?.1.data;
-    let mut definition = TableDefinition::clone(data.definition());
-    change(&mut definition.keys);
-    let data = data.redefined(&table.name, definition, scope.workspace)?;
-    scope.snapshot.put_table(table.clone(), data);
     Ok(())
 }
 
@@ -79,6 +67,9 @@ pub fn rename(scope: &mut Scope, kind: ObjectKind, name: &[String], new_name: &s
     scope.snapshot.remove(&entry);
     make_room(scope, kind, &new_name, IfExists::Fail)?;
 
+    if let Object::Index(index) = &entry.object {
+        index::rename(scope, &entry.name, index, &new_name.name)?;
+    }
     let Some(table) = entry.table() else {
         scope.snapshot.put(new_name, entry.object.clone());
         return Ok(());
@@ -107,17 +98,7 @@ pub fn drop_entry(scope: &mut Scope, entry: &Entry, cascade: bool) -> Result<()>
                 scope.snapshot.remove(&index);
             }
         }
-        Object::Index(Index { table, columns, unique: true }) => {
-            if let Some((child, _)) = scope.snapshot.referencing(table).next() {
-                bail!(Catalog, "cannot drop \"{}\": \"{child}\" references its table", entry.name);
-            }
-            change_keys(scope, table, |keys| {
-                if let Some(own) = keys.iter().rposition(|it| !it.primary && it.columns == *columns)
-                {
-                    keys.remove(own);
-                }
-            })?;
-        }
+        Object::Index(index) => index::detach(scope, &entry.name, index)?,
         _ => {}
     }
     scope.snapshot.remove(entry);

@@ -5,8 +5,9 @@ use thalweg_plan::{Result, error};
 use thalweg_vector::{Batch, Mask};
 
 use super::TableData;
-use super::key_index::{KeyIndex, SegmentRows};
-use super::segment::{SEGMENT_ROWS, Segment};
+use super::key_index::KeyIndex;
+use super::segment::{SEGMENT_ROWS, Segment, SegmentRows};
+use super::sorted_index::SortedIndex;
 use crate::engine::Workspace;
 
 /// How many segments' worth of rows wait for each thread, to be encoded in parallel.
@@ -25,8 +26,10 @@ pub struct Editor<'a> {
     /// The ordinals of the rows that `replacements` replace.
     replaced: Vec<i64>,
     are_replaced_in_order: bool,
-    /// For each index, the replaced rows whose key may be new.
+    /// For each key, the replaced rows whose key may be new.
     rekeyed: Vec<Vec<SegmentRows>>,
+    /// The replaced rows that need new entries in the sorted indexes.
+    outdated: Vec<SegmentRows>,
     has_rewritten: bool,
 }
 
@@ -47,7 +50,8 @@ impl<'a> Editor<'a> {
             replacements: Staged::new(workspace)?,
             replaced: Vec::new(),
             are_replaced_in_order: true,
-            rekeyed: vec![Vec::new(); table.indexes.len()],
+            rekeyed: vec![Vec::new(); table.key_indexes.len()],
+            outdated: Vec::new(),
             has_rewritten: false,
             table,
         })
@@ -93,14 +97,20 @@ impl<'a> Editor<'a> {
         self.append_segments(true)?;
         self.replace_rows()?;
 
-        let Editor { mut table, workspace, old_segments, rekeyed, .. } = self;
-        let extended = |(index, mut rows): (&KeyIndex, Vec<SegmentRows>)| {
-            let added = old_segments..table.segments.len();
-            rows.extend(added.map(|at| (at, table.segments[at].live().clone())));
-            index.extended(&table, rows, workspace)
-        };
-        table.indexes = table.indexes.iter().zip(rekeyed).map(extended).collect::<Result<_>>()?;
+        let Editor { mut table, workspace, old_segments, rekeyed, outdated, .. } = self;
         table.rewrites += u64::from(self.has_rewritten);
+        let added = old_segments..table.segments.len();
+        let added: Vec<_> = added.map(|at| (at, table.segments[at].live().clone())).collect();
+        let with_added = |rows: &[SegmentRows]| [rows, &added].concat();
+
+        let extended = |(index, rows): (&KeyIndex, Vec<SegmentRows>)| {
+            index.extended(&table, with_added(&rows), workspace)
+        };
+        table.key_indexes =
+            table.key_indexes.iter().zip(rekeyed).map(extended).collect::<Result<_>>()?;
+        let extended =
+            |index: &SortedIndex| index.extended(&table, with_added(&outdated), workspace);
+        table.sorted_indexes = table.sorted_indexes.iter().map(extended).collect::<Result<_>>()?;
 
         table.segments.retain(|segment| segment.live_rows() > 0);
         while let [.., previous, last] = &table.segments[..]
@@ -186,15 +196,29 @@ impl<'a> Editor<'a> {
         };
 
         for (at, rows, segment) in workspace.map(runs.into_iter().zip(groups).collect(), rewrite)? {
-            let old = std::mem::replace(&mut self.table.segments[at], segment);
-            for (index, rekeyed) in self.table.indexes.iter().zip(&mut self.rekeyed) {
-                if !index.columns().all(|it| old.shares_column(&self.table.segments[at], it)) {
-                    rekeyed.push((at, Mask::from_rows(old.len(), rows.iter().copied())));
-                }
-            }
-            self.has_rewritten = true;
+            self.install(at, &rows, segment);
         }
         Ok(())
+    }
+
+    /// Puts a segment with replaced `rows` in its place, and notes what that means for indexes.
+    fn install(&mut self, at: usize, rows: &[u32], mut segment: Segment) {
+        let table = &mut self.table;
+        let mut changed = self.assigned.clone();
+        changed.retain(|&column| !segment.shares_column(&table.segments[at], column));
+        let replaced = (at, Mask::from_rows(segment.len(), rows.iter().copied()));
+
+        for (index, rekeyed) in table.key_indexes.iter().zip(&mut self.rekeyed) {
+            if index.columns().any(|column| changed.contains(&column)) {
+                rekeyed.push(replaced.clone());
+            }
+        }
+        if table.sorted_indexes.iter().any(|index| changed.iter().any(|&it| index.covers(it))) {
+            segment.set_stamps(rows, table.rewrites + 1);
+            self.outdated.push(replaced);
+        }
+        table.segments[at] = segment;
+        self.has_rewritten = true;
     }
 }
 

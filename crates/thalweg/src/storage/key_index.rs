@@ -8,15 +8,13 @@ use std::sync::Arc;
 
 use thalweg_exec::{Pruner, Reservation};
 use thalweg_plan::{Error, Key, Result, Value, error};
-use thalweg_vector::{Batch, Mask, ops};
+use thalweg_vector::{Batch, ops};
 
 use super::TableData;
+use super::segment::SegmentRows;
 use crate::engine::Workspace;
 
 type Entry = (u64, i64);
-
-/// The position of a segment, and some of its rows.
-pub type SegmentRows = (usize, Mask);
 
 #[derive(Clone, Debug)]
 pub struct KeyIndex {
@@ -68,9 +66,7 @@ impl KeyIndex {
 
     /// An index of all the table's rows, or an error if two agree.
     pub fn rebuilt(&self, table: &TableData, workspace: &Workspace) -> Result<KeyIndex> {
-        let rows =
-            table.segments.iter().map(|segment| segment.live().clone()).enumerate().collect();
-        KeyIndex::new(self.key.clone()).with_rows(table, rows, workspace)
+        KeyIndex::new(self.key.clone()).with_rows(table, table.all_rows(), workspace)
     }
 
     /// The index with more of the table's rows, or an error if one agrees with any other.

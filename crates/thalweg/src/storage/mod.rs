@@ -12,6 +12,7 @@ mod key_index;
 mod rebase;
 mod scan;
 mod segment;
+mod sorted_index;
 
 use std::sync::Arc;
 
@@ -23,7 +24,8 @@ pub use self::editor::Editor;
 use self::key_index::KeyIndex;
 pub use self::rebase::Touched;
 pub use self::segment::SEGMENT_ROWS;
-use self::segment::Segment;
+use self::segment::{Segment, SegmentRows};
+use self::sorted_index::SortedIndex;
 use crate::engine::Workspace;
 
 #[derive(Clone, Debug)]
@@ -33,7 +35,9 @@ pub struct TableData {
     /// In order of their ordinals. Each has a live row.
     segments: Vec<Segment>,
     /// One for each of the definition's keys.
-    indexes: Vec<KeyIndex>,
+    key_indexes: Vec<KeyIndex>,
+    /// One for each of the definition's indexes.
+    sorted_indexes: Vec<SortedIndex>,
     next_ordinal: i64,
     /// How many edits have replaced or deleted rows.
     rewrites: u64,
@@ -48,7 +52,12 @@ impl TableData {
             keys: definition.keys.iter().map(|key| key.columns.clone()).collect(),
         };
         TableData {
-            indexes: definition.keys.iter().map(|key| KeyIndex::new(key.clone())).collect(),
+            sorted_indexes: definition
+                .indexes
+                .iter()
+                .map(|it| SortedIndex::new(it, &definition))
+                .collect(),
+            key_indexes: definition.keys.iter().map(|key| KeyIndex::new(key.clone())).collect(),
             definition: Arc::new(definition),
             schema: Arc::new(schema),
             segments: Vec::new(),
@@ -80,11 +89,18 @@ impl TableData {
                 return Err(table.null_error(at));
             }
         }
-        let index = |empty: &KeyIndex| match self.indexes.iter().find(|old| old.is_like(empty)) {
+        let index = |empty: &KeyIndex| match self.key_indexes.iter().find(|old| old.is_like(empty))
+        {
             Some(old) => Ok(old.clone()),
             None => empty.rebuilt(&table, workspace),
         };
-        table.indexes = table.indexes.iter().map(index).collect::<Result<_>>()?;
+        table.key_indexes = table.key_indexes.iter().map(index).collect::<Result<_>>()?;
+        let index =
+            |empty: &SortedIndex| match self.sorted_indexes.iter().find(|old| old.is_like(empty)) {
+                Some(old) => Ok(old.clone()),
+                None => empty.rebuilt(&table, workspace),
+            };
+        table.sorted_indexes = table.sorted_indexes.iter().map(index).collect::<Result<_>>()?;
         Ok(table)
     }
 
@@ -99,6 +115,10 @@ impl TableData {
     /// Whether a row of an `earlier` version may have changed or gone.
     pub fn was_rewritten_since(&self, earlier: &TableData) -> bool {
         self.rewrites != earlier.rewrites || !Arc::ptr_eq(&self.definition, &earlier.definition)
+    }
+
+    fn all_rows(&self) -> Vec<SegmentRows> {
+        self.segments.iter().map(|segment| segment.live().clone()).enumerate().collect()
     }
 
     /// The position of the segment that has a live row of this ordinal, and the row's in it.

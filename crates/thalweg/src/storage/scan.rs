@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use thalweg_exec::{Chunk, MorselReader, Pruner, ScanRequest, Source, SourceScan};
-use thalweg_plan::{Bounds, Result, TableSchema};
+use thalweg_plan::{Bounds, Result, TableIndex, TableSchema};
 use thalweg_vector::{Mask, Vector};
 
-use super::TableData;
+use super::{TableData, sorted_index};
 
 impl Source for TableData {
     fn schema(&self) -> &TableSchema {
@@ -29,6 +29,10 @@ impl Source for TableData {
         let mut bounds = bounds.reduce(|all, next| all.union(&next)).unwrap_or_default();
         bounds.never_null |= self.definition.columns[column].not_null;
         bounds
+    }
+
+    fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
+        sorted_index::offered(&self)
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
@@ -55,7 +59,7 @@ type Stretch = (usize, Range<usize>);
 
 impl TableData {
     fn look_up(&self, pruner: &dyn Pruner) -> Option<Vec<Stretch>> {
-        let ordinals = self.indexes.iter().find_map(|index| index.leads(self, pruner))?;
+        let ordinals = self.key_indexes.iter().find_map(|index| index.leads(self, pruner))?;
         let rows = ordinals.into_iter().filter_map(|ordinal| self.locate(ordinal));
         Some(rows.map(|(at, row)| (at, row..row + 1)).collect())
     }

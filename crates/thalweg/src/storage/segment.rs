@@ -12,6 +12,9 @@ use crate::engine::Workspace;
 /// TUNING: updating one value copies its column of a segment, and a scan pays for each segment.
 pub const SEGMENT_ROWS: usize = 32 * 1024;
 
+/// The position of a segment in its table, and some of its rows.
+pub type SegmentRows = (usize, Mask);
+
 #[derive(Clone, Debug)]
 pub struct Segment {
     first_ordinal: i64,
@@ -19,13 +22,22 @@ pub struct Segment {
     /// A bit for each row, clear once it is deleted.
     live: Arc<Mask>,
     live_rows: usize,
+    /// For each row, the rewrite of the table that last outdated its entries in sorted indexes.
+    /// `None` means zero for all.
+    stamps: Option<Arc<[u64]>>,
 }
 
 impl Segment {
     pub fn new(first_ordinal: i64, rows: &Batch, workspace: &Workspace) -> Result<Segment> {
         let columns = rows.columns.iter().map(|vector| Column::new(vector, workspace));
         let (columns, live) = (columns.collect::<Result<_>>()?, Mask::filled(rows.rows, true));
-        Ok(Segment { first_ordinal, columns, live: Arc::new(live), live_rows: rows.rows })
+        Ok(Segment {
+            first_ordinal,
+            columns,
+            live: Arc::new(live),
+            live_rows: rows.rows,
+            stamps: None,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -106,6 +118,16 @@ impl Segment {
         Ok(())
     }
 
+    pub fn stamp(&self, row: usize) -> u64 {
+        self.stamps.as_ref().map_or(0, |stamps| stamps[row])
+    }
+
+    pub fn set_stamps(&mut self, rows: &[u32], stamp: u64) {
+        let len = self.len();
+        let stamps = Arc::make_mut(self.stamps.get_or_insert_with(|| vec![0; len].into()));
+        rows.iter().for_each(|&row| stamps[row as usize] = stamp);
+    }
+
     pub fn shares_column(&self, other: &Segment, column: usize) -> bool {
         Arc::ptr_eq(&self.columns[column], &other.columns[column])
     }
@@ -122,6 +144,9 @@ impl Segment {
         let (mut live, live_rows) = (self.live().clone(), self.live_rows + next.live_rows);
         live.append(next.live());
         let joined = Segment::new(self.first_ordinal, &rows, workspace)?;
-        Ok(Segment { live: Arc::new(live), live_rows, ..joined })
+        let stamps = (self.stamps.is_some() || next.stamps.is_some()).then(|| {
+            [self, next].iter().flat_map(|it| (0..it.len()).map(|row| it.stamp(row))).collect()
+        });
+        Ok(Segment { live: Arc::new(live), live_rows, stamps, ..joined })
     }
 }
