@@ -59,6 +59,10 @@ impl Aggregator {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.reservation.bytes()
+    }
+
     pub fn table(&self) -> Option<&GroupTable> {
         if let Keys::Table(table) = &self.keys { Some(table) } else { None }
     }

@@ -44,9 +44,11 @@ pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Ar
     reservation.grow(partitions.add(shared))?;
 
     let settled = settled.iter().flat_map(|batch| batch.slices(CHUNK_ROWS / 4));
-    let parts = settled
-        .map(|batch| (batch.rows, Part::Final(batch)))
-        .chain(partitions.into_parts().map(|(rows, part)| (rows, Part::ToMerge(part))));
+    let work = |batches: &[Batch]| {
+        batches.iter().map(Batch::used_bytes).sum::<usize>() / Aggregation::BYTES_PER_ROW_OF_WORK
+    };
+    let to_merge = partitions.into_parts().map(|(_, part)| (work(&part), Part::ToMerge(part)));
+    let parts = settled.map(|batch| (batch.rows, Part::Final(batch))).chain(to_merge);
     Ok(computed_feed(parts, move |part| {
         let _held_until_the_last_morsel = &reservation;
         match part {

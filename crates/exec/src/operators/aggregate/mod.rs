@@ -34,6 +34,8 @@ struct Aggregation {
 
 impl Aggregation {
     const OWNER: &str = "an aggregation";
+    /// One state may hold millions of values, so work on states is judged by their size.
+    const BYTES_PER_ROW_OF_WORK: usize = 32;
 
     fn memory(&self) -> &Arc<MemoryBudget> {
         &self.query.memory
@@ -62,8 +64,10 @@ impl Stages {
         let rows = self.pipeline_of(self.input(id), input.columns())?;
         let feed: Arc<dyn Feed> = if aggregation.calls.iter().all(Call::is_mergeable) {
             let partials = self.run(id, rows, Arc::new(PartialAggregation(aggregation.clone())))?;
-            let groups = partials.iter().map(|partial| partial.group_count()).sum();
-            self.finish(id, groups, move || merge::merge(aggregation, partials))?
+            let bytes: usize = partials.iter().map(|partial| partial.bytes()).sum();
+            self.finish(id, bytes / Aggregation::BYTES_PER_ROW_OF_WORK, move || {
+                merge::merge(aggregation, partials)
+            })?
         } else {
             let rows = self.collect(id, rows, Aggregation::OWNER)?;
             self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows))?

@@ -19,8 +19,6 @@ pub struct Partial {
     pub runs: Vec<Run>,
     pub strategy: Strategy,
     pub reservation: Reservation,
-    /// The number of groups outside `open`.
-    closed_groups: usize,
 }
 
 /// Keys and their states.
@@ -47,8 +45,9 @@ pub enum Strategy {
 }
 
 impl Partial {
-    pub fn group_count(&self) -> usize {
-        self.open.group_count() + self.closed_groups
+    /// The memory that the groups take.
+    pub fn bytes(&self) -> usize {
+        self.open.bytes() + self.reservation.bytes()
     }
 
     /// Sets the open groups aside, if there are any.
@@ -61,7 +60,6 @@ impl Partial {
         if closed.group_count() == 0 {
             return Ok(());
         }
-        self.closed_groups += closed.group_count();
         let cluster = closed.table().and_then(|table| table.rising_key());
         let states = closed.into_states()?;
         if let Strategy::Partitioned { partitions, .. } = &mut self.strategy {
@@ -99,7 +97,6 @@ impl Sink for PartialAggregation {
             runs: Vec::new(),
             strategy: Strategy::Clustered { highest: None },
             reservation: self.0.memory().reservation(Aggregation::OWNER),
-            closed_groups: 0,
         }
     }
 
