@@ -12,7 +12,7 @@ use crate::csv::{self, CsvOptions};
 use crate::format::Format;
 use crate::json::{self, JsonOptions};
 use crate::options::{Options, texts};
-use crate::parquet::ParquetFiles;
+use crate::parquet::{ParquetFiles, ParquetOptions};
 use crate::set::{FileSet, SetOptions};
 use crate::text::Opening;
 use crate::write::FileWriter;
@@ -29,13 +29,9 @@ pub struct Files {
 
 impl Files {
     /// The table functions that [`call`](Self::call) answers.
-    pub const FUNCTIONS: &[&str] = &{
-        let (mut names, mut at) = ([""; Format::FUNCTIONS.len()], 0);
-        while at < names.len() {
-            (names[at], at) = (Format::FUNCTIONS[at].0, at + 1);
-        }
-        names
-    };
+    pub fn functions() -> impl Iterator<Item = &'static str> {
+        Format::FUNCTIONS.into_iter().map(|(name, _)| name)
+    }
 
     pub fn new(memory: Arc<MemoryBudget>) -> Files {
         // The budget takes memory back from caches in the order in which they were made.
@@ -73,8 +69,8 @@ impl Files {
         )
     }
 
-    /// Calls one of [`FUNCTIONS`](Self::FUNCTIONS), or answers `None` for any other. The same call
-    /// gives the same table for as long as its files are unchanged.
+    /// Calls one of the [`functions`](Self::functions), or answers `None` for any other. The same
+    /// call gives the same table for as long as its files are unchanged.
     ///
     /// Files are opened in parallel, on the current rayon pool.
     pub fn call(
@@ -124,10 +120,10 @@ impl Files {
         let sources = match format {
             Format::Parquet => {
                 set.has_row_numbers = options.is_on("file_row_number")?;
-                let binary_as_string = options.is_on("binary_as_string")?;
+                let parquet = ParquetOptions::parse(&mut options)?;
                 options.finish(&call.name)?;
                 access::for_each_file(files, interrupt, |file| {
-                    Ok(self.parquet.open(file, binary_as_string)? as _)
+                    Ok(self.parquet.open(file, parquet)? as _)
                 })?
             }
             Format::Csv => {

@@ -1,7 +1,7 @@
 //! Reads and writes data files.
 //!
 //! Start at [`Files`], of which a database has one. Each format is a source over a single file, and
-//! `set` joins the files of a list or a pattern into one table.
+//! `set` joins the files of a list or a pattern into one table. CSV and JSON share `text`.
 //!
 //! # Invariants
 //!

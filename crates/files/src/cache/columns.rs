@@ -12,8 +12,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_exec::{MemoryBudget, QueryContext, Reclaim, Reservation};
 use thalweg_plan::Result;
-use thalweg_vector::ops::Interner;
-use thalweg_vector::{Data, Dictionary, Ints, Mask, Strings, Vector};
+use thalweg_vector::{Data, Mask, Vector};
 
 /// A query's place in the order in which queries first scanned a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -192,7 +191,10 @@ impl CachedFile {
 
     /// Keeps `column` if there is room. Returns it in the form in which it is kept.
     fn admit(&self, place: Place, previous_use: QueryNumber, column: &Vector) -> Vector {
-        let column = compact(column);
+        let column = match column.data() {
+            Data::Dictionary(_) => column.detached(),
+            _ => column.compacted(),
+        };
         let bytes = column.byte_size();
         let state = &mut *self.cache.state.lock();
         state.evict(self.cache.shortfall(state, bytes), Some(previous_use));
@@ -221,38 +223,4 @@ impl Drop for CachedFile {
             }
         }
     }
-}
-
-/// The same values in the form that is smallest, and quickest to compute on.
-fn compact(column: &Vector) -> Vector {
-    let values: Vector = match column.data() {
-        // Joining parts copies them, which lets go of any larger buffer that they were cut from.
-        Data::Ints(ints) => Ints::concat(&[ints]).into(),
-        Data::Floats(floats) => floats.to_vec().into(),
-        Data::Strings(strings) => match dictionary_of(strings) {
-            Some(dictionary) => dictionary.into(),
-            None => strings.with_views(strings.views().to_vec()).detached().into(),
-        },
-        Data::Dictionary(Dictionary { codes, entries }) => {
-            let entries = Arc::new(entries.detached());
-            Vector::from(Dictionary { codes: Ints::concat(&[codes]), entries }).detached()
-        }
-        _ => return column.detached(),
-    };
-    values.with_validity(column.validity())
-}
-
-/// The strings as codes, unless too many of them differ.
-fn dictionary_of(strings: &Strings) -> Option<Dictionary> {
-    const STEP: usize = 4096;
-    let mut interner = Interner::default();
-    let mut codes = Vec::with_capacity(strings.len());
-    for start in (0..strings.len()).step_by(STEP) {
-        codes.extend(interner.intern_all(&strings.slice(start..strings.len().min(start + STEP))));
-        // TUNING: give up at once on text that hardly repeats, and later if a quarter is distinct.
-        if interner.len() > (codes.len() / 10 * 9).min(strings.len() / 4) {
-            return None;
-        }
-    }
-    Some(Dictionary { codes: Ints::narrowed(codes), entries: Arc::new(interner.finish()) })
 }

@@ -3,6 +3,8 @@
 //! Lines are passed over only when a header is seen to follow them. In any doubt they stay, and
 //! show as data or as an error.
 
+use std::cmp::Reverse;
+
 use thalweg_functions::parse;
 use thalweg_plan::{DataType, Result};
 use thalweg_vector::{Mask, Strings, Vector};
@@ -122,46 +124,51 @@ enum Likeness {
 
 impl Finder<'_> {
     fn rows_of_title(&self) -> Result<usize> {
-        let (head, (width, _)) = (self.head, self.head.usual_width());
-        let filled = |row: &Row| head.cells(row).filter(|cell| !cell.is_empty()).count();
+        let (rows, (width, _)) = (&self.head.rows, self.head.usual_width());
         let candidates =
-            || (0..).zip(&head.rows).take(MOST_TITLE_ROWS).filter(|(_, row)| row.width() == width);
+            (0..rows.len().min(MOST_TITLE_ROWS)).filter(|&at| rows[at].width() == width);
         // Spreadsheets pad a title with delimiters, so that only its empty cells set it apart.
-        let fullest = candidates().min_by_key(|(_, row)| std::cmp::Reverse(filled(row)));
-        for (at, row) in fullest.into_iter().chain(candidates().next()) {
-            let (title, table) = head.rows.split_at(at);
-            if self.options.header == Some(false)
-                || title.iter().any(|line| filled(line) >= filled(row) && line.width() >= width)
-            {
-                continue;
-            }
-            let is_one_cell = |line: &Row| {
-                filled(line) == 1 && head.cells(line).next().is_some_and(|cell| !cell.is_empty())
-            };
-            let is_set_apart =
-                row.follows_blank || (title.iter().all(is_one_cell) && table.len() > title.len());
-            // `name`, `Doe, Jane` and `Roe, Ann` are one column.
-            let is_prose = head.is_spaced(table) && !row.follows_blank;
-            let is_narrow_header =
-                title.last().is_some_and(|line| line.width() == width && width < 3);
-            match self.likeness(table)? {
-                Likeness::Header if self.is_all_text(row)? => return Ok(at),
-                Likeness::Unknown
-                    if is_set_apart
-                        && !is_prose
-                        && (row.follows_blank || !is_narrow_header)
-                        && self.is_mostly_table(table) =>
-                {
-                    return Ok(at);
-                }
-                _ => {}
+        let fullest = candidates.clone().min_by_key(|&at| Reverse(self.filled(&rows[at])));
+        for at in fullest.into_iter().chain(candidates.take(1)) {
+            if self.options.header != Some(false) && self.is_title(&rows[..at], &rows[at..])? {
+                return Ok(at);
             }
         }
         Ok(0)
     }
 
-    fn is_mostly_table(&self, rows: &[Row]) -> bool {
-        rows.len() > 1 && rows.iter().all(|row| row.width() == rows[0].width())
+    /// Whether `title` is one, above a `table` that starts with its header. That takes:
+    ///
+    /// 1. title rows that are narrower or emptier than the header,
+    /// 2. rows below that are mostly as wide as the header, and
+    /// 3. a header that shows as one by its types or, if all is text, by its place.
+    fn is_title(&self, title: &[Row], table: &[Row]) -> Result<bool> {
+        let (top, width) = (&table[0], table[0].width());
+        let is_lesser = |row: &Row| row.width() < width || self.filled(row) < self.filled(top);
+        let as_wide = table.iter().filter(|row| row.width() >= width).count();
+        if !title.iter().all(is_lesser) || 2 * as_wide <= table.len() {
+            return Ok(false);
+        }
+        // In two columns, a lone first cell may be a header with one name missing.
+        let is_caption = |row: &Row| {
+            let starts_filled = self.head.cells(row).next().is_some_and(|cell| !cell.is_empty());
+            starts_filled && self.filled(row) == 1 && (row.width(), width) != (2, 2)
+        };
+        // `name`, `Doe, Jane` and `Roe, Ann` are one column.
+        let has_captions = title.iter().all(is_caption)
+            && table.len() > title.len()
+            && !self.head.is_spaced(table);
+        Ok(match self.likeness(table)? {
+            Likeness::Header => self.is_all_text(top)?,
+            Likeness::Unknown => {
+                (top.follows_blank || has_captions) && as_wide == table.len() && as_wide > 1
+            }
+            Likeness::Data => false,
+        })
+    }
+
+    fn filled(&self, row: &Row) -> usize {
+        self.head.cells(row).filter(|cell| !cell.is_empty()).count()
     }
 
     fn has_header(&self, rows: &[Row]) -> Result<bool> {

@@ -211,7 +211,7 @@ impl Members {
             .collect()
     }
 
-    /// Reads an object, or `null`, and appends a span for each member. After a fault it appends none.
+    /// Reads an object, or `null`, and appends a span for each member. A fault appends none.
     #[inline]
     pub fn spread(
         &self,

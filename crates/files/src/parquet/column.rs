@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use parquet::file::metadata::ColumnChunkMetaData;
-use thalweg_exec::{CHUNK_ROWS, QueryContext, Reservation};
+use thalweg_exec::{QueryContext, Reservation};
 use thalweg_plan::{DataType, Result};
 use thalweg_vector::{Mask, Vector, ops, vectorized};
 
@@ -82,7 +82,7 @@ impl ColumnRead<'_> {
             }
             counts.read += 1;
             let share = Share { rows: from(page.start), picked: is_sparse.then_some(wanted) };
-            if header.count > CHUNK_ROWS && header.count > overlap.len() {
+            if header.count > self.rows.len() {
                 let page = self.long_page(&mut pages, &header)?;
                 let values = share.pick(page.validity.as_ref()).of(&page.values);
                 assembly.add(share, page.validity.as_ref(), values);

@@ -10,6 +10,7 @@ use thalweg_plan::{Bounds, Result, TableSchema};
 use super::footer::Footer;
 use super::page_index::{self, PageBounds};
 use super::scan::ParquetScan;
+use super::schema::ParquetOptions;
 use crate::access::{OpenFile, PinnedFile};
 use crate::cache::{CachedFile, ColumnCache};
 
@@ -19,8 +20,7 @@ use crate::cache::{CachedFile, ColumnCache};
 pub(crate) struct ParquetFiles {
     memory: Arc<MemoryBudget>,
     columns: Arc<ColumnCache>,
-    /// By the file, and whether its blobs are read as text.
-    open: Mutex<HashMap<(PinnedFile, bool), Weak<ParquetFile>>>,
+    open: Mutex<HashMap<(PinnedFile, ParquetOptions), Weak<ParquetFile>>>,
 }
 
 impl ParquetFiles {
@@ -28,13 +28,13 @@ impl ParquetFiles {
         ParquetFiles { memory, columns, open: Mutex::default() }
     }
 
-    pub fn open(&self, file: &PinnedFile, binary_as_string: bool) -> Result<Arc<ParquetFile>> {
-        let key = (file.clone(), binary_as_string);
+    pub fn open(&self, file: &PinnedFile, options: ParquetOptions) -> Result<Arc<ParquetFile>> {
+        let key = (file.clone(), options);
         if let Some(known) = self.open.lock().get(&key).and_then(Weak::upgrade) {
             return Ok(known);
         }
         let reservation = || self.memory.reservation("a Parquet footer");
-        let footer = Footer::read(&file.open()?, binary_as_string, reservation())?;
+        let footer = Footer::read(&file.open()?, options, reservation())?;
         let opened = Arc::new(ParquetFile {
             schema: TableSchema {
                 name: file.path().display().to_string(),

@@ -9,7 +9,7 @@ use parquet::file::metadata::*;
 use thalweg_exec::{CHUNK_ROWS, Reservation};
 use thalweg_plan::{Result, bail};
 
-use super::schema::{self, StoredColumn};
+use super::schema::{self, ParquetOptions, StoredColumn};
 use super::thrift::Thrift;
 use super::{corrupt, guarded};
 use crate::access::OpenFile;
@@ -44,21 +44,20 @@ pub(super) struct RowRange {
 impl Footer {
     pub fn read(
         file: &OpenFile,
-        binary_as_string: bool,
+        options: ParquetOptions,
         mut memory: Reservation,
     ) -> Result<Footer> {
         let (offset, len) = locate(file)?;
         memory.grow(len * PARSED_GROWTH)?;
         let bytes = file.read_vec(offset, len)?;
         check_depth(&bytes)?;
-        let options = ParquetMetaDataOptions::new()
+        let parts = ParquetMetaDataOptions::new()
             .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
             .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-        let metadata = guarded(|| {
-            ParquetMetaDataReader::decode_metadata_with_options(&bytes, Some(&options))
-        })?;
+        let metadata =
+            guarded(|| ParquetMetaDataReader::decode_metadata_with_options(&bytes, Some(&parts)))?;
         let (columns, arrow_schema) =
-            schema::columns(metadata.file_metadata().schema_descr(), binary_as_string)?;
+            schema::columns(metadata.file_metadata().schema_descr(), options)?;
         let (mut chunks, mut rows) = (Vec::new(), 0);
         for (number, group) in metadata.row_groups().iter().enumerate() {
             check_group(group, &columns)?;
@@ -118,10 +117,15 @@ impl Footer {
     }
 }
 
-/// TUNING: a page that lies across a cut is decompressed twice, so only large row groups are cut.
+/// TUNING: a page that lies across a cut is decompressed twice, so only large row groups are cut:
+/// those with many rows, or with a column of many bytes.
 fn chunk_rows(group: &RowGroupMetaData) -> usize {
+    const COLUMN_BYTES: f64 = (8 << 20) as f64;
     let rows = group.num_rows() as usize;
-    if rows < 5 * CHUNK_ROWS / 2 { rows.max(1) } else { CHUNK_ROWS }
+    let widest = group.columns().iter().map(|leaf| leaf.uncompressed_size()).max().unwrap_or(0);
+    let fitting = (rows as f64 * COLUMN_BYTES / widest.max(1) as f64) as usize;
+    let step = fitting.clamp(1, CHUNK_ROWS);
+    if rows < 5 * step / 2 { rows.max(1) } else { step }
 }
 
 /// The footer's offset and length.
@@ -179,6 +183,9 @@ fn check_depth(footer: &[u8]) -> Result<()> {
 }
 
 fn check_group(group: &RowGroupMetaData, columns: &[StoredColumn]) -> Result<()> {
+    if group.columns().iter().any(|leaf| leaf.file_path().is_some_and(|path| !path.is_empty())) {
+        bail!(NotImplemented, "the file only lists data that is in other files: read those");
+    }
     let rows = group.num_rows();
     let agrees = |column: &StoredColumn| {
         let leaves = group.columns().get(column.leaves.clone()).unwrap_or_default();

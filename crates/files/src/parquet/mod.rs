@@ -18,6 +18,7 @@ mod statistics;
 mod thrift;
 
 pub(crate) use file::*;
+pub(crate) use schema::ParquetOptions;
 
 use std::cell::Cell;
 use std::fmt::Display;

@@ -11,6 +11,23 @@ use thalweg_vector::arrow::data_type;
 
 use super::page::plain::{Fixed, Layout};
 use super::{corrupt, guarded};
+use crate::options::Options;
+
+/// Which types to give the columns that have no exact match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ParquetOptions {
+    binary_as_string: bool,
+    keep_nanoseconds: bool,
+}
+
+impl ParquetOptions {
+    pub fn parse(options: &mut Options) -> Result<ParquetOptions> {
+        Ok(ParquetOptions {
+            binary_as_string: options.is_on("binary_as_string")?,
+            keep_nanoseconds: options.is_on("keep_nanoseconds")?,
+        })
+    }
+}
 
 /// A column at the top of the schema.
 #[derive(Debug)]
@@ -29,14 +46,14 @@ pub(super) struct StoredColumn {
 /// The columns, and the schema that the Arrow reader is to give them.
 pub(super) fn columns(
     schema: &SchemaDescriptor,
-    binary_as_string: bool,
+    options: ParquetOptions,
 ) -> Result<(Vec<StoredColumn>, Schema)> {
     // A schema that an Arrow writer embedded is left aside, as it is by other engines.
     let natural = guarded(|| parquet::arrow::parquet_to_arrow_schema(schema, None))?;
     if natural.fields().len() != schema.root_schema().get_fields().len() {
         return Err(corrupt("a column has no fields"));
     }
-    let mut walk = Walk { schema, binary_as_string, next_leaf: 0 };
+    let mut walk = Walk { schema, options, next_leaf: 0 };
     let (mut columns, mut targets) = (Vec::new(), Vec::new());
     for field in natural.fields() {
         let first = walk.next_leaf;
@@ -60,7 +77,7 @@ pub(super) fn columns(
 /// Visits Arrow's fields and Parquet's leaves in step, for the annotations that Arrow leaves out.
 struct Walk<'a> {
     schema: &'a SchemaDescriptor,
-    binary_as_string: bool,
+    options: ParquetOptions,
     next_leaf: usize,
 }
 
@@ -101,12 +118,20 @@ impl Walk<'_> {
             (Arrow::Utf8, _) | (Arrow::Binary, ConvertedType::ENUM) => {
                 (DataType::Varchar, Arrow::Utf8View)
             }
-            (Arrow::Binary, _) if self.binary_as_string => (DataType::Varchar, Arrow::Utf8View),
+            (Arrow::Binary, _) if self.options.binary_as_string => {
+                (DataType::Varchar, Arrow::Utf8View)
+            }
             (Arrow::FixedSizeBinary(16), _) if logical == Some(&LogicalType::Uuid) => {
                 (DataType::Uuid, natural.clone())
             }
             (Arrow::Timestamp(..), _) if leaf.physical_type() == Physical::INT96 => {
                 (DataType::Timestamp, Arrow::Timestamp(TimeUnit::Microsecond, None))
+            }
+            (Arrow::Timestamp(TimeUnit::Nanosecond, _), _) if self.options.keep_nanoseconds => {
+                (DataType::TimestampNs, natural.clone())
+            }
+            (Arrow::Time64(TimeUnit::Nanosecond), _) if self.options.keep_nanoseconds => {
+                (DataType::BigInt, natural.clone())
             }
             // Widening these would only have to be undone.
             (&Arrow::Decimal128(precision, scale), _)
@@ -137,6 +162,9 @@ fn layout(leaf: &ColumnDescriptor, natural: &Arrow, ty: &DataType) -> Option<Lay
         (Physical::INT32, _) => Fixed::I32,
         (Physical::INT64, Arrow::UInt64) => Fixed::U64,
         (Physical::INT64, Arrow::Timestamp(TimeUnit::Millisecond, _)) => Fixed::Millis,
+        (Physical::INT64, _) if matches!(ty, DataType::TimestampNs | DataType::BigInt) => {
+            Fixed::I64
+        }
         (Physical::INT64, Arrow::Timestamp(TimeUnit::Nanosecond, Some(_))) => Fixed::Nanos,
         (Physical::INT64, Arrow::Time64(TimeUnit::Nanosecond)) => Fixed::Nanos,
         (Physical::INT64, _) => Fixed::I64,

@@ -145,7 +145,8 @@ impl Inference {
 
     /// Whether readings are left that give different values, and none is that of a clean file.
     pub fn is_ambiguous(&self) -> bool {
-        matches!(self.rivals()[..], [best, _, ..] if best.spelling != Spelling::Number(Notation::Plain))
+        let rivals = self.rivals();
+        rivals.len() > 1 && rivals[0].spelling != Spelling::Number(Notation::Plain)
     }
 
     /// The best reading, for the `declared` type if there is one.

@@ -91,6 +91,11 @@ fn a_first_row_is_a_header_unless_it_looks_like_data() {
     check("x,y\n", &[], "x VARCHAR|y VARCHAR");
     check("", &[], "column0 VARCHAR");
     check("name\nDoe, Jane\nRoe, Ann\n", &[], "name VARCHAR\nDoe, Jane\nRoe, Ann");
+    check(
+        "note\nred,green\nfine\n1,2\nok\nsoon\n",
+        &[],
+        "note VARCHAR\nred,green\nfine\n1,2\nok\nsoon",
+    );
     check("price\n1,5\n\n2,25\n", &[], "price DOUBLE\n1.5\nNULL\n2.25");
     check(
         "Staff\nfirst,last\nJane,Doe\nAnn,Roe\n",

@@ -47,7 +47,7 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
         None => {
             let own = FUNCTIONS.iter().map(|it| it.0).chain(system::LISTINGS.iter().map(|it| it.0));
             let error = error!(Catalog, "table function \"{name}\" does not exist");
-            Err(error.suggest(name, own.chain(Files::FUNCTIONS.iter().copied())))
+            Err(error.suggest(name, own.chain(Files::functions())))
         }
     }
 }

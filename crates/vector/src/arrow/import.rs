@@ -75,7 +75,11 @@ fn ints(array: &dyn Array, ty: &DataType) -> Result<Ints> {
             return ints(&cast(array, &Arrow::Decimal128(*precision, *scale))?, ty);
         }
         Arrow::Date64 => return ints(&cast(array, &Arrow::Date32)?, ty),
-        Arrow::Timestamp(..) if *ty == DataType::TimestampNs => Ints::measured(raw::<i64>(array)),
+        Arrow::Timestamp(..) | Arrow::Time64(_)
+            if matches!(ty, DataType::TimestampNs | DataType::BigInt) =>
+        {
+            Ints::measured(raw::<i64>(array))
+        }
         Arrow::Timestamp(unit, _) | Arrow::Time32(unit) | Arrow::Time64(unit) => {
             Ints::measured(micros(array, *unit)?)
         }
@@ -95,17 +99,21 @@ fn micros(array: &dyn Array, unit: TimeUnit) -> Result<ScalarBuffer<i64>> {
         Arrow::Time32(_) => simd::map(&raw::<i32>(array), i64::from).into(),
         _ => raw::<i64>(array),
     };
-    let factor = match unit {
-        TimeUnit::Second => 1_000_000,
-        TimeUnit::Millisecond => 1000,
-        TimeUnit::Microsecond => return Ok(ticks),
-        TimeUnit::Nanosecond => return Ok(simd::map(&ticks, |nanos| nanos / 1000).into()),
+    let convert = |tick: i64| match unit {
+        TimeUnit::Second => tick.checked_mul(1_000_000),
+        TimeUnit::Millisecond => tick.checked_mul(1000),
+        TimeUnit::Microsecond => Some(tick),
+        TimeUnit::Nanosecond => (tick % 1000 == 0).then_some(tick / 1000),
     };
-    let scale = |(row, &tick): (usize, &i64)| {
-        let micros = tick.checked_mul(factor).or_else(|| array.is_null(row).then_some(0));
-        micros.ok_or_else(|| error!(OutOfRange, "the time {tick} ({unit:?}s) is out of range"))
+    let exactly = |(row, &tick): (usize, &i64)| {
+        let micros = convert(tick).or_else(|| array.is_null(row).then_some(0));
+        micros.ok_or_else(|| error!(Conversion, "{tick} {unit:?}s cannot be held as microseconds"))
     };
-    ticks.iter().enumerate().map(scale).collect()
+    if unit == TimeUnit::Microsecond {
+        Ok(ticks)
+    } else {
+        ticks.iter().enumerate().map(exactly).collect()
+    }
 }
 
 fn strings(array: &dyn Array) -> Result<Strings> {
@@ -122,7 +130,12 @@ fn intervals(array: &dyn Array) -> Result<ScalarBuffer<i128>> {
         let bits = |micros| Interval { micros, ..Interval::default() }.to_bits();
         return Ok(simd::map(&micros(array, *unit)?, bits).into());
     }
-    let parts = raw(&cast(array, &Arrow::Interval(IntervalUnit::MonthDayNano))?);
+    let parts =
+        raw::<IntervalMonthDayNano>(&cast(array, &Arrow::Interval(IntervalUnit::MonthDayNano))?);
+    let has_fraction = |row: usize| array.is_valid(row) && parts[row].nanoseconds % 1000 != 0;
+    if (0..array.len()).any(has_fraction) {
+        bail!(Conversion, "an interval has nanoseconds, which INTERVAL cannot hold");
+    }
     let bits = |IntervalMonthDayNano { months, days, nanoseconds }| {
         Interval { months, days, micros: nanoseconds / 1000 }.to_bits()
     };

@@ -28,7 +28,11 @@ impl Pick {
 
     pub fn of(&self, values: &Vector) -> Vector {
         match self {
-            Pick::Range(range) => values.slice(range.clone()),
+            Pick::Range(range) if range.len() == values.len() => values.clone(),
+            // A slice would keep all the values alive, and the cache would not count them.
+            Pick::Range(range) => {
+                values.take(&Vec::from_iter(range.start as u32..range.end as u32))
+            }
             Pick::Positions(positions) => values.take(positions),
         }
     }

@@ -69,7 +69,7 @@ impl Fixed {
             Fixed::F32 => return Ok(each(bytes, |raw| f64::from(f32::from_le_bytes(raw))).into()),
             Fixed::F64 => return Ok(each(bytes, f64::from_le_bytes).into()),
             Fixed::Millis => timestamps(each(bytes, |raw| rescaled(raw, |millis| millis * 1000)))?,
-            Fixed::Nanos => timestamps(each(bytes, |raw| rescaled(raw, |nanos| nanos / 1000)))?,
+            Fixed::Nanos => whole_micros(bytes)?,
             Fixed::Int96 => timestamps(each(bytes, int96_micros))?,
             Fixed::BigEndian(width) => big_endian(bytes, width),
             Fixed::Uuid => Ints::measured(each(bytes, |raw| i128::from_be_bytes(raw) ^ i128::MIN)),
@@ -136,7 +136,9 @@ fn narrowed<const N: usize, P: Int>(bytes: &[u8], read: impl Fn([u8; N]) -> P + 
         (min.min(read(raw)), max.max(read(raw)))
     });
     let range = IntRange::new(min.into(), max.into());
-    with_width!(range.width(), T => Ints::with_range(each(bytes, move |raw| T::wrap(read(raw))), range))
+    with_width!(range.width(), T => {
+        Ints::with_range(each(bytes, move |raw| T::wrap(read(raw))), range)
+    })
 }
 
 fn big_endian(bytes: &[u8], width: usize) -> Ints {
@@ -153,6 +155,19 @@ fn big_endian(bytes: &[u8], width: usize) -> Ints {
 fn rescaled(raw: [u8; 8], to_micros: impl Fn(i128) -> i128) -> i128 {
     let ticks = i128::from(i64::from_le_bytes(raw));
     if ticks.abs() == INFINITE_TIMESTAMP.into() { ticks } else { to_micros(ticks) }
+}
+
+/// Dropping digits would make values equal that are not.
+fn whole_micros(nanos: &[u8]) -> Result<Ints> {
+    let has_fraction = |raw| {
+        let nanos = i64::from_le_bytes(raw);
+        nanos % 1000 != 0 && nanos.unsigned_abs() != INFINITE_TIMESTAMP as u64
+    };
+    if simd::test(nanos.as_chunks().0, has_fraction).any() {
+        return Err(error!(Conversion, "a value has nanoseconds, which its type here cannot hold")
+            .with_hint("pass keep_nanoseconds = true to read_parquet"));
+    }
+    timestamps(each(nanos, |raw| rescaled(raw, |nanos| nanos / 1000)))
 }
 
 fn int96_micros(raw: [u8; 12]) -> i128 {

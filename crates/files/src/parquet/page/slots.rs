@@ -33,7 +33,10 @@ fn gather<T: Pod>(entries: &[T], codes: &Ints) -> Vec<T> {
 /// A slot for each bit of `present`, with `values` in those that are set. The others repeat the
 /// first value, and so are well-formed. There must be one.
 pub fn spread(values: &Vector, present: &Mask) -> Vector {
-    let of_ints = |ints: &Ints| with_ints!(ints, values => Ints::with_range(spread_slice(values, present), ints.range()));
+    let of_ints = |ints: &Ints| {
+        let range = ints.range();
+        with_ints!(ints, values => Ints::with_range(spread_slice(values, present), range))
+    };
     let data = match values.data() {
         _ if values.len() == present.len() => return values.clone(),
         Data::Ints(ints) => Data::Ints(of_ints(ints)),

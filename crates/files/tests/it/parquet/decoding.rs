@@ -1,7 +1,9 @@
 //! Our decoders against the Arrow reader of the `parquet` crate.
 
 use std::fs::File;
+use std::sync::Arc;
 
+use arrow::array::{RecordBatch, StringArray, TimestampNanosecondArray};
 use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Encoding;
@@ -104,4 +106,32 @@ fn integers_come_out_as_narrow_as_their_values() {
     harness.write_numbers("t.parquet", -100..900);
     let ints = harness.read("t.parquet").unwrap().pieces[0].values.ints().into_owned();
     assert_eq!((ints.width().bytes(), ints.range().min, ints.range().max), (2, -100, 899));
+}
+
+#[test]
+fn nanoseconds_are_never_dropped() {
+    let harness = Harness::new();
+    let instants = TimestampNanosecondArray::from(vec![-1, 1000]).with_timezone_utc();
+    harness.write_column("t.parquet", Arc::new(instants));
+    assert_fails(harness.read("t.parquet"), &["t.parquet", "keep_nanoseconds"]);
+    let kept = harness.call("read_parquet", "t.parquet", &[("keep_nanoseconds", number(1))]);
+    assert_eq!(
+        harness.show(&kept.unwrap()).unwrap(),
+        "a TIMESTAMP_NS\n1969-12-31 23:59:59.999999999\n1970-01-01 00:00:00.000001"
+    );
+}
+
+#[test]
+fn a_row_group_of_long_values_is_cut_by_its_bytes() {
+    let harness = Harness::new();
+    let values = (0..3000).map(|row| format!("{row:10000}"));
+    let batch =
+        RecordBatch::try_from_iter([("a", Arc::new(StringArray::from_iter_values(values)) as _)]);
+    harness.write_parquet(
+        "t.parquet",
+        &batch.unwrap(),
+        WriterProperties::builder().set_write_batch_size(100).build(),
+    );
+    assert_eq!(harness.read("t.parquet").unwrap().pieces.len(), 4);
+    check(&harness, &mut Rng::with_seed(0), 2, "long values");
 }

@@ -59,7 +59,7 @@ pub fn column(rng: &mut Rng, kind: usize, rows: usize) -> ArrayRef {
         10 => decimals(rng.u8(19..=38)),
         11 => Arc::new(array!(Date32Array, |n| n as i32)),
         12 => Arc::new(array!(TimestampMillisecondArray, |n| n >> 12)),
-        13 => Arc::new(array!(TimestampNanosecondArray, |n| n >> 1).with_timezone_utc()),
+        13 => Arc::new(array!(TimestampNanosecondArray, |n| n / 1000 * 1000).with_timezone_utc()),
         14 => Arc::new(array!(StringArray, |n| n.to_string())),
         15 => Arc::new(array!(StringArray, |n| "né".repeat(n as usize % 50))),
         16 => Arc::new(array!(BinaryArray, |n| n.to_le_bytes().repeat(n as usize % 3))),
