@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use thalweg_plan::physical::{NodeId, Plan};
 
-use crate::finish::{column_lifetimes, runtime_filters};
+use crate::finish::{column_lifetimes, hints, runtime_filters};
 use crate::passes::{PASSES, normalize};
 use crate::prelude::*;
 use crate::{Context, CustomPass, Dependencies, Dependency, Optimized, Trace, search};
@@ -33,6 +33,7 @@ fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
     let mut runner = Runner::new(&mut query, context);
     let root = runner.rewrite(&query)?;
     let mut chosen = runner.timed("search", |memo, wanted| search::run(memo, root, wanted));
+    hints::check(&runner.memo, &chosen.nodes, &chosen.groups)?;
     if runner.memo.allows("join_filter_pushdown") {
         runner.timed("join_filter_pushdown", |memo, _| {
             runtime_filters::run(memo, &mut chosen.nodes, &chosen.groups)

@@ -48,6 +48,9 @@ const AFTER_PASSES: &[Description] = &[
     optional("top_n_window_elimination", "Rules that drop rows before a window numbers them."),
     optional("window_self_join", "A rule that offers grouping and a join in place of a window."),
     optional("build_side_probe_side", "Chooses the side of each join that is built."),
+    optional("index_scan", "Reads through an index for few rows, or for rows in order."),
+    optional("lookup_join", "Finds a join's few keys in an index."),
+    optional("merge_join", "Merges the sides of a join that indexes give in order."),
     optional("top_n", "Fuses a sort and a limit."),
     optional("reorder_filter", "Puts cheap predicates first."),
     optional(

@@ -30,7 +30,7 @@ pub fn run(memo: &Memo, nodes: &mut [Node], groups: &[RelId]) {
     }
 }
 
-fn keeps_unmatched_probe_rows(mode: JoinMode) -> bool {
+pub fn keeps_unmatched_probe_rows(mode: JoinMode) -> bool {
     use JoinMode::*;
     matches!(mode, ProbeOuter | FullOuter | ProbeAnti | Single | Mark(..))
 }

@@ -33,6 +33,7 @@ use crate::rules::RULES;
 pub struct Memo<'a> {
     pub scalars: Scalars,
     pub tables: Vec<Arc<dyn Table>>,
+    pub hints: Hints,
     pub context: Context<'a>,
     pub statistics: Statistics,
     expressions: IndexSet<Rc<Rel>, FixedState>,
@@ -65,6 +66,7 @@ impl<'a> Memo<'a> {
         Memo {
             scalars: std::mem::take(&mut ir.scalars),
             tables: std::mem::take(&mut ir.tables),
+            hints: std::mem::take(&mut ir.hints),
             context,
             statistics: Statistics::default(),
             expressions: IndexSet::with_capacity_and_hasher(capacity, FixedState::default()),

@@ -42,6 +42,21 @@ pub fn scan(rows: f64) -> f64 {
     rows * SCAN
 }
 
+/// Reading rows that lie together in an index, and `fetched` values of each from its table.
+pub fn index_scan(rows: f64, fetched: usize) -> f64 {
+    3000.0 + rows * (SCAN + 50.0 * fetched as f64)
+}
+
+/// Finding `keys` in an index of `rows`.
+pub fn seek(keys: f64, rows: f64) -> f64 {
+    keys * 20.0 * rows.max(2.0).log2()
+}
+
+/// Pairing the rows of two sorted inputs, which have so many in all.
+pub fn merge(rows: f64) -> f64 {
+    rows * 4.0
+}
+
 /// Fetching or storing the values of rows.
 pub fn copy(rows: f64, width: f64) -> f64 {
     rows * width

@@ -5,7 +5,9 @@
 //! have the required order, a sort enforces it.
 
 pub mod cost;
+mod indexes;
 mod join;
+mod join_method;
 mod join_order;
 mod operators;
 mod ordering;
@@ -17,7 +19,7 @@ use indexmap::IndexMap;
 pub use join_order::{Flattened, is_reorderable};
 use ordering::Required;
 use smallvec::SmallVec;
-use thalweg_plan::physical::{Node, NodeId, Operator};
+use thalweg_plan::physical::{Node, NodeId, Operator, Scan};
 
 use crate::prelude::*;
 use crate::rules::RULES;
@@ -53,6 +55,8 @@ pub struct Search<'a, 'm> {
     memo: &'a mut Memo<'m>,
     candidates: Vec<Candidate>,
     winners: IndexMap<(RelId, Required), Winner, FixedState>,
+    /// The constrained scans of indexes that were considered.
+    index_scans: Vec<CandidateId>,
     /// The columns that joins must carry, as opposed to those that only predicates read.
     payload: ColumnSet,
     /// Set within an alternative. Exploring what exploration made would take exponential time.
@@ -70,12 +74,15 @@ pub struct Chosen {
 
 pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> Chosen {
     memo.allow_samples_for(root);
+    // An alternative could take a hinted join apart.
+    let is_exploring = !memo.hints.joins.is_empty();
     let mut search = Search {
         memo,
         candidates: Vec::new(),
         winners: IndexMap::default(),
         payload: wanted.clone(),
-        is_exploring: false,
+        index_scans: Vec::new(),
+        is_exploring,
     };
     search.add_payload(root);
     let best = search.best(root);
@@ -203,12 +210,22 @@ impl Search<'_, '_> {
             let _ = writeln!(text, "G{}{order}: {rows:.0} rows", group.0);
             let added =
                 winner.alternatives.iter().map(|&(rule, member)| (RULES[rule].name, member));
+            let indexed = self.index_scans.iter().filter(|&&scan| {
+                self[scan].group == *group && scan != winner.original && required.is_any()
+            });
+            let added = added.chain(indexed.map(|&scan| ("", scan)));
             for (origin, candidate) in [("", winner.original)].into_iter().chain(added) {
                 let Candidate { group, inputs, cost, .. } = &self[candidate];
                 let mark = if candidate == winner.best { '*' } else { ' ' };
                 let operator = match &self[candidate].operator {
                     Operator::Sort { ordering, .. } => {
                         format!("sort {}", self.memo.ordering_text(ordering))
+                    }
+                    Operator::Scan(Scan { source: ScanSource::Table(index), .. })
+                        if !self[candidate].order.is_empty() =>
+                    {
+                        let name = &self.memo.table(*index).schema().name;
+                        format!("index scan {name}: {}", self.memo.describe(*group))
                     }
                     _ => self.memo.describe(*group),
                 };

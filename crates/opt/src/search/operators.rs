@@ -98,9 +98,9 @@ impl Search<'_, '_> {
         let own = floor + cost::copy(self.memo.rows(group), 1.0 + self.width(group));
         let operator =
             Operator::Scan(Scan { source, columns, predicates, runtime_filters: Vec::new() });
-        let scan = self.add(group, operator, &[], own);
-        self[scan].floor = floor;
-        scan
+        let plain = self.add(group, operator, &[], own);
+        self[plain].floor = floor;
+        self.cheapest_scan(plain, scan)
     }
 
     fn filter_input(

@@ -68,6 +68,12 @@ impl Search<'_, '_> {
         }
         if !required.is_met_by(&self[best].order) {
             best = self.sort(unordered, required.ordering(), None);
+            if self.memo.allows("index_scan")
+                && let Some(scan) = self.scan_in_order(unordered, &required.ordering())
+                && self[scan].cost < self[best].cost
+            {
+                best = scan;
+            }
         }
         Winner { best, alternatives: Vec::new(), original: best }
     }

@@ -2,6 +2,7 @@
 
 mod column;
 mod display;
+mod hints;
 mod relation;
 mod rewrite;
 mod scalar;
@@ -12,6 +13,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 pub use column::*;
+pub use hints::*;
 pub use relation::*;
 pub use scalar::*;
 pub use scalars::*;
@@ -50,6 +52,7 @@ id! {
 pub struct Ir {
     pub scalars: Scalars,
     pub tables: Vec<Arc<dyn Table>>,
+    pub hints: Hints,
     relations: Vec<(Rel, RelColumns)>,
     cte_count: u32,
 }

@@ -134,6 +134,7 @@ impl Display for Source {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Source::Named(name) => name.fmt(f),
+            Source::Indexed(name, index) => write!(f, "{name}@{index}"),
             Source::Function { name, arguments, .. } => {
                 write!(f, "{name}({})", arguments.iter().format(", "))
             }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use thalweg_plan::physical::JoinMethod;
 use thalweg_plan::{SetOp, Span};
 
 use super::{Argument, Direction, Expr, ExprKind, Ident, OrderTerm, Path, Window};
@@ -67,6 +68,8 @@ pub enum Limit {
 
 #[derive(Clone, Debug, Default)]
 pub struct Select {
+    /// The tables of `/*+ LEADING(...) */`.
+    pub leading: Vec<Ident>,
     pub distinct: Distinct,
     pub items: Vec<SelectItem>,
     pub from: Vec<TableRef>,
@@ -128,6 +131,8 @@ pub struct Alias {
 pub enum Source {
     /// A table, a view, a CTE or a file.
     Named(Path),
+    /// `table@index`.
+    Indexed(Path, Ident),
     Function {
         name: Path,
         arguments: Vec<Argument>,
@@ -143,6 +148,7 @@ pub enum Source {
 pub struct Join {
     pub kind: JoinKind,
     pub is_asof: bool,
+    pub method: Option<(JoinMethod, Span)>,
     pub right: TableRef,
     pub condition: JoinCondition,
 }

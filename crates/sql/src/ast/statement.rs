@@ -138,7 +138,13 @@ pub enum Object {
     Macro(Stored<Vec<MacroDefinition>>),
     Type(TypeName),
     EnumOf(Query),
-    Index { table: Path, columns: Vec<Ident>, unique: bool },
+    Index { table: Path, columns: IndexColumns, unique: bool },
+}
+
+#[derive(Debug)]
+pub struct IndexColumns {
+    pub sorted: Vec<Ident>,
+    pub stored: Vec<Ident>,
 }
 
 /// Syntax with the text that the catalog keeps of it.
@@ -159,9 +165,19 @@ pub struct ColumnDefinition {
 /// A constraint on a column is kept as the table constraint that means the same.
 #[derive(Debug)]
 pub enum Constraint {
-    Key { columns: Vec<Ident>, primary: bool },
+    Key {
+        columns: Vec<Ident>,
+        primary: bool,
+    },
     Check(Stored<Expr>),
-    ForeignKey { columns: Vec<Ident>, table: Path, referenced: Vec<Ident>, cascades: bool },
+    /// No constraint, but it is written among them.
+    Index(Option<Ident>, IndexColumns),
+    ForeignKey {
+        columns: Vec<Ident>,
+        table: Path,
+        referenced: Vec<Ident>,
+        cascades: bool,
+    },
 }
 
 #[derive(Debug)]

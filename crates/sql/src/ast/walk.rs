@@ -135,8 +135,9 @@ impl Limit {
 }
 
 fn visit_select(select: &mut Select, visit: Visit) {
-    let Select { distinct, items, from, filter, group_by, having, windows, qualify, sample } =
-        select;
+    let Select {
+        distinct, items, from, filter, group_by, having, windows, qualify, sample, ..
+    } = select;
     if let Distinct::On(keys) = distinct {
         keys.iter_mut().for_each(&mut *visit);
     }
@@ -171,7 +172,7 @@ fn visit_groups(terms: &mut [GroupTerm], visit: Visit) {
 fn visit_table(table: &mut TableRef, visit: Visit) {
     table.sample.iter_mut().for_each(|sample| visit(sample.size.size_mut()));
     with_stack(|| match &mut table.source {
-        Source::Named(_) => {}
+        Source::Named(_) | Source::Indexed(..) => {}
         Source::Function { arguments, .. } => {
             arguments.iter_mut().for_each(|argument| visit(&mut argument.value))
         }

@@ -11,6 +11,7 @@ mod scope;
 mod statement;
 mod types;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use thalweg_plan::{
@@ -19,7 +20,7 @@ use thalweg_plan::{
 };
 
 use self::level::{Clause, Level};
-use self::query::{Cte, Opened};
+use self::query::{Cte, Mark, Opened};
 pub use self::statement::FollowUp;
 use crate::ast::Expr;
 use crate::limits::{MAX_COLUMNS, MAX_DEPTH, MAX_EXPANSION, MAX_VIEW_USES, too_deep};
@@ -38,6 +39,8 @@ pub struct Binder<'a> {
     now: Option<i64>,
     view_uses: usize,
     opened: Opened,
+    /// What each table of a FROM has introduced, for LEADING to refer to.
+    bound_tables: Vec<Range<Mark>>,
     depth: usize,
     /// How many more expressions and queries may be bound.
     budget: usize,
@@ -74,6 +77,7 @@ impl<'a> Binder<'a> {
             views: Vec::new(),
             stored_scans: Vec::new(),
             now: None,
+            bound_tables: Vec::new(),
             view_uses: 0,
             opened: Opened::default(),
             depth: 0,

@@ -80,16 +80,34 @@ impl Parser<'_> {
         let table = self.path()?;
         self.eat_all(&["USING", "ART"]);
         self.refuse("USING", "an index method")?;
-        let columns = self.parenthesized_list(|parser| {
-            // An index can be read in either direction.
+        let columns = self.index_columns()?;
+        self.refuse("WHERE", "a partial index")?;
+        Ok(Object::Index { table, columns, unique })
+    }
+
+    fn index_columns(&mut self) -> Result<IndexColumns> {
+        let sorted = self.parenthesized_list(|parser| {
+            // The direction changes no result, and every index is kept ascending.
             let OrderTerm { expr, .. } = parser.order_term()?;
             expr.as_ident()
                 .cloned()
                 .ok_or_else(|| unsupported("an index on an expression", expr.span))
         })?;
-        self.refuse("STORING", "STORING")?;
-        self.refuse("WHERE", "a partial index")?;
-        Ok(Object::Index { table, columns, unique })
+        let stores = self.eat("STORING") || self.eat("INCLUDE");
+        let stored = if stores { self.parenthesized_list(Self::ident)? } else { Vec::new() };
+        Ok(IndexColumns { sorted, stored })
+    }
+
+    /// `INDEX [name] (columns)`, as against a column named "index" of a type with a length.
+    fn inline_index(&mut self) -> Result<Option<Constraint>> {
+        let is_named = self.peek_at(2) == "("
+            && self.token_at(self.next + 3).kind != Kind::Number
+            && !matches!(self.peek_at(1), "STRUCT" | "MAP" | "ROW" | "TUPLE" | "ENUM");
+        if !((is_named || self.peek_at(1) == "(") && self.eat("INDEX")) {
+            return Ok(None);
+        }
+        let name = (self.peek() != "(").then(|| self.ident()).transpose()?;
+        Ok(Some(Constraint::Index(name, self.index_columns()?)))
     }
 
     fn table_definition(&mut self) -> Result<Object> {
@@ -103,7 +121,8 @@ impl Parser<'_> {
         }
         let (mut columns, mut constraints) = (Vec::new(), Vec::new());
         self.parenthesized_list(|parser| {
-            match parser.constraint(None)? {
+            let index = parser.inline_index()?;
+            match if index.is_some() { index } else { parser.constraint(None)? } {
                 Some(constraint) => constraints.push(constraint),
                 None => columns.push(parser.column_definition(&mut constraints)?),
             }
@@ -113,9 +132,6 @@ impl Parser<'_> {
     }
 
     fn column_definition(&mut self, constraints: &mut Vec<Constraint>) -> Result<ColumnDefinition> {
-        if self.peek_at(1) == "(" {
-            self.refuse("INDEX", "an index inside CREATE TABLE")?;
-        }
         let name = self.ident()?;
         self.refuse_generation()?;
         let ty = self.type_name()?;

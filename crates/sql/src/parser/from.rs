@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use thalweg_plan::physical::JoinMethod;
 use thalweg_plan::{Result, error};
 
 use super::{Parser, unsupported};
@@ -61,8 +62,17 @@ impl Parser<'_> {
         if matches!(kind, JoinKind::Left | JoinKind::Right | JoinKind::Full) {
             self.eat("OUTER");
         }
-        if matches!(self.peek(), "HASH" | "MERGE" | "LOOKUP") {
-            return Err(unsupported("a join hint", self.span()));
+        let methods = [
+            ("HASH", JoinMethod::Hash),
+            ("MERGE", JoinMethod::Merge),
+            ("LOOKUP", JoinMethod::Lookup),
+        ];
+        let method =
+            self.eat_one(&methods).map(|method| (method, self.since(self.tokens[first].span)));
+        if let Some((_, span)) =
+            method.filter(|_| is_asof || matches!(kind, JoinKind::Cross | JoinKind::Positional))
+        {
+            return Err(unsupported("a hint on this kind of join", span));
         }
         self.expect("JOIN")?;
         let mut right = self.table()?;
@@ -82,7 +92,7 @@ impl Parser<'_> {
                 self.join_condition()?
             }
         };
-        Ok(Some(Join { kind, is_asof, right, condition }))
+        Ok(Some(Join { kind, is_asof, method, right, condition }))
     }
 
     pub(super) fn join_condition(&mut self) -> Result<JoinCondition> {
@@ -101,7 +111,6 @@ impl Parser<'_> {
         // Any table may read those before it, so the keyword adds nothing.
         self.eat("LATERAL");
         let source = self.source_of_rows()?;
-        self.refuse("@", "an index hint")?;
         let alias = if prefix.is_some() { prefix } else { self.table_alias()? };
         self.refuse("AT", "time travel")?;
         let sample = self.after("TABLESAMPLE", Self::sample)?;
@@ -126,6 +135,9 @@ impl Parser<'_> {
             return Ok(Source::Named(Ident::new(self.string()?, start).into()));
         }
         let name = if self.peek() == "GLOB" { self.label()?.into() } else { self.path()? };
+        if self.eat("@") {
+            return Ok(Source::Indexed(name, self.label()?));
+        }
         if self.peek() != "(" {
             return Ok(Source::Named(name));
         }

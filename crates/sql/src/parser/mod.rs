@@ -81,7 +81,6 @@ fn tokenize<'a>(text: &str, upper: &'a str) -> Result<Vec<Token<'a>>> {
         let span = Span { start: range.start, end: range.end };
         let key = match kind {
             Ok(Kind::Word | Kind::Symbol | Kind::Semicolon) => &upper[range],
-            Ok(Kind::Hint) => return Err(unsupported("an optimizer hint", span)),
             _ => "",
         };
         let kind = kind.map_err(|fault| match fault {
@@ -211,7 +210,11 @@ impl<'a> Parser<'a> {
             Kind::End => "at the end of the input".into(),
             _ => format!("at or near \"{:.LONGEST_QUOTE$}\"", self.source(self.span())),
         };
-        error!(Parser, "syntax error {place}: expected {expected}").at(self.span())
+        let error = error!(Parser, "syntax error {place}: expected {expected}").at(self.span());
+        match self.token().kind {
+            Kind::Hint => error.with_hint("a hint must come right after SELECT"),
+            _ => error,
+        }
     }
 
     /// Fails if the next token is `key`, which starts a construct that is not supported.

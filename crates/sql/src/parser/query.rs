@@ -199,6 +199,7 @@ impl Parser<'_> {
         let start = self.span();
         let mut select = Select { from: self.tables_after("FROM")?, ..Select::default() };
         if self.eat("SELECT") {
+            select.leading = self.leading_hint()?;
             select.distinct = self.distinct()?;
             select.items = self.list(Self::select_item)?;
             self.refuse("INTO", "SELECT INTO")?;
@@ -225,6 +226,27 @@ impl Parser<'_> {
             select.sample = self.using_sample()?;
         }
         Ok(select)
+    }
+
+    /// The names in `/*+ LEADING(a b c) */`, with or without commas.
+    fn leading_hint(&mut self) -> Result<Vec<Ident>> {
+        if self.token().kind != Kind::Hint {
+            return Ok(Vec::new());
+        }
+        let span = self.advance().span;
+        let comment = self.source(span);
+        let names = super::parse(&comment["/*+".len()..comment.len() - "*/".len()], |parser| {
+            if !parser.eat_all(&["LEADING", "("]) {
+                return Err(unsupported("a hint other than LEADING(tables)", span));
+            }
+            let mut names = Vec::new();
+            while names.len() < 2 || !parser.eat(")") {
+                names.push(Ident { span, ..parser.ident()? });
+                parser.eat(",");
+            }
+            Ok(names)
+        });
+        names.map_err(|error| error.without_span().at(span))
     }
 
     fn using_sample(&mut self) -> Result<Option<Sample>> {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use thalweg_plan::physical::{Join, JoinMode, MarkTest, Node, Operator, Plan, Scan};
+use thalweg_plan::physical::{Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan};
 use thalweg_plan::{
     AggregateCall, ColumnId, Frame, FrameBound, FrameExclusion, Grouping, Scalar, ScalarId,
     ScanSource, SortKey, WindowCall,
@@ -97,6 +97,8 @@ impl<'a> Names<'a> {
         let op = match (join.keys.is_empty(), join.ranges.is_empty()) {
             _ if join.nearest => "asof_join",
             _ if matches!(join.mode, JoinMode::Mark(_, MarkTest::Equal { .. })) => "hash_join",
+            _ if join.method == JoinMethod::Merge => "merge_join",
+            _ if join.method == JoinMethod::Lookup => "lookup_join",
             (false, _) => "hash_join",
             (true, false) => "range_join",
             (true, true) => "nested_loop_join",

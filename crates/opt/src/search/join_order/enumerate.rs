@@ -16,14 +16,15 @@ const MOST_LINEARIZED_LEAVES: usize = 40;
 
 /// Fills `table`, and returns the entry of the best plan for all leaves.
 pub fn run(graph: &Graph, table: &mut Table) -> usize {
+    const ALLOWED: &str = "the order as written is allowed";
     let work: f64 = graph.leaves.iter().map(|leaf| leaf.reducible).sum();
     let budget = (work * PAIRS_PER_NANOSECOND).clamp(FEWEST_PAIRS, MOST_PAIRS) as usize;
     let leaves = (0..graph.leaves.len()).collect_vec();
     if (DpHyp { graph, table, budget }).run().is_some() {
         let parts = largest_parts(graph, table);
-        return greedy(graph, table, parts);
+        return greedy(graph, table, parts).expect(ALLOWED);
     }
-    let best = greedy(graph, table, leaves);
+    let best = greedy(graph, table, leaves).expect(ALLOWED);
     if graph.leaves.len() <= MOST_LINEARIZED_LEAVES {
         linearized(graph, table, best);
     }
@@ -134,7 +135,8 @@ fn largest_parts(graph: &Graph, table: &Table) -> Vec<usize> {
 }
 
 /// Joins the two parts that shrink the most, until one is left. Cross products come last.
-fn greedy(graph: &Graph, table: &mut Table, mut parts: Vec<usize>) -> usize {
+/// `None` if an outer join among them needs a leaf that they lack.
+pub fn greedy(graph: &Graph, table: &mut Table, mut parts: Vec<usize>) -> Option<usize> {
     let mut tried: Map<(usize, usize), Option<usize>> = Map::default();
     while parts.len() > 1 {
         let mut best_of = |is_connected: bool| {
@@ -149,12 +151,11 @@ fn greedy(graph: &Graph, table: &mut Table, mut parts: Vec<usize>) -> usize {
             });
             joins.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)))
         };
-        let (.., joined) =
-            best_of(true).or_else(|| best_of(false)).expect("the order as written is allowed");
+        let (.., joined) = best_of(true).or_else(|| best_of(false))?;
         parts.retain(|&part| table[part].set & table[joined].set == 0);
         parts.push(joined);
     }
-    parts[0]
+    parts.pop()
 }
 
 /// Tries every tree over the sequence of leaves of the plan at `start`, which is among them.

@@ -21,7 +21,7 @@ pub struct Graph {
 
 pub struct Leaf {
     pub plan: CandidateId,
-    rel: RelId,
+    pub rel: RelId,
     /// The columns that predicates can read of it: for the right side of a mark join, the marker.
     pub columns: ColumnSet,
     pub rows: f64,

@@ -8,10 +8,12 @@
 mod enumerate;
 mod flatten;
 mod graph;
+mod hinted;
 mod table;
 
 pub use flatten::{Flattened, is_reorderable};
 use graph::Graph;
+use hinted::Demand;
 use table::Table;
 
 use super::{CandidateId, Search};
@@ -41,9 +43,17 @@ impl Search<'_, '_> {
     /// The best plan for `group`, which is a join or a filter over one.
     pub(super) fn order_joins(&mut self, group: RelId) -> CandidateId {
         let graph = Graph::new(self, group);
-        let mut table = Table::new(&graph, self.memo.context.options.cost_seed);
-        let best = enumerate::run(&graph, &mut table);
-        let winner = self.adopt(&graph, &table, best);
+        let new_table = || Table::new(&graph, self.memo.context.options.cost_seed);
+        let (mut table, demands) = (new_table(), hinted::demands(self.memo, &graph));
+        let best = match &demands[..] {
+            [] => enumerate::run(&graph, &mut table),
+            // A plan that breaks a hint is found out, and refused, when it is complete.
+            _ => hinted::run(&graph, &mut table, &demands).unwrap_or_else(|| {
+                table = new_table();
+                enumerate::run(&graph, &mut table)
+            }),
+        };
+        let winner = self.adopt(&graph, &table, &demands, best);
         self.memo.set_rows(group, self.rows(winner));
         let savable = graph
             .leaves
@@ -55,14 +65,20 @@ impl Search<'_, '_> {
     }
 
     /// Puts the plan at `entry` of the table into the memo.
-    fn adopt(&mut self, graph: &Graph, table: &Table, entry: usize) -> CandidateId {
+    fn adopt(
+        &mut self,
+        graph: &Graph,
+        table: &Table,
+        demands: &[Demand],
+        entry: usize,
+    ) -> CandidateId {
         let entry = &table[entry];
         let Some([probe, build]) = entry.inputs else {
             return graph.leaves[entry.set.trailing_zeros() as usize].plan;
         };
         let builds_left = graph.attachment(table[probe].set).is_some();
         let sides = if builds_left { [build, probe] } else { [probe, build] };
-        let inputs = sides.map(|side| self.adopt(graph, table, side));
+        let inputs = sides.map(|side| self.adopt(graph, table, demands, side));
         let [left, right] = sides.map(|side| &table[side]);
         let newly_covered =
             graph.conditions_between(left.set, right.set).map(|condition| condition.predicate);
@@ -81,6 +97,8 @@ impl Search<'_, '_> {
         let group = self.memo.intern(Rel::Join { kind, left, right, on: on.clone() });
         self.memo.set_rows(group, entry.rows);
         let mut plan = self.join(group, kind, inputs, &on, builds_left);
+        let own = demands.iter().filter(|it| it.sides[0] | it.sides[1] == entry.set);
+        self.choose_method(plan, own.filter_map(|demand| demand.method).next());
         if !after.is_empty() {
             let group = self.memo.intern(Rel::Filter { input: group, predicates: after.clone() });
             self.memo.set_rows(group, entry.rows);

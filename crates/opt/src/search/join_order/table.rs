@@ -140,6 +140,14 @@ impl<'g> Table<'g> {
         Some(joined)
     }
 
+    /// Makes `inputs` the probe side and the build side of `joined`, if the join's kind allows.
+    pub fn fix_sides(&mut self, joined: usize, inputs: [usize; 2]) {
+        if self.graph.attachment(self[inputs[0]].set).is_none_or(|join| can_build_left(join.kind)) {
+            self.entries[joined].inputs = None;
+            self.offer(joined, inputs);
+        }
+    }
+
     fn offer(&mut self, joined: usize, inputs: [usize; 2]) {
         let mut cost = self[inputs[1]].cost;
         if self[joined].inputs.is_some() && cost >= self[joined].cost {

@@ -71,7 +71,10 @@ impl Binder<'_> {
             let (Ok(output), false) = (&cte.definition, cte.is_working_table) else {
                 return Err(unsupported("a query that must run while a recursive CTE is bound"));
             };
-            let (definition, columns, materialized) = (output.rel, output.ids(), cte.materialized);
+            // Inlining renames the columns by which a hint knows its tables.
+            let materialized =
+                if self.ir.hints.joins.is_empty() { cte.materialized } else { Some(true) };
+            let (definition, columns) = (output.rel, output.ids());
             body = self.ir.add(Rel::With { cte: cte.id, definition, columns, materialized, body });
         }
         Ok(body)

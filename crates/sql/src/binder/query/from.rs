@@ -53,7 +53,11 @@ impl Binder<'_> {
 
     pub(in crate::binder) fn table(&mut self, table: &TableRef) -> Result<Input> {
         self.nested(table.span, |binder| {
+            let start = binder.mark();
             let mut input = binder.source(table)?;
+            if table.alias.is_some() || !matches!(table.source, Source::Joins(..)) {
+                binder.bound_tables.push(start..binder.mark());
+            }
             if let Some(alias) = &table.alias {
                 input = aliased(input, alias)?;
             }
@@ -67,6 +71,7 @@ impl Binder<'_> {
     fn source(&mut self, table: &TableRef) -> Result<Input> {
         match &table.source {
             Source::Named(name) => self.named_table(name),
+            Source::Indexed(name, index) => self.indexed_table(name, index),
             Source::Function { name, arguments, with_ordinality } => {
                 self.table_function(name, arguments, *with_ordinality, table.alias.as_ref())
             }
@@ -79,8 +84,8 @@ impl Binder<'_> {
                 }))
             }
             Source::Joins(first, joins) => {
-                let first = self.table(first)?;
-                joins.iter().try_fold(first, |left, join| self.join_clause(left, join))
+                let (start, first) = (self.mark(), self.table(first)?);
+                joins.iter().try_fold(first, |left, join| self.join_clause(left, start, join))
             }
             Source::Pivot(pivot) => Ok(self.pivot(pivot)?.into_input("unnamed_pivot")),
             Source::Unpivot(unpivot) => Ok(self.unpivot(unpivot)?.into_input("unnamed_pivot")),
@@ -111,7 +116,7 @@ impl Binder<'_> {
         Ok(Input { rel: rows.rel, scope: Scope::new(&name, rows.columns) })
     }
 
-    fn relation(&mut self, name: &[String]) -> Result<Option<Relation>> {
+    pub(super) fn relation(&mut self, name: &[String]) -> Result<Option<Relation>> {
         let catalog = self.context.catalog;
         // In a view, a bare name is of the view's own schema first. One with a dot is a file's.
         if let (Some(view), [bare]) = (self.views.last(), name)

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use thalweg_plan::{self as plan, Comparison, RelId, Result, ScalarId, bail, error};
 
+use super::Mark;
 use crate::ast::{Ident, Join, JoinCondition, JoinKind};
 use crate::binder::Binder;
 use crate::binder::projection::Projection;
@@ -19,8 +20,18 @@ pub(in crate::binder) struct Matching {
 }
 
 impl Binder<'_> {
-    pub(super) fn join_clause(&mut self, mut left: Input, join: &Join) -> Result<Input> {
+    /// Binding of `left` began at `start`.
+    pub(super) fn join_clause(
+        &mut self,
+        mut left: Input,
+        start: Mark,
+        join: &Join,
+    ) -> Result<Input> {
+        let middle = self.mark();
         let right = self.seeing(&mut left.scope, |binder| binder.table(&join.right))?;
+        if let Some((method, span)) = join.method {
+            self.hint_method([start..middle, middle..self.mark()], method, span);
+        }
         self.join_inputs(left, right, join).map_err(|error| error.at(join.right.span))
     }
 

@@ -5,6 +5,7 @@ mod cte;
 mod describe;
 mod from;
 mod grouping;
+mod hints;
 mod join;
 mod limit;
 mod order;
@@ -17,6 +18,7 @@ mod table_function;
 pub(super) use cte::Cte;
 pub(super) use from::Opened;
 pub(super) use grouping::Groups;
+pub(super) use hints::Mark;
 pub(super) use join::Matching;
 use thalweg_plan::{Meeting, Result, ScalarId, error};
 
@@ -33,6 +35,7 @@ impl Binder<'_> {
         let rows = match &query.body {
             Body::Select(select) => {
                 let input = self.from(&select.from)?;
+                self.hint_order(&input.scope, &select.leading)?;
                 return self.select(input, select, &query.modifiers);
             }
             Body::Values(rows) => self.values_list(rows)?,

@@ -35,8 +35,9 @@ impl Binder<'_> {
             ast::Object::EnumOf(query) => Object::Type(self.enum_from(query)?),
             ast::Object::Index { table, columns, unique } => {
                 let table = self.stored_table(table)?;
-                let columns = column_positions(&table.definition, columns)?;
-                Object::Index { table: table.name, columns, stored: Vec::new(), unique: *unique }
+                let stored = column_positions(&table.definition, &columns.stored)?;
+                let columns = column_positions(&table.definition, &columns.sorted)?;
+                Object::Index { table: table.name, columns, stored, unique: *unique }
             }
         };
         let ast::Create { temporary, if_exists, .. } = *create;

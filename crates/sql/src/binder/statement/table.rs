@@ -1,8 +1,8 @@
 //! The definition of a table: its columns, defaults and constraints.
 
 use thalweg_plan::{
-    ColumnDefinition, ForeignKey, Key, Result, ScalarId, Span, StoredTable, TableDefinition, bail,
-    error,
+    ColumnDefinition, ForeignKey, IndexDefinition, Key, Result, ScalarId, Span, StoredTable,
+    TableDefinition, bail, error,
 };
 
 use crate::ast::{self, Constraint, Expr, Ident, Path, Stored};
@@ -110,6 +110,11 @@ impl Binder<'_> {
                 columns.iter().for_each(|&column| table.columns[column].not_null |= primary);
                 table.keys.push(Key { columns, primary: *primary });
             }
+            Constraint::Index(name, columns) => table.indexes.push(IndexDefinition {
+                name: name.as_ref().map_or(String::new(), |name| name.text.clone()),
+                columns: column_positions(table, &columns.sorted)?,
+                stored: column_positions(table, &columns.stored)?,
+            }),
             Constraint::Check(check) => {
                 self.try_check(name, table, &check.syntax)?;
                 table.checks.push(check.sql.clone());

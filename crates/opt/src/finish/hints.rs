@@ -1,0 +1,41 @@
+//! Checks the chosen plan against the query's join hints.
+
+use thalweg_plan::physical::{JoinMethod, Node, Operator};
+
+use crate::prelude::*;
+
+pub fn check(memo: &Memo, nodes: &[Node], groups: &[RelId]) -> Result<()> {
+    let has = |group: RelId, side: &Extent| memo.output(group).intersects(&side.columns);
+    let is_read = |side: &Extent| {
+        let scans = |node: &Node| matches!(&node.operator, Operator::Scan(scan) if side.tables.iter().any(|&it| scan.source == ScanSource::Table(it)));
+        nodes.iter().any(scans) || groups.iter().any(|&group| has(group, side))
+    };
+    for JoinHint { sides: [first, second], method, span } in &memo.hints.joins {
+        let follows = |node: &Node| {
+            let Operator::Join(join) = &node.operator else { return false };
+            let [probe, build] = [0, 1].map(|side| groups[node.inputs[side].index()]);
+            let splits =
+                |a, b| has(a, first) && !has(a, second) && has(b, second) && !has(b, first);
+            let is_by_method = method.is_none_or(|it| it == join.method && !join.keys.is_empty());
+            is_by_method && (splits(probe, build) || splits(build, probe))
+        };
+        // A join that rewrites have removed needs no order and no method.
+        if is_read(first) && is_read(second) && !nodes.iter().any(follows) {
+            let error = error!(Binder, "the hint cannot be followed: {}", need(*method));
+            return Err(span.iter().copied().fold(error, Error::at));
+        }
+    }
+    Ok(())
+}
+
+fn need(method: Option<JoinMethod>) -> &'static str {
+    match method {
+        None => "these tables cannot be joined in this order",
+        Some(JoinMethod::Hash | JoinMethod::Merge) => {
+            "the join needs an equality between its sides"
+        }
+        Some(JoinMethod::Lookup) => {
+            "the right side must be a table with an index or a key on a column of an equality"
+        }
+    }
+}
