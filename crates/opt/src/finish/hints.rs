@@ -10,14 +10,15 @@ pub fn check(memo: &Memo, nodes: &[Node], groups: &[RelId]) -> Result<()> {
         let scans = |node: &Node| matches!(&node.operator, Operator::Scan(scan) if side.tables.iter().any(|&it| scan.source == ScanSource::Table(it)));
         nodes.iter().any(scans) || groups.iter().any(|&group| has(group, side))
     };
-    for JoinHint { sides: [first, second], method, span } in &memo.hints.joins {
+    for JoinHint { sides: [first, second], later, method, span } in &memo.hints.joins {
         let follows = |node: &Node| {
             let Operator::Join(join) = &node.operator else { return false };
             let [probe, build] = [0, 1].map(|side| groups[node.inputs[side].index()]);
             let splits =
                 |a, b| has(a, first) && !has(a, second) && has(b, second) && !has(b, first);
             let is_by_method = method.is_none_or(|it| it == join.method && !join.keys.is_empty());
-            is_by_method && (splits(probe, build) || splits(build, probe))
+            let is_early = [probe, build].iter().all(|&it| !memo.output(it).intersects(later));
+            is_by_method && is_early && (splits(probe, build) || splits(build, probe))
         };
         // A join that rewrites have removed needs no order and no method.
         if is_read(first) && is_read(second) && !nodes.iter().any(follows) {

@@ -19,6 +19,8 @@ pub struct Hints {
 #[derive(Clone, Debug)]
 pub struct JoinHint {
     pub sides: [Extent; 2],
+    /// Columns of other parts, which must not be joined to either side before.
+    pub later: ColumnSet,
     /// A hash join builds the second side, and a lookup join looks rows up in it.
     pub method: Option<JoinMethod>,
     pub span: Option<Span>,

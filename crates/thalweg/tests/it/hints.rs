@@ -55,7 +55,7 @@ fn a_join_hint_fixes_the_method_and_the_sides() {
     check(connection, by_key, "LOOKUP", "lookup big small");
     let nested = "WITH few AS (FROM mid WHERE m < 5) \
         SELECT count(*) FROM small INNER HASH JOIN few USING (m) INNER MERGE JOIN mid ON few.k = mid.k";
-    assert_eq!(outline(connection, nested), "mid merge sort hash small few sort mid".replace("few", "cte0"));
+    assert_eq!(outline(connection, nested), "mid merge sort hash small cte0 sort mid");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod api;
 mod dialect;
 mod fuzz;
+mod hints;
 mod indexes;
 mod plans;
 mod sqllogic;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use thalweg_plan::physical::JoinMethod;
-use thalweg_plan::{Extent, JoinHint, Relation, Result, Span, TableId, error};
+use thalweg_plan::{ColumnSet, Extent, JoinHint, Relation, Result, Span, TableId, error};
 
 use crate::ast::{Ident, Path};
 use crate::binder::Binder;
@@ -50,12 +50,12 @@ impl Binder<'_> {
     }
 
     pub(super) fn hint_method(&mut self, sides: [Range<Mark>; 2], method: JoinMethod, span: Span) {
-        self.hint_join(sides.map(extent), Some(method), span);
+        self.hint_join(sides.map(extent), ColumnSet::new(), Some(method), span);
     }
 
     /// LEADING joins the first table to the second, those to the third, and so on.
     pub(super) fn hint_order(&mut self, scope: &Scope, tables: &[Ident]) -> Result<()> {
-        check_unique(tables, "table in LEADING:")?;
+        check_unique(tables, "table")?;
         let mut joined: Option<Extent> = None;
         for name in tables {
             let column = scope.of_table(std::slice::from_ref(name)).next().map(|it| it.id.index());
@@ -69,16 +69,24 @@ impl Binder<'_> {
             };
             let mut next = extent(bound.clone());
             if let Some(earlier) = joined {
-                self.hint_join([earlier.clone(), next.clone()], None, name.span);
+                let sides = [earlier.clone(), next.clone()];
                 next.add(&earlier);
+                let all: ColumnSet = scope.columns.iter().map(|column| column.id).collect();
+                self.hint_join(sides, all.minus(&next.columns), None, name.span);
             }
             joined = Some(next);
         }
         Ok(())
     }
 
-    fn hint_join(&mut self, sides: [Extent; 2], method: Option<JoinMethod>, span: Span) {
+    fn hint_join(
+        &mut self,
+        sides: [Extent; 2],
+        later: ColumnSet,
+        method: Option<JoinMethod>,
+        span: Span,
+    ) {
         let span = self.views.is_empty().then_some(span);
-        self.ir.hints.joins.push(JoinHint { sides, method, span });
+        self.ir.hints.joins.push(JoinHint { sides, later, method, span });
     }
 }
