@@ -17,6 +17,8 @@ pub struct GroupTable {
     len: usize,
     rows_seen: usize,
     kept_bytes: usize,
+    /// How many groups a hash table should have room for from the start.
+    expected: usize,
 }
 
 struct KeyColumn {
@@ -54,7 +56,11 @@ impl GroupTable {
             KeyColumn { ty: ty.clone(), coder: KeyCoder::new(ty), codes, values }
         };
         let (columns, index) = (types.iter().map(column).collect(), Index::Runs { last: None });
-        GroupTable { columns, index, len: 0, rows_seen: 0, kept_bytes: 0 }
+        GroupTable { columns, index, len: 0, rows_seen: 0, kept_bytes: 0, expected: 0 }
+    }
+
+    pub fn expect(&mut self, groups: usize) {
+        self.expected = groups;
     }
 
     pub fn len(&self) -> usize {
@@ -145,7 +151,7 @@ impl GroupTable {
             widened(before, Domain::of(key), known.get(at).map(Domain::of))
         };
         let domains = incoming.iter().enumerate().map(domain).collect();
-        self.index = Index::packed(domains, self.len, self.rows_seen);
+        self.index = Index::packed(domains, self.len.max(self.expected), self.rows_seen);
         if self.len > 0 {
             self.index.assign(&known, self.len, 0);
         }

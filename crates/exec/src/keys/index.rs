@@ -52,8 +52,11 @@ impl KeyIndex {
     pub fn new(keys: &[(Vector, bool)], included: Mask, with_rows: bool) -> KeyIndex {
         let included = matchable_rows(keys, included);
         if keys.is_empty() {
-            let (starts, rows) = (vec![0, included.count() as u32], included.rows().to_vec());
-            return KeyIndex { lookup: Lookup::Everything, rows: KeyRows::Many { starts, rows } };
+            let rows = match included.rows().to_vec() {
+                only if only.len() == 1 => KeyRows::One(only),
+                rows => KeyRows::Many { starts: vec![0, rows.len() as u32], rows },
+            };
+            return KeyIndex { lookup: Lookup::Everything, rows };
         }
         let present: Vec<Vector> =
             keys.iter().map(|(key, _)| key.filter(&included).flat().into_owned()).collect();

@@ -33,7 +33,9 @@ impl WordTable {
     /// Makes room for `more` entries.
     pub fn reserve(&mut self, more: usize) {
         if 2 * (self.len + more) > self.slots.len() {
-            let old = std::mem::replace(self, WordTable::with_capacity(self.len + more));
+            // While memory is no concern, larger steps move fewer entries.
+            let room = (self.len + more) * if self.byte_size() < 1 << 20 { 2 } else { 1 };
+            let old = std::mem::replace(self, WordTable::with_capacity(room));
             for slot in old.slots.iter().filter(|slot| slot.occupant != 0) {
                 self.get_or_insert(slot.hash, slot.occupant - 1, |_| false);
             }

@@ -7,8 +7,8 @@ use thalweg_plan::Result;
 use thalweg_vector::{BATCH_ROWS, Batch, Data, Vector};
 
 use super::{Aggregation, GroupIds};
-use crate::Reservation;
 use crate::keys::GroupTable;
+use crate::{CHUNK_ROWS, Reservation};
 
 pub struct Aggregator {
     aggregation: Arc<Aggregation>,
@@ -99,6 +99,9 @@ impl Aggregator {
 
     /// Folds in batches of what [`into_states`](Self::into_states) gives.
     pub fn merged(mut self, states: &[Batch]) -> Result<Aggregator> {
+        if let Keys::Table(table) = &mut self.keys {
+            table.expect(states.iter().map(|batch| batch.rows).sum::<usize>().min(CHUNK_ROWS / 4));
+        }
         for batch in states.iter().flat_map(|batch| batch.slices(BATCH_ROWS)) {
             self.aggregation.query.interrupt.check()?;
             let groups = self.assign(&batch);

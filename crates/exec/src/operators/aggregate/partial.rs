@@ -101,8 +101,6 @@ impl Sink for PartialAggregation {
     }
 
     fn push(&self, partial: &mut Partial, _: usize, batch: Batch) -> Result<()> {
-        // TUNING: past this size most lookups miss the cache, and partitioning a row costs less.
-        const LARGE_TABLE_BYTES: usize = 10 << 20;
         const MOST_UNMERGED_BYTES: usize = 256 << 20;
         // A bound on any table, so that the numbers of its groups fit 32 bits.
         const MOST_GROUPS: usize = 64 << 20;
@@ -113,8 +111,8 @@ impl Sink for PartialAggregation {
             None if groups < CHUNK_ROWS => return Ok(()),
             None => {}
             Some(table) => {
-                let is_thrashing = table.hashed_bytes() > LARGE_TABLE_BYTES;
-                if !(is_thrashing && groups - before > batch.rows / 4) && groups < MOST_GROUPS {
+                let new_share = (groups - before) as f64 / batch.rows as f64;
+                if is_table_worthwhile(table.hashed_bytes(), new_share) && groups < MOST_GROUPS {
                     return Ok(());
                 }
                 let partitions = Partitions::large(self.0.key_types.len());
@@ -144,4 +142,17 @@ impl Sink for PartialAggregation {
             }
         }
     }
+}
+
+/// TUNING: the further out of the cache a table is, the more rows it must absorb to cost less than
+/// partitioning them.
+fn is_table_worthwhile(bytes: usize, new_share: f64) -> bool {
+    let most_new = if bytes > 10 << 20 {
+        0.25
+    } else if bytes > 2 << 20 {
+        0.8
+    } else {
+        1.0
+    };
+    new_share <= most_new
 }
