@@ -15,6 +15,10 @@ impl Memo<'_> {
             Rel::Project { input, computed, .. } if computed.is_empty() => return *input,
             Rel::Project { input, kept, .. } => *kept = self.output(*input).clone(),
             Rel::Join { on, .. } | Rel::AsOfJoin { on, .. } => self.split_conjuncts(on),
+            // A carried key that has become a key again must not be returned twice.
+            Rel::Aggregate { grouping: Grouping::By(keys), aggregates, .. } => {
+                aggregates.retain(|(column, _)| !keys.contains(*column));
+            }
             Rel::Window { input, calls, .. } if calls.is_empty() => return *input,
             Rel::Sort { input, ordering } if ordering.is_empty() => return *input,
             _ => {}

@@ -28,6 +28,11 @@ impl Memo<'_> {
         if new.intersects(made) {
             bail!(Internal, "two operators make {}", self.names(&new.intersection(made)));
         }
+        if let Rel::Aggregate { grouping, aggregates, .. } = node
+            && grouping.keys().len() + aggregates.len() != self.output(rel).len()
+        {
+            bail!(Internal, "`{}` returns a column twice", self.describe(rel));
+        }
         made.union_with(&new);
         self.verify_types(rel)
     }
