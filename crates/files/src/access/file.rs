@@ -11,7 +11,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use thalweg_exec::Interrupt;
 use thalweg_plan::{Error, Result, bail};
 
-use super::io_error;
+use super::{blame, io_error};
 
 /// Which file, in which state. The change time catches a rewrite that restores the other fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,7 +104,7 @@ impl PinnedFile {
 
     /// Names this file in an error that reading it caused.
     pub fn blame(&self, error: Error) -> Error {
-        error.within(self.path.display())
+        blame(self.path.display(), error)
     }
 }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use thalweg_exec::Interrupt;
 use thalweg_plan::{Result, bail, error};
 
-use super::{Access, AccessPolicy, PinnedFile, io_error};
+use super::{Access, AccessPolicy, PinnedFile, blame, io_error};
 
 /// Starts the names of files and folders that are still being written.
 pub(crate) const STAGING_PREFIX: &str = ".thalweg-";
@@ -38,7 +38,7 @@ pub(crate) fn list(
         }
         Ok(metadata) if metadata.file_type().is_fifo() => {
             return Ok(vec![
-                PinnedFile::of_pipe(path, interrupt).map_err(|error| error.within(pattern))?,
+                PinnedFile::of_pipe(path, interrupt).map_err(|error| blame(pattern, error))?,
             ]);
         }
         Ok(metadata) if !metadata.is_file() => bail!(Io, "{pattern}: not a regular file"),

@@ -11,8 +11,13 @@ pub use policy::*;
 
 use std::fmt::Display;
 
-use thalweg_plan::{Error, error};
+use thalweg_plan::{Error, ErrorKind, error};
 
 pub(crate) fn io_error(cause: impl Display) -> Error {
     error!(Io, "{cause}")
+}
+
+/// Puts a file's name, or a place in it, before an error. An interrupt has no place.
+pub(crate) fn blame(place: impl Display, error: Error) -> Error {
+    if error.kind() == ErrorKind::Interrupted { error } else { error.within(place) }
 }

@@ -20,10 +20,8 @@ mod thrift;
 pub(crate) use file::*;
 pub(crate) use schema::ParquetOptions;
 
-use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 use thalweg_plan::{Error, Result, error};
 
@@ -34,22 +32,9 @@ fn corrupt(detail: impl Display) -> Error {
     error!(InvalidInput, "the Parquet data is damaged: {detail}")
 }
 
-/// Calls into the `parquet` crate, which answers some damage with a panic. That becomes an error,
-/// and is not printed. Panics from anywhere else reach the program's hook as before.
+/// Calls into the `parquet` crate, which answers some damage with a panic. That becomes an error.
 fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let outer = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_GUARDED.get() {
-                outer(info);
-            }
-        }));
-    });
-    IS_GUARDED.set(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(call));
-    IS_GUARDED.set(false);
     let outcome = outcome.map_err(|_| corrupt("its parts contradict each other"))?;
     outcome.map_err(|cause| error!(InvalidInput, "{cause}"))
 }

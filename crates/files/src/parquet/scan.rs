@@ -15,7 +15,7 @@ use thalweg_vector::{Mask, Vector};
 use super::column::{ColumnRead, PageCounts, SharedColumn};
 use super::footer::RowRange;
 use super::{MEMORY_OWNER, ParquetFile, arrow_reader};
-use crate::access::OpenFile;
+use crate::access::{OpenFile, blame};
 use crate::cache::{Place, QueryNumber};
 
 pub(super) struct ParquetScan(Arc<Scan>);
@@ -244,7 +244,7 @@ impl MorselReader for Reader {
         file.cached.read(place, scan.query, wanted, hits, |rows| self.decode(column, rows)).map_err(
             |error| {
                 let name = &file.footer.columns[column].field.name;
-                file.pinned.blame(error.within(format_args!("column \"{name}\"")))
+                file.pinned.blame(blame(format_args!("column \"{name}\""), error))
             },
         )
     }

@@ -19,7 +19,7 @@ use thalweg_vector::Batch;
 
 use self::partitions::{Partitioning, Partitions};
 use self::staging::StagedFile;
-use crate::access::{Access, AccessPolicy, expand_home};
+use crate::access::{Access, AccessPolicy, blame, expand_home};
 use crate::format::Format;
 use crate::options::Options;
 use crate::set::distinct_names;
@@ -105,7 +105,7 @@ impl FileWriter {
             }
             Target::Folder(partitions) => partitions.write(batch),
         };
-        written.map_err(|error| error.within(self.path.display()))
+        written.map_err(|error| blame(self.path.display(), error))
     }
 
     /// Puts what was written in its place, and returns the number of rows.
@@ -117,7 +117,7 @@ impl FileWriter {
                 .and_then(|()| staged.commit()),
             Target::Folder(partitions) => partitions.finish(),
         };
-        finished.map(|()| self.rows).map_err(|error| error.within(self.path.display()))
+        finished.map(|()| self.rows).map_err(|error| blame(self.path.display(), error))
     }
 }
 

@@ -58,3 +58,13 @@ fn a_pipe_is_read_like_a_file() {
     let source = harness.call("read_csv", &format!("/dev/fd/{}", pipe.as_raw_fd()), &[]).unwrap();
     assert_eq!(harness.show(&source).unwrap(), "a BIGINT|b VARCHAR\n1|x");
 }
+
+#[test]
+fn an_interrupt_is_not_blamed_on_the_file() {
+    let harness = Harness::new();
+    harness.write_numbers("t.parquet", 0..3);
+    let (source, query) = (harness.open("t.parquet").unwrap(), harness.query());
+    query.interrupt.raise();
+    let outcome = scan(&source, &query, Equals(None), Mask::clone);
+    assert_eq!(outcome.err(), query.interrupt.check().err());
+}

@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn intact_and_damaged_streams_read_as_the_snap_crate_reads_them() {
-        for seed in 0..150 {
+        for seed in 0..1000 {
             let rng = &mut Rng::with_seed(seed);
             let plain = sample(rng);
             let mut stored = snap::raw::Encoder::new().compress_vec(&plain).unwrap();
