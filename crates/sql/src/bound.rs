@@ -145,6 +145,7 @@ pub enum IfExists {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a statement makes just one")]
 pub enum Object {
     Schema,
     /// The query, if any, returns the first rows in the table's order and types.

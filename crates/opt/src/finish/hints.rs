@@ -1,13 +1,16 @@
 //! Checks the chosen plan against the query's join hints.
 
-use thalweg_plan::physical::{JoinMethod, Node, Operator};
+use thalweg_plan::physical::{JoinMethod, Node, Operator, Scan};
 
 use crate::prelude::*;
 
 pub fn check(memo: &Memo, nodes: &[Node], groups: &[RelId]) -> Result<()> {
     let has = |group: RelId, side: &Extent| memo.output(group).intersects(&side.columns);
     let is_read = |side: &Extent| {
-        let scans = |node: &Node| matches!(&node.operator, Operator::Scan(scan) if side.tables.iter().any(|&it| scan.source == ScanSource::Table(it)));
+        let scans = |node: &Node| match node.operator {
+            Operator::Scan(Scan { source: ScanSource::Table(it), .. }) => side.tables.contains(&it),
+            _ => false,
+        };
         nodes.iter().any(scans) || groups.iter().any(|&group| has(group, side))
     };
     for JoinHint { sides: [first, second], later, method, span } in &memo.hints.joins {

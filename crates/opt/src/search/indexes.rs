@@ -1,5 +1,7 @@
 //! Reads a table through one of its indexes: for a few rows, or for rows in order.
 
+use std::sync::Arc;
+
 use thalweg_plan::physical::{Operator, Scan};
 
 use super::{CandidateId, Search, cost};
@@ -8,7 +10,7 @@ use crate::prelude::*;
 /// One way to answer a scan.
 pub(super) struct Access {
     /// `None` to read the scan's own table.
-    rows: Option<std::sync::Arc<dyn Table>>,
+    rows: Option<Arc<dyn Table>>,
     /// The scan's columns that rows come sorted by.
     pub sorted_by: Vec<ColumnId>,
     /// How many of the scan's columns must be fetched value by value.
@@ -94,8 +96,8 @@ impl Search<'_, '_> {
             }
         }
         let shares = bounds.iter().map(|&bound| self.memo.selectivity(bound, &[table]));
-        // The ends of a range are far from independent, so all the scan's predicates are a floor.
         let share = shares.reduce(|a, b| a * b)?;
+        // The scan's own estimate is better, as it does not take the bounds to be independent.
         let is_whole_filter = bounds.len() == scan.predicates.len();
         Some(if is_whole_filter { self.rows(plan) / self.memo.rows(table).max(1.0) } else { share })
     }

@@ -7,11 +7,15 @@ use crate::{lines, text_of};
 fn connect() -> Connection {
     let mut connection = Database::new().connect();
     let setup = "
-        CREATE TABLE big (id INTEGER PRIMARY KEY, k INTEGER, v INTEGER, w INTEGER, INDEX by_k (k) STORING (v));
-        INSERT INTO big SELECT range, nullif(range * 7919 % 10007, 5), range % 13, -range FROM range(30000);
-        CREATE TABLE mid AS SELECT range * 3 AS k, range % 7 AS m FROM range(300) UNION ALL VALUES (NULL, 1), (6, 2);
+        CREATE TABLE big (
+            id INTEGER PRIMARY KEY, k INTEGER, v INTEGER, w INTEGER, INDEX by_k (k) STORING (v));
+        INSERT INTO big
+            SELECT range, nullif(range * 7919 % 10007, 5), range % 13, -range FROM range(30000);
+        CREATE TABLE mid AS SELECT range * 3 AS k, range % 7 AS m FROM range(300)
+            UNION ALL VALUES (NULL, 1), (6, 2);
         ALTER TABLE mid ALTER k TYPE INTEGER;
-        CREATE TABLE small AS FROM (VALUES (1, 12), (2, 700), (2, NULL), (9, 20000)) AS small(m, k);";
+        CREATE TABLE small AS
+            FROM (VALUES (1, 12), (2, 700), (2, NULL), (9, 20000)) AS small(m, k);";
     connection.execute(setup).unwrap();
     connection
 }
@@ -30,7 +34,7 @@ fn outline(connection: &mut Connection, sql: &str) -> String {
     steps.collect::<Vec<_>>().join(" ")
 }
 
-/// `sql` has the `expected` outline, and the rows that it has with `hint` taken out and no optimizer.
+/// `sql` has the `expected` outline, and the same rows without `hint` and the optimizer.
 #[track_caller]
 fn check(connection: &mut Connection, sql: &str, hint: &str, expected: &str) {
     assert_eq!(outline(connection, sql), expected, "{sql}");
@@ -54,14 +58,16 @@ fn a_join_hint_fixes_the_method_and_the_sides() {
     let by_key = "FROM small INNER LOOKUP JOIN big ON small.k = id";
     check(connection, by_key, "LOOKUP", "lookup big small");
     let nested = "WITH few AS (FROM mid WHERE m < 5) \
-        SELECT count(*) FROM small INNER HASH JOIN few USING (m) INNER MERGE JOIN mid ON few.k = mid.k";
+        SELECT count(*) FROM small INNER HASH JOIN few USING (m) \
+        INNER MERGE JOIN mid ON few.k = mid.k";
     assert_eq!(outline(connection, nested), "mid merge sort hash small cte0 sort mid");
 }
 
 #[test]
 fn leading_fixes_which_tables_join_first() {
     let connection = &mut connect();
-    let rest = "count(*) FROM big b, mid, (SELECT m + 0 AS m FROM small) s WHERE b.id = mid.k AND mid.m = s.m";
+    let rest = "count(*) FROM big b JOIN mid ON b.id = mid.k \
+        JOIN (SELECT m + 0 AS m FROM small) s USING (m)";
     for (hint, expected) in [
         ("/*+ LEADING(b mid) */", "hash hash big mid small"),
         ("/*+ LEADING(s, mid, b) */", "hash big hash mid small"),
@@ -84,7 +90,7 @@ fn an_index_is_used_where_it_is_cheaper() {
         ("SELECT m, w FROM small JOIN big USING (k)", "lookup big@by_k small"),
         ("SELECT m, w FROM small LEFT JOIN big USING (k)", "lookup big@by_k small"),
     ] {
-        check(connection, sql, "@", expected);
+        check(connection, sql, "", expected);
     }
     let memo = lines(connection, "EXPLAIN (MEMO) SELECT w FROM big WHERE k > 100").join("\n");
     assert!(memo.contains("index scan big@by_k"), "{memo}");
