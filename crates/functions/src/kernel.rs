@@ -67,4 +67,17 @@ pub struct AggregateKernel {
     /// Whether partial states can be merged. If not, the executor keeps the input, and one
     /// accumulator sees all the rows of a group, in order.
     pub mergeable: bool,
+    /// For an aggregate that reads only a few of its values by rank, such as a quantile: its results
+    /// for groups of these values. A window then need not gather each frame.
+    pub of_sorted: Option<Arc<OfSorted>>,
+}
+
+pub type OfSorted = dyn Fn(&Vector, &mut dyn SortedGroups) -> Vector + Send + Sync;
+
+/// Groups, which may overlap, of the values of one vector. NULLs are in none.
+pub trait SortedGroups {
+    fn sizes(&self) -> Vec<u32>;
+
+    /// The position in the vector of a group's `n`th least value, from zero.
+    fn nth(&mut self, group: usize, n: usize) -> u32;
 }

@@ -57,7 +57,7 @@ fn approx_quantile(call: &AggregateCall) -> Result<AggregateKernel> {
                 each_of(rows, |at| Ok(estimates[at].map(round)))
             }
         };
-        Ok(per_fraction(values?, Some(&parameter), lists))
+        Ok(per_fraction(values?, Some(&parameter), &lists.lengths))
     };
     let to_points = move |values: &Vector| match is_float {
         true => values.clone(),

@@ -54,7 +54,11 @@ pub const TOPICS: &[(&str, &[&[Definition]])] = &[
 fn mergeable<A: Accumulator + 'static>(
     new: impl Fn() -> A + Send + Sync + 'static,
 ) -> Result<AggregateKernel> {
-    Ok(AggregateKernel { new_accumulator: Arc::new(move || Box::new(new())), mergeable: true })
+    Ok(AggregateKernel {
+        new_accumulator: Arc::new(move || Box::new(new())),
+        mergeable: true,
+        of_sorted: None,
+    })
 }
 
 /// The kernel of an aggregate that must see a group's rows in order.

@@ -1,15 +1,17 @@
 //! Quantiles, found by selection among all of a group's values.
 
+use std::sync::Arc;
+
 use thalweg_plan::calendar::MICROS_PER_DAY;
 use thalweg_plan::{Argument, DataType, Interval, Result, Storage, Value, bail, error};
-use thalweg_vector::{Lists, Vector};
+use thalweg_vector::{Lists, Vector, simd};
 
-use super::gather::{Gather, filled};
+use super::gather::Gather;
 use super::mergeable;
-use crate::AggregateKernel;
 use crate::lists::{NO_ELEMENT, order_keys, owners, take_or_null};
 use crate::registry::{AggregateCall, Typed, functions};
 use crate::rows::each_of;
+use crate::{AggregateKernel, SortedGroups};
 
 functions! { Aggregate:
     /// The middle value, or the point between the middle two if the type has one.
@@ -77,33 +79,67 @@ pub fn fractions_of(parameter: Option<&Value>) -> Result<Vec<f64>> {
 fn quantiles(call: &AggregateCall, method: Method) -> Result<AggregateKernel> {
     let (fractions, ty) = (fractions_of(call.parameters.first())?, call.arguments[0].clone());
     let parameter = call.parameters.first().cloned();
-    let finish = move |lists: &Lists| {
-        Ok(per_fraction(select(lists, &ty, &fractions, method), parameter.as_ref(), lists))
-    };
-    mergeable(Gather::new(call, finish).maker())
+    let of_sorted = Arc::new(move |values: &Vector, groups: &mut dyn SortedGroups| {
+        let results = select(values, groups, &ty, &fractions, method);
+        per_fraction(results, parameter.as_ref(), &groups.sizes())
+    });
+    let of_lists = of_sorted.clone();
+    let finish = move |lists: &Lists| Ok(of_lists(&lists.elements, &mut Selected::new(lists)));
+    Ok(AggregateKernel {
+        of_sorted: Some(of_sorted),
+        ..mergeable(Gather::new(call, finish).maker())?
+    })
+}
+
+/// Lists as groups, each put in order only as far as is asked for.
+struct Selected<'a> {
+    lists: &'a Lists,
+    /// A key and a position for each element.
+    ranked: Vec<(i64, u32)>,
+}
+
+impl Selected<'_> {
+    fn new(lists: &Lists) -> Selected<'_> {
+        Selected { lists, ranked: order_keys(&lists.elements).into_iter().zip(0..).collect() }
+    }
+}
+
+impl SortedGroups for Selected<'_> {
+    fn sizes(&self) -> Vec<u32> {
+        self.lists.lengths.to_vec()
+    }
+
+    fn nth(&mut self, group: usize, n: usize) -> u32 {
+        self.ranked[self.lists.range(group)].select_nth_unstable_by_key(n, |it| it.0).1.1
+    }
 }
 
 /// Each group's results, as a list if the fractions were one.
-pub fn per_fraction(results: Vector, fractions: Option<&Value>, groups: &Lists) -> Vector {
+pub fn per_fraction(results: Vector, fractions: Option<&Value>, sizes: &[u32]) -> Vector {
     let Some(Value::List(fractions)) = fractions else { return results };
-    let lengths = vec![fractions.len() as u32; groups.lengths.len()];
-    Vector::from(Lists::from_lengths(lengths, results)).with_validity(Some(&filled(groups)))
+    let lengths = vec![fractions.len() as u32; sizes.len()];
+    Vector::from(Lists::from_lengths(lengths, results))
+        .with_validity(Some(&simd::test(sizes, |size| size > 0)))
 }
 
-/// Each quantile of each list.
-fn select(lists: &Lists, ty: &DataType, fractions: &[f64], method: Method) -> Vector {
-    let mut ranked: Vec<(i64, u32)> = order_keys(&lists.elements).into_iter().zip(0..).collect();
+/// Each quantile of each group.
+fn select(
+    values: &Vector,
+    groups: &mut dyn SortedGroups,
+    ty: &DataType,
+    fractions: &[f64],
+    method: Method,
+) -> Vector {
     let (mut lows, mut highs, mut shares) = (Vec::new(), Vec::new(), Vec::new());
-    for group in 0..lists.lengths.len() {
-        let ranked = &mut ranked[lists.range(group)];
+    for (group, size) in groups.sizes().into_iter().enumerate() {
         for &fraction in fractions {
-            let (low, high, share) = match rank(ranked.len(), fraction, method) {
+            let (low, high, share) = match rank(size as usize, fraction, method) {
                 None => (NO_ELEMENT, NO_ELEMENT, 0.0),
                 Some(rank) => {
-                    let (_, low, above) =
-                        ranked.select_nth_unstable_by_key(rank as usize, |it| it.0);
-                    let high = (rank.fract() > 0.0).then(|| above.iter().min()).flatten();
-                    (low.1, high.unwrap_or(low).1, rank.fract())
+                    let low = groups.nth(group, rank as usize);
+                    let high =
+                        if rank.fract() > 0.0 { groups.nth(group, rank as usize + 1) } else { low };
+                    (low, high, rank.fract())
                 }
             };
             lows.push(low);
@@ -111,8 +147,7 @@ fn select(lists: &Lists, ty: &DataType, fractions: &[f64], method: Method) -> Ve
             shares.push(share);
         }
     }
-    let [lows, highs] =
-        [lows, highs].map(|positions| take_or_null(&lists.elements, ty, &positions));
+    let [lows, highs] = [lows, highs].map(|positions| take_or_null(values, ty, &positions));
     if !has_points_between(ty) || shares.iter().all(|&share| share == 0.0) {
         return lows;
     }
@@ -168,7 +203,10 @@ fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
 fn mad(call: &AggregateCall) -> Result<AggregateKernel> {
     let ty = call.result.clone();
     let finish = move |lists: &Lists| {
-        let medians = select(lists, &ty, &[0.5], Method::Between).take(&owners(lists));
+        let medians_of = |lists: &Lists| {
+            select(&lists.elements, &mut Selected::new(lists), &ty, &[0.5], Method::Between)
+        };
+        let medians = medians_of(lists).take(&owners(lists));
         let rows = lists.elements.valid_rows();
         let distances = if ty.storage() == Storage::Float {
             let (values, medians) = (lists.elements.floats(), medians.floats());
@@ -177,12 +215,7 @@ fn mad(call: &AggregateCall) -> Result<AggregateKernel> {
             let (values, medians) = (lists.elements.ints(), medians.ints());
             each_of(rows, |at| Ok(values.get(at).saturating_sub(medians.get(at)).saturating_abs()))?
         };
-        Ok(select(
-            &Lists { elements: distances.into(), ..lists.clone() },
-            &ty,
-            &[0.5],
-            Method::Between,
-        ))
+        Ok(medians_of(&Lists { elements: distances.into(), ..lists.clone() }))
     };
     mergeable(Gather::new(call, finish).maker())
 }

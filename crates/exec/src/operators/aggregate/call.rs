@@ -59,6 +59,13 @@ impl Call {
         state.update(groups.filter(&passed).as_groups(), &arguments.filter(&passed).columns)
     }
 
+    /// The first argument, NULL where the FILTER drops the row. `None` for a DISTINCT call.
+    pub fn counted_values(&self, input: &Batch) -> Option<Vector> {
+        let values = input.columns[*self.arguments.first().filter(|_| !self.distinct)?].flat();
+        let passed = self.filter.map(|filter| input.columns[filter].true_rows());
+        Some(values.into_owned().with_validity(passed.as_ref()))
+    }
+
     /// For a DISTINCT call on frames that all start with their partition: a plain call with the
     /// same results, and its input. It counts each value only where its partition first has it.
     pub fn on_first_occurrences(&self, input: &Batch, partitions: &[u32]) -> Option<(Call, Batch)> {

@@ -1,8 +1,8 @@
 //! Aggregates over frames, with the accumulators that grouping uses: each frame is a group.
 //!
 //! Neighbouring rows with one frame share a result. Long frames of a mergeable aggregate are put
-//! together from a tree of states, at a logarithmic cost. Other aggregates see every row of every
-//! frame.
+//! together from a tree of states, and quantiles are looked up by rank, both at a logarithmic cost.
+//! Other aggregates see every row of every frame.
 
 use std::ops::Range;
 
@@ -12,6 +12,9 @@ use thalweg_vector::{BATCH_ROWS, Batch, Mask, Vector, ops};
 
 use super::Function;
 use super::frames::Frames;
+use super::order_statistics::OrderStatistics;
+use crate::executor::parallel_map;
+use crate::keys::SORT_BYTES_PER_ROW;
 use crate::operators::aggregate::{Call, Feeder, GroupIds};
 use crate::{CHUNK_ROWS, QueryContext};
 
@@ -32,7 +35,19 @@ pub fn evaluate(
         sizes.fold((0, 0), |(total, longest), size| (total + size, size.max(longest)));
 
     let mut reservation = query.memory.reservation(Function::OWNER);
-    let is_tree_worthwhile = call.is_mergeable() && total > 2 * FANOUT as usize * rows.rows;
+    let has_long_frames = total > 2 * FANOUT as usize * rows.rows;
+    if let (true, Some(of_sorted), Some(values)) =
+        (has_long_frames, &call.kernel.of_sorted, call.counted_values(rows))
+    {
+        reservation.grow(rows.rows * SORT_BYTES_PER_ROW)?;
+        let statistics = OrderStatistics::new(&values);
+        let results = parallel_map(owners.chunks(BATCH_ROWS), |owners| {
+            query.interrupt.check().map(|()| of_sorted(&values, &mut statistics.of(frames, owners)))
+        });
+        let results = results.into_iter().collect::<Result<Vec<_>>>()?;
+        return Ok(ops::concat(&results).take(&firsts.run_numbers(0)));
+    }
+    let is_tree_worthwhile = call.is_mergeable() && has_long_frames;
     let tree = if is_tree_worthwhile { build_tree(call, rows, longest)? } else { Vec::new() };
     let mut held_bytes: usize = tree.iter().map(Batch::byte_size).sum();
     let places = call.places(rows);

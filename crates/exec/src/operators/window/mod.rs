@@ -6,6 +6,7 @@
 mod aggregates;
 mod frames;
 mod navigation;
+mod order_statistics;
 mod partitions;
 mod ranking;
 
