@@ -38,6 +38,7 @@ fn main() -> ExitCode {
     let connection = Database::new().connect();
     let mut runner = Runner::new(connection, Printer::new(&args, is_interactive), &args);
     runner.handle_ctrl_c(is_interactive);
+    runner.quiet_panics();
 
     let stop = run(&mut runner, &args, is_interactive).err();
     let status = match stop {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufRead};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -80,6 +81,18 @@ impl Runner {
         });
     }
 
+    /// Silences Rust's own report of a panic within a statement, which fails with an error that
+    /// says the same. `RUST_BACKTRACE` brings it back.
+    pub fn quiet_panics(&self) {
+        let (report, activity) = (panic::take_hook(), self.activity.clone());
+        panic::set_hook(Box::new(move |panic| {
+            let wants_backtrace = std::env::var_os("RUST_BACKTRACE").is_some_and(|it| it != "0");
+            if wants_backtrace || !activity.in_statement.load(Ordering::SeqCst) {
+                report(panic);
+            }
+        }));
+    }
+
     pub fn run_input(&mut self, input: &Input) -> Result<(), Stop> {
         match input {
             Input::Text(text) => self.run_script(Script::new(text)),
@@ -147,7 +160,12 @@ impl Runner {
     fn run_statement(&mut self, sql: &str) -> Result<(), PrintError> {
         self.activity.in_statement.store(true, Ordering::SeqCst);
         let rows = self.connection.query(sql).map_err(PrintError::Query);
-        let outcome = rows.and_then(|rows| self.printer.print(rows));
+        let outcome = rows.and_then(|rows| {
+            let printed = panic::catch_unwind(AssertUnwindSafe(|| self.printer.print(rows)));
+            printed.unwrap_or_else(|_| {
+                Err(Error::new(ErrorKind::Internal, "printing panicked").into())
+            })
+        });
         self.activity.in_statement.store(false, Ordering::SeqCst);
         outcome
     }

@@ -4,7 +4,9 @@ use thalweg_plan::Macro;
 
 use crate::catalog::MEMORY_DATABASE;
 use crate::scope::Scope;
-use crate::settings::SETTINGS;
+use crate::settings::{SETTINGS, Setting};
+
+pub const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
 pub fn find(scope: &Scope, name: &[String]) -> Option<Macro> {
     let constant = |text: &str| format!("() AS {}::VARCHAR", literal(text));
@@ -12,20 +14,19 @@ pub fn find(scope: &Scope, name: &[String]) -> Option<Macro> {
     let sql = match name.to_ascii_lowercase().as_str() {
         "current_database" | "current_catalog" => constant(MEMORY_DATABASE),
         "current_schema" => constant(&scope.snapshot.current_schema),
-        "version" => constant(concat!("v", env!("CARGO_PKG_VERSION"))),
+        "version" => constant(VERSION),
         "current_setting" => current_setting(scope),
         _ => return None,
     };
     Some(Macro { sql })
 }
 
+/// The settings are a struct's fields, so that each has a type of its own.
 fn current_setting(scope: &Scope) -> String {
-    let arms = SETTINGS.iter().map(|setting| {
-        let value = (setting.get)(scope.settings, scope.engine);
-        format!("WHEN {} THEN {} ", literal(setting.name), literal(&value))
+    let fields = SETTINGS.iter().map(|Setting { name, ty, get, .. }| {
+        format!("{}: {}::{ty}", literal(name), literal(&get(scope.settings, scope.engine)))
     });
-    let otherwise = "error('there is no setting \"' || name || '\"')";
-    format!("(name) AS CASE lower(name) {}ELSE {otherwise} END", arms.collect::<String>())
+    format!("(name) AS struct_extract({{{}}}, name)", fields.collect::<Vec<_>>().join(", "))
 }
 
 fn literal(text: &str) -> String {

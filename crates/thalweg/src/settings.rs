@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use thalweg_exec::format_bytes;
 use thalweg_opt::{Disabled, Options};
-use thalweg_plan::{Constant, Result, bail, error};
+use thalweg_plan::{Constant, DataType, Result, bail, error};
 
 use crate::engine::Engine;
 
@@ -22,6 +22,7 @@ pub struct Settings {
 
 pub struct Setting {
     pub name: &'static str,
+    pub ty: DataType,
     pub description: &'static str,
     pub get: fn(&Settings, &Engine) -> String,
     /// With no value, restores the default.
@@ -31,6 +32,7 @@ pub struct Setting {
 pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "threads",
+        ty: DataType::BigInt,
         description: "How many threads the database runs queries on",
         get: |_, engine| engine.threads().to_string(),
         set: |_, engine, value| {
@@ -40,6 +42,7 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         name: "memory_limit",
+        ty: DataType::Varchar,
         description: "How much memory the database's tables, queries and caches may use",
         get: |_, engine| format_bytes(engine.memory.limit()),
         set: |_, engine, value| {
@@ -49,6 +52,7 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         name: "column_cache_size",
+        ty: DataType::Varchar,
         description: "How much of that memory may hold decoded columns of files",
         get: |_, engine| format_bytes(engine.files.column_cache_size()),
         set: |_, engine, value| {
@@ -58,6 +62,7 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         name: "disabled_optimizers",
+        ty: DataType::Varchar,
         description: "The passes and rules that this connection does without, or 'all'",
         get: |settings, _| settings.disabled_names.clone(),
         set: |settings, _, value| {
@@ -70,6 +75,7 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         name: "cost_seed",
+        ty: DataType::UBigInt,
         description: "Unless 0, perturbs costs to draw other plans for the same query",
         get: |settings, _| settings.optimizer.cost_seed.unwrap_or(0).to_string(),
         set: |settings, _, value| {
@@ -81,24 +87,28 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         name: "plan_cache",
+        ty: DataType::Boolean,
         description: "Always false: every statement is planned afresh",
         get: |_, _| "false".into(),
         set: |_, _, value| require_one_of(value, &["false", "off", "0"]),
     },
     Setting {
         name: "preserve_insertion_order",
+        ty: DataType::Boolean,
         description: "Always true: false permits another order, but does not ask for one",
         get: |_, _| "true".into(),
         set: |_, _, value| require_one_of(value, &["true", "false"]),
     },
     Setting {
         name: "enable_progress_bar",
+        ty: DataType::Boolean,
         description: "Always false",
         get: |_, _| "false".into(),
         set: |_, _, value| require_one_of(value, &["false"]),
     },
     Setting {
         name: "timezone",
+        ty: DataType::Varchar,
         description: "Always UTC",
         get: |_, _| "UTC".into(),
         set: |_, _, value| require_one_of(value, &["UTC", "Etc/UTC", "GMT"]),

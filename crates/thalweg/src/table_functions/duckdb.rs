@@ -1,10 +1,13 @@
 //! The catalog under the names that DuckDB's users know, with the columns that apply here.
 
+use thalweg_plan::Functions;
+
 use super::Listing;
 use super::listing::Builder;
 use super::system::{all_columns, columns_of, relations};
 use crate::catalog::{FullName, Object};
 use crate::scope::Scope;
+use crate::session_macros::VERSION;
 
 pub fn tables(scope: &Scope) -> Listing {
     let items = scope.snapshot.tables().map(|(name, table)| (name, &table.data));
@@ -47,6 +50,33 @@ pub fn indexes(scope: &Scope) -> Listing {
         .column("table_name", |(_, index)| index.table.name.clone())
         .column("is_unique", |(_, index)| index.unique)
         .finish()
+}
+
+pub fn constraints(scope: &Scope) -> Listing {
+    with_name(Listing::of(super::constraints::constraints(scope)), "table_name")
+        .column("constraint_type", |(_, it)| it.kind)
+        .column("expression", |(_, it)| it.expression.clone())
+        .column("constraint_column_names", |(_, it)| it.columns.clone())
+        .column("constraint_name", |(_, it)| it.name.clone())
+        .column("referenced_table", |(_, it)| Some(it.reference.as_ref()?.table.name.clone()))
+        .column("referenced_column_names", |(_, it)| {
+            it.reference.clone().map_or(Vec::new(), |it| it.columns)
+        })
+        .finish()
+}
+
+pub fn functions(scope: &Scope) -> Listing {
+    let functions = &scope.engine.functions;
+    let mut names = functions.names();
+    names.sort_unstable();
+    Listing::of(names)
+        .column("function_name", |name| *name)
+        .column("function_type", |name| Some(format!("{:?}", functions.kind(name)?).to_lowercase()))
+        .finish()
+}
+
+pub fn version(_: &Scope) -> Listing {
+    Listing::of([VERSION]).column("library_version", |it| *it).finish()
 }
 
 fn with_name<'a, T>(

@@ -1,9 +1,10 @@
-//! The standard's views of the catalog, less most columns that would always be NULL.
+//! The standard's views of the catalog.
 
-use thalweg_plan::{DataType, Result, TableDefinition, error};
+use thalweg_plan::{DataType, Result, error};
 use thalweg_sql::ObjectKind;
 
 use super::Listing;
+use super::constraints::{Constraint, constraints};
 use super::listing::Builder;
 use super::system::{List, all_columns, relations};
 use crate::catalog::{FullName, Object};
@@ -18,6 +19,7 @@ const VIEWS: &[(&str, List)] = &[
     ("columns", columns),
     ("table_constraints", table_constraints),
     ("key_column_usage", key_column_usage),
+    ("referential_constraints", referential_constraints),
 ];
 
 pub fn listing(scope: &Scope, name: &str) -> Result<Listing> {
@@ -32,6 +34,8 @@ fn schemata(scope: &Scope) -> Listing {
     Listing::of(scope.snapshot.entries().filter(|entry| entry.kind() == ObjectKind::Schema))
         .column("catalog_name", |it| it.name.database())
         .column("schema_name", |it| it.name.schema.clone())
+        .nulls::<&str>("schema_owner default_character_set_catalog default_character_set_schema")
+        .nulls::<&str>("default_character_set_name sql_path")
         .finish()
 }
 
@@ -43,7 +47,14 @@ fn tables(scope: &Scope) -> Listing {
             (true, false) => "BASE TABLE",
             (true, true) => "LOCAL TEMPORARY",
         })
+        .nulls::<&str>("self_referencing_column_name reference_generation")
+        .nulls::<&str>("user_defined_type_catalog user_defined_type_schema user_defined_type_name")
         .column("is_insertable_into", |(_, is_table)| yes_or_no(*is_table))
+        .column("is_typed", |_| "NO")
+        .column("commit_action", |(name, is_table)| {
+            (name.temporary && *is_table).then_some("PRESERVE")
+        })
+        .nulls::<&str>("TABLE_COMMENT")
         .finish()
 }
 
@@ -62,12 +73,29 @@ fn columns(scope: &Scope) -> Listing {
         .column("column_default", |(_, (column, _))| column.default.clone())
         .column("is_nullable", |(_, (column, _))| yes_or_no(!column.not_null))
         .column("data_type", |(_, (column, _))| column.ty.to_string())
-        .column("character_maximum_length", |_| None::<i32>)
+        .nulls::<i32>("character_maximum_length character_octet_length")
         .column("numeric_precision", |(_, (column, _))| digits(&column.ty).map(|it| it.0))
         .column("numeric_precision_radix", |(_, (column, _))| digits(&column.ty).map(|it| it.1))
         .column("numeric_scale", |(_, (column, _))| {
             digits(&column.ty).map(|_| i32::from(column.ty.scale()))
         })
+        .nulls::<i32>("datetime_precision")
+        .nulls::<&str>("interval_type")
+        .nulls::<i32>("interval_precision")
+        .nulls::<&str>("character_set_catalog character_set_schema character_set_name")
+        .nulls::<&str>("collation_catalog collation_schema collation_name")
+        .nulls::<&str>("domain_catalog domain_schema domain_name udt_catalog udt_schema udt_name")
+        .nulls::<&str>("scope_catalog scope_schema scope_name")
+        .nulls::<usize>("maximum_cardinality")
+        .nulls::<&str>("dtd_identifier")
+        .nulls::<bool>("is_self_referencing is_identity")
+        .nulls::<&str>("identity_generation identity_start identity_increment")
+        .nulls::<&str>("identity_maximum identity_minimum")
+        .nulls::<bool>("identity_cycle")
+        .column("is_generated", |_| "NEVER")
+        .nulls::<&str>("generation_expression")
+        .nulls::<bool>("is_updatable")
+        .nulls::<&str>("COLUMN_COMMENT")
         .finish()
 }
 
@@ -82,14 +110,6 @@ fn digits(ty: &DataType) -> Option<(i32, i32)> {
             Some((range.end().ilog2() as i32 + 2, 2))
         }
     }
-}
-
-#[derive(Clone)]
-struct Constraint {
-    name: String,
-    kind: &'static str,
-    /// The columns of a key or a foreign key.
-    columns: Vec<String>,
 }
 
 fn table_constraints(scope: &Scope) -> Listing {
@@ -107,26 +127,18 @@ fn key_column_usage(scope: &Scope) -> Listing {
         .finish()
 }
 
-fn constraints<'a>(scope: &'a Scope) -> Vec<(&'a FullName, Constraint)> {
-    let mut all = Vec::new();
-    for (table, version) in scope.snapshot.tables() {
-        let TableDefinition { columns, keys, checks, foreign_keys, .. } =
-            &**version.data.definition();
-        let mut add = |kind, positions: &[usize], suffix: &str| {
-            let columns: Vec<_> = positions.iter().map(|&at| columns[at].name.clone()).collect();
-            let name =
-                [&[table.name.to_string()], &columns[..], &[suffix.into()]].concat().join("_");
-            all.push((table, Constraint { name, kind, columns }));
-        };
-        for key in keys {
-            let (kind, suffix) =
-                if key.primary { ("PRIMARY KEY", "pkey") } else { ("UNIQUE", "key") };
-            add(kind, &key.columns, suffix);
-        }
-        foreign_keys.iter().for_each(|key| add("FOREIGN KEY", &key.columns, "fkey"));
-        (1..=checks.len()).for_each(|number| add("CHECK", &[], &format!("check_{number}")));
-    }
-    all
+fn referential_constraints(scope: &Scope) -> Listing {
+    let foreign_keys = constraints(scope).into_iter().filter_map(|(table, constraint)| {
+        Some((table, (constraint.reference.clone()?, constraint)))
+    });
+    with_constraint_name(Listing::of(foreign_keys), |it| &it.1)
+        .column("unique_constraint_catalog", |(_, (it, _))| it.table.database())
+        .column("unique_constraint_schema", |(_, (it, _))| it.table.schema.clone())
+        .column("unique_constraint_name", |(_, (it, _))| it.key_name.clone())
+        .column("match_option", |_| "NONE")
+        .column("update_rule", |_| "NO ACTION")
+        .column("delete_rule", |(_, (it, _))| if it.cascades { "CASCADE" } else { "NO ACTION" })
+        .finish()
 }
 
 fn with_table_name<T>(listing: Builder<(&FullName, T)>) -> Builder<(&FullName, T)> {

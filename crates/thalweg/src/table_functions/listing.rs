@@ -48,6 +48,11 @@ impl<T> Builder<T> {
         self
     }
 
+    /// Columns that are always NULL, with spaces between their names.
+    pub fn nulls<C: Cell>(self, names: &str) -> Builder<T> {
+        names.split(' ').fold(self, |builder, name| builder.column(name, |_| None::<C>))
+    }
+
     pub fn finish(self) -> Listing {
         self.listing
     }

@@ -1,5 +1,6 @@
 //! The tables that are not stored: files, ranges, and the database's account of itself.
 
+mod constraints;
 mod duckdb;
 mod information_schema;
 mod listing;
