@@ -84,6 +84,23 @@ impl Head {
         unquoted.peek().is_some() && unquoted.all(|field| self.text[field.range().start] == b' ')
     }
 
+    /// Whether `rows` have quotes where none are needed, and no NULL without them. Their writer
+    /// then has no other way to write one.
+    pub fn may_quote_nulls(&self, rows: &[Row], nulls: &[String]) -> bool {
+        let fields = || rows.iter().flat_map(|row| &self.fields[row.fields.clone()]);
+        let is_null =
+            |field: &Span| nulls.iter().any(|null| null.as_bytes() == &self.text[field.range()]);
+        let marks = [self.dialect.delimiter, self.dialect.quote, Some(b'\n'), Some(b'\r')];
+        let needs_quotes = |field: &Span| {
+            let text = &self.text[field.range()];
+            is_null(field)
+                || text.trim_ascii().is_empty()
+                || text.iter().any(|&byte| marks.contains(&Some(byte)))
+        };
+        fields().any(|field| field.is_quoted() && !needs_quotes(field))
+            && !fields().any(|field| !field.is_quoted() && is_null(field))
+    }
+
     /// Greater is better.
     fn merit(&self, declared_width: Option<usize>) -> impl Ord + use<> {
         let (width, alike) = self.usual_width();

@@ -5,22 +5,19 @@
 
 use std::cmp::Reverse;
 
-use thalweg_functions::parse;
-use thalweg_plan::{DataType, Result};
-use thalweg_vector::{Mask, Strings, Vector};
+use thalweg_plan::Result;
 
 use super::CsvOptions;
 use super::dialect::{self, Head, Row};
+use super::header::{Finder, Likeness};
 use super::records::CsvSyntax;
 use super::tokenizer::Dialect;
-use crate::text::{Block, Fault, Framing, Inference, Text, check_utf8};
+use crate::text::{Block, Fault, Framing, Text, check_utf8};
 
 /// TUNING: some hundreds of rows.
 const HEAD_BYTES: usize = 32 << 10;
 /// How far down a header may be.
 const MOST_TITLE_ROWS: usize = 50;
-/// How many rows below a header are compared with it.
-const COMPARED_ROWS: usize = 200;
 
 pub(super) struct Table {
     pub dialect: Dialect,
@@ -30,6 +27,8 @@ pub(super) struct Table {
     pub header: Vec<String>,
     /// The position of the first row of data.
     pub start: u64,
+    /// Whether even a NULL may stand in quotes.
+    pub may_quote_nulls: bool,
 }
 
 pub(super) fn find(text: &Text, options: &CsvOptions) -> Result<Table> {
@@ -45,7 +44,13 @@ pub(super) fn find(text: &Text, options: &CsvOptions) -> Result<Table> {
     let rows = &head.rows[first.min(head.rows.len())..];
     let Some(top) = rows.first() else {
         let (dialect, width) = (head.dialect, options.width.unwrap_or(0));
-        return Ok(Table { dialect, width, header: Vec::new(), start: position });
+        return Ok(Table {
+            dialect,
+            width,
+            header: Vec::new(),
+            start: position,
+            may_quote_nulls: false,
+        });
     };
     let has_header = options.header.map_or_else(|| finder.has_header(rows), Ok)?;
     let mut width = match options.null_padding {
@@ -76,6 +81,7 @@ pub(super) fn find(text: &Text, options: &CsvOptions) -> Result<Table> {
         width: options.width.unwrap_or(width),
         header: if has_header { names.collect() } else { Vec::new() },
         start: position + start as u64,
+        may_quote_nulls: head.may_quote_nulls(&rows[usize::from(has_header)..], &options.nulls),
     })
 }
 
@@ -105,21 +111,6 @@ fn after_lines(text: &[u8], lines: usize) -> usize {
     let breaks =
         memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
     std::iter::once(0).chain(breaks.map(|at| at + 1)).nth(lines).unwrap_or(text.len())
-}
-
-struct Finder<'a> {
-    head: &'a Head,
-    options: &'a CsvOptions,
-}
-
-/// What the types of a row's cells say of it, beside those of the rows below.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Likeness {
-    /// Text stands above numbers or dates.
-    Header,
-    /// All is text.
-    Unknown,
-    Data,
 }
 
 impl Finder<'_> {
@@ -160,90 +151,15 @@ impl Finder<'_> {
             && !self.head.is_spaced(table);
         Ok(match self.likeness(table)? {
             Likeness::Header => self.is_all_text(top)?,
+            Likeness::Periods => true,
             Likeness::Unknown => {
                 (top.follows_blank || has_captions) && as_wide == table.len() && as_wide > 1
             }
-            Likeness::Data => false,
+            Likeness::Data | Likeness::Doubtful => false,
         })
     }
 
     fn filled(&self, row: &Row) -> usize {
         self.head.cells(row).filter(|cell| !cell.is_empty()).count()
-    }
-
-    fn has_header(&self, rows: &[Row]) -> Result<bool> {
-        let is_declared =
-            |(cell, name): (&[u8], &String)| cell.eq_ignore_ascii_case(name.as_bytes());
-        let has_declared_name =
-            || self.head.cells(&rows[0]).zip(&self.options.names).any(is_declared);
-        let is_declared_text = |at| self.options.declared_type(at, "") == Some(&DataType::Varchar);
-        Ok(match self.likeness(rows)? {
-            Likeness::Header => true,
-            Likeness::Data => has_declared_name(),
-            // A first row that fits the declared columns is not thrown away on a guess.
-            Likeness::Unknown => match self.options.width {
-                Some(width) => {
-                    has_declared_name() || (rows.len() == 1 && !(0..width).all(is_declared_text))
-                }
-                None => true,
-            },
-        })
-    }
-
-    fn likeness(&self, rows: &[Row]) -> Result<Likeness> {
-        let (top, below) = (&rows[0], &rows[1..rows.len().min(COMPARED_ROWS)]);
-        let mut columns: Vec<Vec<&[u8]>> = vec![Vec::new(); top.width()];
-        for row in below.iter().filter(|row| row.width() >= top.width()) {
-            columns
-                .iter_mut()
-                .zip(self.head.cells(row))
-                .for_each(|(column, cell)| column.push(cell));
-        }
-        let mut likeness = Likeness::Unknown;
-        for (cell, column) in self.head.cells(top).zip(columns) {
-            let mut inference = self.infer(self.options.inference(&self.head.dialect), &column)?;
-            let has_words =
-                column.iter().any(|cell| cell.len() > 1 && parse::boolean(cell).is_some());
-            let is_typed_below = inference.is_typed();
-            inference = self.infer(inference, &[cell])?;
-            match (is_typed_below, inference.is_typed()) {
-                // One `no` among names does not make a column of booleans.
-                (true, false)
-                    if self.is_text(cell)? && (!has_words || self.is_all_text(top)?) =>
-                {
-                    return Ok(Likeness::Header);
-                }
-                (_, is_typed)
-                    if !cell.is_empty()
-                        && ((is_typed && is_typed_below) || !self.is_text(cell)?) =>
-                {
-                    likeness = Likeness::Data
-                }
-                _ => {}
-            }
-        }
-        Ok(likeness)
-    }
-
-    fn is_all_text(&self, row: &Row) -> Result<bool> {
-        self.head
-            .cells(row)
-            .try_fold(true, |all, cell| Ok(all && (cell.is_empty() || self.is_text(cell)?)))
-    }
-
-    /// Whether a cell could name a column. Codes such as `007` do not, whereas `y` and `no` may.
-    fn is_text(&self, cell: &[u8]) -> Result<bool> {
-        let is_typed = self.infer(self.options.inference(&self.head.dialect), &[cell])?.is_typed();
-        Ok((!is_typed || parse::boolean(cell).is_some()) && !cell.iter().all(u8::is_ascii_digit))
-    }
-
-    fn infer(&self, mut inference: Inference, cells: &[&[u8]]) -> Result<Inference> {
-        let is_value = |cell: &[u8]| {
-            !cell.is_empty() && !self.options.nulls.iter().any(|null| null.as_bytes() == cell)
-        };
-        let valid = Mask::from_fn(cells.len(), |row| is_value(cells[row]));
-        let cells = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned());
-        inference.observe(&Vector::from(Strings::from_iter(cells)).with_validity(Some(&valid)))?;
-        Ok(inference)
     }
 }

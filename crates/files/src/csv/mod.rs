@@ -4,6 +4,7 @@
 //! finds where the table starts and whether it has a header, and a sample gives the columns' types.
 
 mod dialect;
+mod header;
 mod layout;
 mod options;
 mod records;
@@ -64,7 +65,7 @@ fn sniff(file: &PinnedFile, options: &CsvOptions, opening: &Opening) -> Result<S
     let mut text = Text::open(file, &options.text, opening.memory)?;
     let table = layout::find(&text, options)?;
     text.start = table.start;
-    let syntax = CsvSyntax::new(table.dialect, table.width, options);
+    let syntax = CsvSyntax::new(&table, options);
     let mut columns = vec![options.inference(&table.dialect); table.width];
     let mut sampled = Sampled::default();
     sampled.extend(&text, &syntax, opening.interrupt, |block, rows| {
@@ -130,10 +131,12 @@ fn reconcile(files: &mut [Sniffed]) {
         for ((name, column), reading) in
             file.names.iter().zip(&file.columns).zip(&mut file.syntax.readings)
         {
-            if let Some(agreed) = agreed.get(&name.to_lowercase())
-                && (agreed.ty == DataType::Varchar || !column.has_values())
-            {
+            let Some(agreed) = agreed.get(&name.to_lowercase()) else { continue };
+            if agreed.ty == DataType::Varchar || !column.has_values() {
                 *reading = agreed.clone();
+            } else if agreed.ty == DataType::Double {
+                // A cast would round where a reading objects.
+                reading.ty = DataType::Double;
             }
         }
     }

@@ -15,7 +15,7 @@ pub(crate) struct CsvOptions {
     pub header: Option<bool>,
     pub skip: Option<usize>,
     pub nulls: Vec<String>,
-    pub allow_quoted_nulls: bool,
+    pub allow_quoted_nulls: Option<bool>,
     pub null_padding: bool,
     pub keep_blank_rows: bool,
     /// For the first columns.
@@ -51,7 +51,7 @@ impl CsvOptions {
             nulls: options
                 .parsed(&["nullstr", "null"], "a text or a list", texts)?
                 .unwrap_or(vec![String::new()]),
-            allow_quoted_nulls: options.flag(&["allow_quoted_nulls"])?.unwrap_or(true),
+            allow_quoted_nulls: options.flag(&["allow_quoted_nulls"])?,
             null_padding: options.is_on("null_padding")?,
             keep_blank_rows: options.is_on("keep_blank_rows")?,
             all_varchar: options.is_on("all_varchar")?,

@@ -1,10 +1,11 @@
 //! A block's records as rows of a table.
 
 use thalweg_exec::Reservation;
-use thalweg_plan::error;
+use thalweg_plan::{DataType, error};
 use thalweg_vector::{Buffer, Mask, Strings, Vector};
 
 use super::CsvOptions;
+use super::layout::Table;
 use super::tokenizer::{Dialect, Record, Span};
 use crate::bytes::view_at;
 use crate::text::{Block, Fault, Framing, Reading, Syntax, check_utf8};
@@ -17,6 +18,8 @@ pub(super) struct CsvSyntax {
     width: usize,
     nulls: Vec<String>,
     allow_quoted_nulls: bool,
+    /// Whether, in a column of text, quotes set a value apart from NULL all the same.
+    quotes_mark_text: bool,
     null_padding: bool,
     skips_bare_delimiters: bool,
     ignore_errors: bool,
@@ -32,13 +35,14 @@ pub(super) struct Records {
 }
 
 impl CsvSyntax {
-    pub fn new(dialect: Dialect, width: usize, options: &CsvOptions) -> CsvSyntax {
+    pub fn new(table: &Table, options: &CsvOptions) -> CsvSyntax {
         CsvSyntax {
             readings: Vec::new(),
-            dialect,
-            width,
+            dialect: table.dialect,
+            width: table.width,
             nulls: options.nulls.clone(),
-            allow_quoted_nulls: options.allow_quoted_nulls,
+            allow_quoted_nulls: options.allow_quoted_nulls != Some(false),
+            quotes_mark_text: options.allow_quoted_nulls.is_none() && !table.may_quote_nulls,
             null_padding: options.null_padding,
             skips_bare_delimiters: !options.keep_blank_rows
                 && options.nulls.contains(&String::new()),
@@ -51,17 +55,31 @@ impl CsvSyntax {
         let text = &*records.text;
         let (mut views, mut valid) = (vec![0; wanted.len()], wanted.clone());
         let longest_null = self.nulls.iter().map(String::len).max().unwrap_or(0);
+        let is_text = |reading: &Reading| matches!(reading.ty, DataType::Varchar | DataType::Blob);
+        let quotes_mark_text =
+            self.quotes_mark_text && self.readings.get(column).is_some_and(is_text);
+        let allows_quoted = |row| {
+            self.allow_quoted_nulls && (!quotes_mark_text || self.is_row_of_nulls(records, row))
+        };
         valid.retain(|row| {
             let field = records.fields[row * self.width + column];
             views[row] = view_at(text, field.range());
             let is_null = field.range().len() <= longest_null
-                && (self.allow_quoted_nulls || !field.is_quoted())
+                && (!field.is_quoted() || allows_quoted(row))
                 && self.nulls.iter().any(|null| null.as_bytes() == &text[field.range()]);
             !is_null
         });
         let lacking = records.padding.iter().filter(|&at| at % self.width == column);
         lacking.for_each(|at| valid.clear(at / self.width));
         Vector::from(Strings::new(views, [records.text.clone()].into())).with_validity(Some(&valid))
+    }
+
+    /// Whether a row is bare delimiters and `""`, which is how NULLs are told from a blank row.
+    fn is_row_of_nulls(&self, records: &Records, row: usize) -> bool {
+        let fields = &records.fields[row * self.width..][..self.width];
+        self.width > 1
+            && fields.iter().all(|field| field.range().is_empty())
+            && !fields[..self.width - 1].iter().any(|field| field.is_quoted())
     }
 
     /// Leaves `width` fields of the record, or none if it is no row.

@@ -1,6 +1,7 @@
 //! Dates and times as people write them.
 //!
-//! These are stricter than a cast, which would cut a timestamp to a date and drop a time zone.
+//! These are stricter than a cast, which would cut a timestamp to a date, and drop a time zone or
+//! nanoseconds.
 
 use thalweg_functions::parse;
 use thalweg_plan::DataType;
@@ -56,10 +57,11 @@ impl Order {
     /// A date alone is midnight. Only a type with a time zone takes a time that has one.
     pub fn timestamp(self, text: &[u8], ty: &DataType) -> Option<i64> {
         let (days, rest) = self.leading_date(text.trim_ascii())?;
+        let nanos = past_micros(rest)?;
         let micros = match rest {
             [] if days.abs() == INFINITE_DATE => return Some(days.signum() * INFINITE_TIMESTAMP),
             [] => 0,
-            [b' ' | b'T', clock @ ..] | [b',', b' ', clock @ ..] => match time(clock) {
+            [b' ' | b'T', clock @ ..] | [b',', b' ', clock @ ..] => match micros_of_day(clock) {
                 None if *ty == DataType::TimestampTz => {
                     parse::timestamp(&[b"1970-01-01 ", clock].concat(), ty)?
                 }
@@ -67,7 +69,13 @@ impl Order {
             },
             _ => return None,
         };
-        Some(days * MICROS_PER_DAY + micros)
+        let micros = days * MICROS_PER_DAY + micros;
+        match ty {
+            DataType::TimestampNs => {
+                micros.checked_mul(1000)?.checked_add(nanos).filter(|&at| is_finite_timestamp(at))
+            }
+            _ => (nanos == 0).then_some(micros),
+        }
     }
 
     /// The date that `text` starts with, and what follows it.
@@ -141,8 +149,26 @@ fn month_by_name(word: &[u8]) -> Option<i64> {
     MONTHS.iter().position(is_named).map(|index| index as i64 + 1)
 }
 
-/// A time of day with no zone, on a clock of 24 hours or of 12.
+/// The nanoseconds that a time has past its microseconds, unless it has a finer part still.
+#[inline]
+fn past_micros(time: &[u8]) -> Option<i64> {
+    if time.len() < "0:00:0.0000001".len() {
+        return Some(0);
+    }
+    let fraction = time.iter().skip_while(|&&byte| byte != b'.').skip(1);
+    let mut digits = fraction.take_while(|byte| byte.is_ascii_digit()).skip(6);
+    let places = [100, 10, 1].into_iter().zip(&mut digits);
+    let nanos = places.map(|(place, digit)| place * i64::from(digit - b'0')).sum();
+    digits.all(|&digit| digit == b'0').then_some(nanos)
+}
+
+/// A time of day in whole microseconds.
 pub(super) fn time(text: &[u8]) -> Option<i64> {
+    micros_of_day(text).filter(|_| past_micros(text) == Some(0))
+}
+
+/// A time of day with no zone, on a clock of 24 hours or of 12.
+fn micros_of_day(text: &[u8]) -> Option<i64> {
     const HALF_DAY: i64 = 12 * MICROS_PER_HOUR;
     let text = text.trim_ascii();
     let (clock, half) = match text {

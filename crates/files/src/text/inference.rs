@@ -7,9 +7,15 @@ use thalweg_plan::{DataType, Error, Result, error};
 use thalweg_vector::Vector;
 
 use super::dates::Order;
+use super::numbers::{self, DECIMAL_DIGITS};
 use super::reading::Spelling;
 use super::{Notation, Reading};
 use crate::options::Options;
+
+/// For numbers that a float would change. Its scale grows with those that are seen.
+const EXACT: DataType = DataType::Decimal { precision: DECIMAL_DIGITS, scale: 0 };
+/// Values that are also names and codes, such as Norway's. Alone, they show no type.
+const WORDS: [&str; 4] = ["no", "nan", "inf", "infinity"];
 
 /// What the user said of how values are spelled.
 #[derive(Clone, Debug, Default)]
@@ -28,8 +34,11 @@ impl Conventions {
         ];
         for (ty, names) in names {
             if let Some(pattern) = options.text(&names)? {
-                let ty =
-                    if pattern.to_lowercase().contains("%z") { DataType::TimestampTz } else { ty };
+                let ty = match pattern {
+                    _ if pattern.to_lowercase().contains("%z") => DataType::TimestampTz,
+                    _ if pattern.contains("%n") => DataType::TimestampNs,
+                    _ => ty,
+                };
                 patterns.push(Reading { ty, spelling: Spelling::Pattern(pattern.into()) });
             }
         }
@@ -46,7 +55,7 @@ impl Conventions {
             (_, Some(Notation::Comma)) if ty.is_numeric() => Spelling::Number(Notation::Comma),
             _ => Spelling::Cast,
         };
-        Reading { ty: ty.clone(), spelling }
+        Reading::declared(ty, spelling)
     }
 }
 
@@ -56,6 +65,8 @@ pub(crate) struct Inference {
     candidates: Vec<Reading>,
     /// A value, to show in a message. `None` while all are NULL.
     example: Option<Vec<u8>>,
+    /// Whether all values may be mere [`WORDS`].
+    may_be_words: bool,
 }
 
 /// The ways of writing that the unambiguous columns of some files show.
@@ -75,10 +86,13 @@ impl Inference {
             (BigInt, Plain),
             (HugeInt, Plain),
             (Double, Plain),
+            (EXACT, Plain),
             (BigInt, Point),
             (Double, Point),
+            (EXACT, Point),
             (BigInt, Comma),
             (Double, Comma),
+            (EXACT, Comma),
         ];
         let numbers = numbers.into_iter().filter(is_allowed);
         let mut inference = Inference::of_moments(conventions);
@@ -99,21 +113,22 @@ impl Inference {
 
     /// The numbers and booleans of JSON.
     pub fn of_literals() -> Inference {
-        let numbers = [DataType::BigInt, DataType::HugeInt, DataType::Double];
+        let numbers = [DataType::BigInt, DataType::HugeInt, DataType::Double, EXACT];
         let mut candidates =
             numbers.map(|ty| Reading { ty, spelling: Spelling::Number(Notation::Plain) }).to_vec();
         candidates.push(Reading { ty: DataType::Boolean, spelling: Spelling::Truth });
-        Inference { candidates, example: None }
+        Inference { candidates, example: None, may_be_words: false }
     }
 
     fn of_moments(conventions: &Conventions) -> Inference {
         let mut candidates = conventions.patterns.clone();
         for order in [Order::Year, Order::Day, Order::Month] {
-            let types = [DataType::Date, DataType::Timestamp, DataType::TimestampTz];
+            let types =
+                [DataType::Date, DataType::Timestamp, DataType::TimestampTz, DataType::TimestampNs];
             candidates.extend(types.map(|ty| Reading { ty, spelling: Spelling::Calendar(order) }));
         }
         candidates.push(Reading { ty: DataType::Time, spelling: Spelling::Clock });
-        Inference { candidates, example: None }
+        Inference { candidates, example: None, may_be_words: true }
     }
 
     pub fn observe(&mut self, text: &Vector) -> Result<()> {
@@ -122,9 +137,21 @@ impl Inference {
             return Ok(());
         }
         self.example.get_or_insert_with(|| text.strings().get(0).trim_ascii().to_vec());
+        let strings = text.strings();
+        let values = || (0..text.len()).map(|row| strings.get(row).trim_ascii());
+        self.may_be_words = self.may_be_words && values().all(is_word);
+        let is_short = values().all(|value| value.len() <= f64::DIGITS as usize);
         let mut fitting: Vec<Reading> = Vec::new();
-        for candidate in std::mem::take(&mut self.candidates) {
-            if fitting.iter().any(|narrower| implies(narrower, &candidate))
+        for mut candidate in std::mem::take(&mut self.candidates) {
+            if let DataType::Decimal { scale, .. } = &mut candidate.ty
+                && !fitting.first().is_some_and(is_plain_integer)
+            {
+                let is_comma = candidate.spelling == Spelling::Number(Notation::Comma);
+                let mark = if is_comma { b',' } else { b'.' };
+                let scales = values().map(|value| numbers::scale(value, mark));
+                *scale = scales.fold((*scale).into(), usize::max).min(DECIMAL_DIGITS.into()) as u8;
+            }
+            if fitting.iter().any(|narrower| implies(narrower, &candidate, is_short))
                 || candidate.reads_all(&text)?
             {
                 fitting.push(candidate);
@@ -140,7 +167,11 @@ impl Inference {
 
     /// Whether there are values, and they are more than text.
     pub fn is_typed(&self) -> bool {
-        self.has_values() && !self.candidates.is_empty()
+        self.has_values() && !self.may_be_words && !self.candidates.is_empty()
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.is_typed() && self.candidates[0].ty.is_numeric()
     }
 
     /// Whether readings are left that give different values, and none is that of a clean file.
@@ -177,20 +208,18 @@ impl Inference {
             (Some(ty), Spelling::Number(Notation::Plain) | Spelling::Truth | Spelling::Uuid) => {
                 Reading::cast(ty.clone())
             }
-            (Some(ty), Spelling::Calendar(_)) if is_iso || *ty == DataType::TimestampNs => {
-                Reading::cast(ty.clone())
-            }
-            (Some(ty), spelling) => Reading { ty: ty.clone(), spelling: spelling.clone() },
+            (Some(ty), Spelling::Calendar(_)) if is_iso => Reading::cast(ty.clone()),
+            (Some(ty), spelling) => Reading::declared(ty, spelling.clone()),
         })
     }
 
     /// The best reading of each way of writing, where those give different values.
     fn rivals(&self) -> Vec<&Reading> {
-        let Some(best) = self.candidates.first().filter(|_| self.has_values()) else {
+        let Some(best) = self.candidates.first().filter(|_| self.is_typed()) else {
             return vec![];
         };
         let is_settled = match best.spelling {
-            Spelling::Number(Notation::Plain) => best.ty != DataType::Double,
+            Spelling::Number(Notation::Plain) => best.ty.is_integer(),
             Spelling::Number(_) | Spelling::Calendar(_) => false,
             _ => true,
         };
@@ -244,8 +273,7 @@ impl Evidence {
         for column in columns {
             // Integers, ISO dates and named months are written so everywhere, and tell nothing.
             if let [only] = column.rivals()[..]
-                && (only.spelling != Spelling::Number(Notation::Plain)
-                    || only.ty == DataType::Double)
+                && !is_plain_integer(only)
                 && only.spelling != Spelling::Calendar(Order::Year)
                 && !column.example.iter().flatten().take(5).any(u8::is_ascii_alphabetic)
                 && !evidence.0.contains(&habit(&only.spelling))
@@ -269,14 +297,26 @@ fn is_timestamp(ty: &DataType) -> bool {
     matches!(ty, DataType::Timestamp | DataType::TimestampTz | DataType::TimestampNs)
 }
 
-/// Whether `wider`, a later candidate, is sure to read all that `narrower` does.
-fn implies(narrower: &Reading, wider: &Reading) -> bool {
+fn is_plain_integer(reading: &Reading) -> bool {
+    reading.spelling == Spelling::Number(Notation::Plain) && reading.ty.is_integer()
+}
+
+fn is_word(value: &[u8]) -> bool {
+    value != b"NaN" && WORDS.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether `wider`, a later candidate, is sure to read all that `narrower` does. `is_short` says
+/// that no value has more digits than a float keeps.
+fn implies(narrower: &Reading, wider: &Reading, is_short: bool) -> bool {
     match (&narrower.spelling, &wider.spelling) {
-        (Spelling::Number(Notation::Plain), Spelling::Number(notation)) => {
-            narrower.ty == DataType::BigInt
-                || (wider.ty == DataType::Double && *notation != Notation::Comma)
+        (Spelling::Number(Notation::Plain), Spelling::Number(notation)) => match narrower.ty {
+            DataType::BigInt => is_short || wider.ty.is_integer(),
+            _ => narrower.ty == wider.ty && *notation != Notation::Comma,
+        },
+        // Nanoseconds span fewer years than microseconds.
+        (Spelling::Calendar(a), Spelling::Calendar(b)) => {
+            a == b && wider.ty != DataType::TimestampNs
         }
-        (Spelling::Calendar(a), Spelling::Calendar(b)) => a == b,
         _ => false,
     }
 }

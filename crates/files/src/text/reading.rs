@@ -21,7 +21,10 @@ pub(super) enum Spelling {
     Cast,
     /// A word such as `true` or `No`. A lone `F` or `1` is as likely a code.
     Truth,
+    /// A number that the type holds as it is.
     Number(Notation),
+    /// A number for a declared type, which is rounded as by a cast.
+    Rounded(Notation),
     /// A date or a timestamp.
     Calendar(Order),
     Clock,
@@ -36,6 +39,15 @@ impl Reading {
 
     pub const fn cast(ty: DataType) -> Reading {
         Reading { ty, spelling: Spelling::Cast }
+    }
+
+    /// For a type that the user chose, and so may round to.
+    pub(super) fn declared(ty: &DataType, spelling: Spelling) -> Reading {
+        let spelling = match spelling {
+            Spelling::Number(notation) if !ty.is_integer() => Spelling::Rounded(notation),
+            other => other,
+        };
+        Reading { ty: ty.clone(), spelling }
     }
 
     pub fn is_cast(&self) -> bool {
@@ -62,17 +74,17 @@ impl Reading {
                     ints(text, |number| numbers::whole(notation.to_plain(number, buffer)?))
                 }
                 DataType::Double => {
-                    let (floats, valid) =
-                        each(text, |number| numbers::float(notation.to_plain(number, buffer)?));
-                    Vector::from(floats).with_validity(Some(&valid))
+                    floats(text, |number| numbers::float(notation.to_plain(number, buffer)?))
                 }
-                declared => {
-                    let (plain, valid) =
-                        each(text, |number| notation.to_plain(number, buffer).map(Vec::from));
-                    let plain = Vector::from(Strings::from_iter(plain));
-                    Reading::cast(declared.clone()).try_read(&plain.with_validity(Some(&valid)))?
-                }
+                DataType::Decimal { scale, .. } => ints(text, |number| {
+                    numbers::decimal(notation.to_plain(number, buffer)?, *scale)
+                }),
+                _ => by_cast(text, notation, ty)?,
             },
+            Spelling::Rounded(notation) if *ty == DataType::Double => {
+                floats(text, |number| parse::float(notation.to_plain(number, buffer)?))
+            }
+            Spelling::Rounded(notation) => by_cast(text, notation, ty)?,
             Spelling::Calendar(order) => match ty {
                 DataType::Date => ints(text, |date| order.date(date)),
                 _ => ints(text, |timestamp| order.timestamp(timestamp, ty)),
@@ -132,6 +144,18 @@ fn each<T: Default + Clone>(
 fn ints<T: Int>(text: &Vector, read: impl FnMut(&[u8]) -> Option<T>) -> Vector {
     let (values, valid) = each(text, read);
     Vector::from(Ints::narrowed(values)).with_validity(Some(&valid))
+}
+
+fn floats(text: &Vector, read: impl FnMut(&[u8]) -> Option<f64>) -> Vector {
+    let (values, valid) = each(text, read);
+    Vector::from(values).with_validity(Some(&valid))
+}
+
+fn by_cast(text: &Vector, notation: Notation, ty: &DataType) -> Result<Vector> {
+    let buffer = &mut Vec::new();
+    let (plain, valid) = each(text, |number| notation.to_plain(number, buffer).map(Vec::from));
+    let plain = Vector::from(Strings::from_iter(plain)).with_validity(Some(&valid));
+    Reading::cast(ty.clone()).try_read(&plain)
 }
 
 fn by_pattern(text: &Vector, pattern: &str, ty: &DataType) -> Result<Vector> {

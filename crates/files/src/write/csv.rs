@@ -116,7 +116,8 @@ impl Lines for CsvLines {
                 out.push(self.delimiter);
             }
             out.pop();
-            // Bare delimiters would read as a spreadsheet's blank row. Empty quotes read as NULL.
+            // Bare delimiters would read as a spreadsheet's blank row. Empty quotes after them read
+            // as NULL.
             if columns.len() > 1 && out.len() - start < columns.len() {
                 out.extend([self.quote; 2]);
             }

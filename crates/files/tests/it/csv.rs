@@ -110,6 +110,11 @@ fn declared_columns_lose_no_row_to_a_guess() {
     let columns = [("columns", Constant::of_types(fields.to_vec()))];
     check("Jane,Doe\n", &columns, "first VARCHAR|last VARCHAR\nJane|Doe");
     check("First,Last\nJane,Doe\n", &columns, "first VARCHAR|last VARCHAR\nJane|Doe");
+    assert_fails(show("read_csv", "k,v\nx,y\n", &columns), &["k, v", "HEADER false"]);
+    let lists = vec![Field::new("l", DataType::list(DataType::Integer))];
+    let lists = [("columns", Constant::of_types(lists))];
+    check("k\n[1]\n", &lists, "l INTEGER[]\n[1]");
+    check("[1]\n[2]\n", &lists, "l INTEGER[]\n[1]\n[2]");
     let price = Field::new("price", DataType::Decimal { precision: 6, scale: 2 });
     let types = [("types", Constant::of_types(vec![price, Field::new("id", DataType::Integer)]))];
     check("id;price\n007;1.234,5\n", &types, "id INTEGER|price DECIMAL(6,2)\n7|1234.50");
@@ -187,4 +192,74 @@ fn an_unknown_option_is_refused() {
         show("read_csv", "a\n", &[("delimter", text(";"))]),
         &["delimter", "\"delimiter\""],
     );
+}
+
+#[test]
+fn numbers_keep_digits_that_a_float_would_change() {
+    check("a\n9007199254740993\n0.5\n", &[], "a DECIMAL(38,1)\n9007199254740993.0\n0.5");
+    check("a;b\n-99999999999999,99;x\n", &[], "a DECIMAL(38,2)|b VARCHAR\n-99999999999999.99|x");
+    check("a\n0.12345678901234567891\n", &[], "a DECIMAL(38,20)\n0.12345678901234567891");
+    check("a\n9007199254740993\n1e3\n", &[], "a VARCHAR\n9007199254740993\n1e3");
+    check("a,b\n12E345,1e-999\n", &[], "a VARCHAR|b VARCHAR\n12E345|1e-999");
+    check(
+        "a\n0.30000000000000004\n0.10000000000000000555\n1.000000000000000056e-01\n0.0\n",
+        &[],
+        "a DOUBLE\n0.30000000000000004\n0.1\n0.1\n0.0",
+    );
+    let json = show("read_json", "[9007199254740993, 0.5]", &[]).unwrap();
+    assert_eq!(json, "json DECIMAL(38,1)\n9007199254740993.0\n0.5");
+
+    let filler = format!("1,{}\n", "x".repeat(1000)).repeat(1500);
+    let far_apart = format!("a,b\n9007199254740993,x\n{filler}0.5,x\n");
+    assert!(read(&far_apart).unwrap().starts_with("a DECIMAL(38,1)|b VARCHAR\n9007199254740993.0"));
+    let late = format!("a,b\n0.5,x\n{filler}9007199254740993,x\n");
+    assert_fails(show("read_csv", late, &[("sample_size", number(1))]), &["line 1503"]);
+
+    let harness = Harness::new();
+    harness.write("1.csv", "a\n0.5\n");
+    harness.write("2.csv", "a\n9007199254740993\n");
+    assert_fails(harness.show(&harness.open("*.csv").unwrap()), &["2.csv", "line 2"]);
+}
+
+#[test]
+fn nanoseconds_are_kept() {
+    check(
+        "a,b,c,d\n1/31/2025 10:00:00.123456789,2025-01-31 10:00:00.123456000,\
+         2025-01-31 10:00:00.1234567Z,10:00:00.1234567\n",
+        &[],
+        "a TIMESTAMP_NS|b TIMESTAMP|c VARCHAR|d VARCHAR\n2025-01-31 10:00:00.123456789|\
+         2025-01-31 10:00:00.123456|2025-01-31 10:00:00.1234567Z|10:00:00.1234567",
+    );
+    let json = show("read_json", r#"["1969-12-31T23:59:59.9999999"]"#, &[]).unwrap();
+    assert_eq!(json, "json TIMESTAMP_NS\n1969-12-31 23:59:59.9999999");
+}
+
+#[test]
+fn words_alone_are_neither_booleans_nor_floats() {
+    check(
+        "country,name,paid,ratio\nNO,Nan,NO,Inf\nNO,Inf,YES,0.5\n",
+        &[],
+        "country VARCHAR|name VARCHAR|paid BOOLEAN|ratio DOUBLE\nNO|Nan|false|inf\nNO|Inf|true|0.5",
+    );
+}
+
+#[test]
+fn years_and_dates_may_name_columns() {
+    let expected = "id VARCHAR|2023 BIGINT|2024 BIGINT\nx|1|2";
+    check("id,2023,2024\nx,1,2\n", &[], expected);
+    check("Sales\nid,2023,2024\nx,1,2\n", &[], expected);
+    check("id,2025-01-31\nx,1\n", &[], "id VARCHAR|2025-01-31 BIGINT\nx|1");
+    check("x,2023\ny,1999\n", &[], "column0 VARCHAR|column1 BIGINT\nx|2023\ny|1999");
+    assert_fails(read("id,2023\nx,1\n"), &["id, 2023", "header = true"]);
+    check("id,2023\nx,1\n", &[("header", number(1))], "id VARCHAR|2023 BIGINT\nx|1");
+}
+
+#[test]
+fn empty_quotes_are_empty_text_unless_all_is_quoted() {
+    let table = |rows| format!("a VARCHAR|b BIGINT\n{rows}");
+    check("a,b\n\"\",1\n,\"\"\nx,2\n", &[], &table("|1\nNULL|NULL\nx|2"));
+    check("a,b\n\"\",\"1\"\n\"x\",\"\"\n", &[], &table("NULL|1\nx|NULL"));
+    check("a,b\n\"\",\"1\"\n,\"2\"\n", &[], &table("|1\nNULL|2"));
+    check("a,b\n\"\",1\n", &[("allow_quoted_nulls", number(1))], &table("NULL|1"));
+    check("a,b\nx,\"\"\n,\"\"\n", &[], "a VARCHAR|b VARCHAR\nx|\nNULL|NULL");
 }
