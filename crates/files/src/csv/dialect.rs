@@ -115,11 +115,14 @@ impl Head {
 pub(super) fn find(text: &[u8], is_all: bool, options: &CsvOptions) -> Head {
     let mut delimiters = Vec::from_iter(options.delimiter);
     if delimiters.is_empty() {
-        delimiters.extend(DELIMITERS.iter().filter(|delimiter| text.contains(delimiter)));
+        delimiters.extend(
+            DELIMITERS.iter().filter(|&mark| text.contains(mark) && Some(*mark) != options.comment),
+        );
     }
     let with_delimiter = |delimiter: Option<u8>| {
         let heads = quotings(text, delimiter, options).into_iter().map(|(quote, escape)| {
-            Head::new(Dialect { delimiter, quote, escape, is_spaced: false }, text, is_all)
+            let comment = options.comment;
+            Head::new(Dialect { delimiter, quote, escape, comment, is_spaced: false }, text, is_all)
         });
         let merit = |head: &Head| {
             (!head.has_broken_quotes, 1000 * head.usual_width().1 / head.rows.len().max(1))

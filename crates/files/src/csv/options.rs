@@ -12,6 +12,7 @@ pub(crate) struct CsvOptions {
     /// `Some(None)` turns quoting off.
     pub quote: Option<Option<u8>>,
     pub escape: Option<Option<u8>>,
+    pub comment: Option<u8>,
     pub header: Option<bool>,
     pub skip: Option<usize>,
     pub nulls: Vec<String>,
@@ -46,6 +47,7 @@ impl CsvOptions {
             delimiter: options.character(&["delim", "sep", "delimiter", "separator"])?.flatten(),
             quote: options.character(&["quote"])?,
             escape: options.character(&["escape"])?,
+            comment: options.character(&["comment"])?.flatten(),
             header: options.flag(&["header"])?,
             skip: options.count(&["skip"])?,
             nulls: options
@@ -70,6 +72,10 @@ impl CsvOptions {
         }
         if csv.delimiter.is_some() && csv.delimiter == csv.quote.unwrap_or(Some(b'"')) {
             bail!(Binder, "the delimiter and the quote must differ");
+        }
+        let taken = [csv.delimiter, csv.quote.unwrap_or(Some(b'"'))];
+        if csv.comment.is_some() && taken.contains(&csv.comment) {
+            bail!(Binder, "the comment mark must differ from the delimiter and the quote");
         }
         Ok(csv)
     }

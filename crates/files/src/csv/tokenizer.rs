@@ -20,6 +20,8 @@ pub(super) struct Dialect {
     pub quote: Option<u8>,
     /// What stands before a quote within quotes: another quote, or a backslash.
     pub escape: Option<u8>,
+    /// Outside quotes, it hides the rest of its line.
+    pub comment: Option<u8>,
     /// Whether a space after a delimiter is a part of it.
     pub is_spaced: bool,
 }
@@ -80,8 +82,9 @@ impl Dialect {
             text.push(b'\n');
         }
         let (delimiter, quote) = (self.delimiter.unwrap_or(ABSENT), self.quote.unwrap_or(ABSENT));
+        let comment = self.comment.unwrap_or(ABSENT);
         let is_mark =
-            move |byte| (byte == delimiter) | (byte == quote) | (byte == b'\n') | (byte == b'\r');
+            move |byte| (byte == delimiter) | (byte == quote) | (byte == comment) | is_break(byte);
         let marks = simd::test(text, is_mark).rows();
         let mut fields = Vec::with_capacity(marks.len());
         let mut marks = marks.iter().map(|&at| at as usize);
@@ -112,8 +115,19 @@ impl Dialect {
                 start += usize::from(self.is_spaced && text[start] == b' ');
                 continue;
             }
+            let mut is_comment_alone = false;
+            if text[at] == comment {
+                is_comment_alone = fields.len() == first + 1 && field.is_blank(text);
+                at = marks.find(|&mark| is_break(text[mark])).unwrap_or(text.len() - 1);
+                start = at + 1;
+            }
             if text[at..].starts_with(b"\r\n") {
                 start = marks.next().unwrap_or(start) + 1;
+            }
+            if is_comment_alone {
+                fields.pop();
+                record_start = start;
+                continue;
             }
             let extent = record_start..start;
             visit(Record { text, fields: &mut fields, first, extent, fault: fault.take() })?;
@@ -125,9 +139,14 @@ impl Dialect {
     /// The end of the last line break that is outside quotes.
     pub fn last_boundary(&self, text: &[u8]) -> Option<usize> {
         let quote = self.quote.unwrap_or(ABSENT);
+        let comment = self.comment.unwrap_or(ABSENT);
         let (mut quoted, mut from) = (Vec::new(), 0);
-        while let Some(found) = text.get(from..).and_then(|rest| memchr(quote, rest)) {
+        while let Some(found) = text.get(from..).and_then(|rest| memchr2(quote, comment, rest)) {
             let open = from + found;
+            if text[open] == comment {
+                from = memchr2(b'\n', b'\r', &text[open..]).map_or(text.len(), |len| open + len);
+                continue;
+            }
             let before =
                 text[..open].iter().rfind(|&&byte| byte != b' ' || self.delimiter == Some(b' '));
             from = open + 1;
@@ -177,6 +196,11 @@ impl Dialect {
         }
         Span { start: inside.start as u32, end: end as u32 | Span::QUOTED }
     }
+}
+
+#[inline]
+fn is_break(byte: u8) -> bool {
+    (byte == b'\n') | (byte == b'\r')
 }
 
 const QUOTING_HINT: &str =

@@ -84,8 +84,9 @@ pub(super) fn whole(text: &[u8]) -> Option<i128> {
 pub(super) fn float(text: &[u8]) -> Option<f64> {
     /// Programs print floats with up to 17 digits and a point, and differ in the last digit.
     const PRINTED_LEN: usize = 18;
-    let is_joined = text.iter().fold(false, |found, &byte| found | (byte == b'_'));
-    let value = thalweg_functions::parse::float(text).filter(|_| !is_joined)?;
+    let is_long_code = text.len() > DECIMAL_DIGITS.into() && text.iter().all(u8::is_ascii_digit);
+    let is_code = is_long_code || text.iter().fold(false, |found, &byte| found | (byte == b'_'));
+    let value = thalweg_functions::parse::float(text).filter(|_| !is_code)?;
     let is_ordinary = text.len() <= PRINTED_LEN && value.abs() < EXACT_CENTS && value != 0.0;
     (is_ordinary || is_faithful(value, text)).then_some(value)
 }
@@ -103,11 +104,14 @@ fn is_faithful(value: f64, text: &[u8]) -> bool {
     }
     let Some(first) = text.iter().position(is_significant) else { return true };
     let digits = &text[first..=text.iter().rposition(is_significant).unwrap_or(first)];
-    if value.abs() < EXACT_CENTS {
-        if digits.len() - usize::from(digits.contains(&b'.')) <= PRINTED_DIGITS {
-            return value != 0.0;
-        }
-    } else if value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64 && scale(text, b'.') == 0 {
+    let kept = if value.abs() < EXACT_CENTS { PRINTED_DIGITS } else { f64::DIGITS as usize };
+    if digits.len() - usize::from(digits.contains(&b'.')) <= kept {
+        return value != 0.0;
+    }
+    if value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64
+        && !digits.contains(&b'.')
+        && value.abs() >= 1.0
+    {
         return true;
     }
     // The shortest form of the float may be padded with zeros, or it may be printed in full.

@@ -1,7 +1,7 @@
 //! Rows as CSV.
 
-use thalweg_functions::cast;
-use thalweg_plan::{DataType, Field, Result, bail, error};
+use thalweg_functions::{cast, scalar_kernel};
+use thalweg_plan::{Argument, DataType, Field, Result, Value, bail, error};
 use thalweg_vector::{Batch, Vector};
 
 use super::text::Lines;
@@ -15,6 +15,8 @@ pub(super) struct CsvLines {
     quote: u8,
     escape: u8,
     null: String,
+    date_format: Option<Value>,
+    timestamp_format: Option<Value>,
     /// For each column, whether its values are quoted even where they need not be.
     is_forced: Vec<bool>,
 }
@@ -58,7 +60,27 @@ impl CsvLines {
             quote,
             escape,
             null,
+            date_format: options.text(&["dateformat", "date_format"])?.map(Value::text),
+            timestamp_format: options
+                .text(&["timestampformat", "timestamp_format"])?
+                .map(Value::text),
         })
+    }
+
+    fn text(&self, column: &Vector, ty: &DataType) -> Result<Vector> {
+        let pattern = match ty {
+            DataType::Date => &self.date_format,
+            DataType::Timestamp | DataType::TimestampTz | DataType::TimestampNs => {
+                &self.timestamp_format
+            }
+            _ => &None,
+        };
+        let Some(pattern) = pattern else { return cast(column, ty, &DataType::Varchar) };
+        let constant =
+            Argument { constant: Some(pattern.clone()), ..Argument::of_type(DataType::Varchar) };
+        let pattern = Vector::constant(&DataType::Varchar, pattern, column.len());
+        scalar_kernel("strftime", &[Argument::of_type(ty.clone()), constant], &DataType::Varchar)?
+            .call(&Batch::new(vec![column.clone(), pattern], column.len()))
     }
 
     #[inline]
@@ -101,7 +123,7 @@ impl Lines for CsvLines {
 
     fn append(&self, batch: &Batch, _: bool, out: &mut Vec<u8>) -> Result<()> {
         let as_text = |(column, field): (&Vector, &Field)| {
-            cast(column, &field.ty, &DataType::Varchar)
+            self.text(column, &field.ty)
                 .map(|text| (text.strings().into_owned(), text.valid_rows()))
         };
         let columns =

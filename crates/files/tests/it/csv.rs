@@ -263,3 +263,12 @@ fn empty_quotes_are_empty_text_unless_all_is_quoted() {
     check("a,b\n\"\",1\n", &[("allow_quoted_nulls", number(1))], &table("NULL|1"));
     check("a,b\nx,\"\"\n,\"\"\n", &[], "a VARCHAR|b VARCHAR\nx|\nNULL|NULL");
 }
+
+#[test]
+fn a_comment_hides_the_rest_of_its_line() {
+    let comment = [("comment", text("#"))];
+    let content = "# by;day,\"\r\na,b\r\n1,x# c,d\r\n  # e\r\n2,\"y#\" #f\r\n#";
+    check(content, &comment, "a BIGINT|b VARCHAR\n1|x\n2|y#");
+    let long = format!("a\n{}", format!("1\n#,\"{}\n", "x".repeat(1000)).repeat(3001));
+    check(&long, &comment, &format!("a BIGINT{}", "\n1".repeat(3001)));
+}

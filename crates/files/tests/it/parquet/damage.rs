@@ -76,3 +76,13 @@ fn text_must_be_utf8() {
         assert_fails(harness.read("t.parquet"), &["t.parquet", "\"word\"", "UTF-8"]);
     }
 }
+
+#[test]
+fn a_page_must_match_its_checksum() {
+    // One uncompressed value, written by pyarrow with `write_page_checksum=True`.
+    let mut bytes = include_bytes!("checksummed.parquet").to_vec();
+    assert_eq!(show("read_parquet", &bytes, &[]).unwrap(), "s VARCHAR\nintact");
+    let value = bytes.windows(6).position(|window| window == b"intact").unwrap();
+    bytes[value] = b'u';
+    assert_fails(show("read_parquet", &bytes, &[]), &["checksum"]);
+}
