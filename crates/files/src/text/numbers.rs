@@ -108,10 +108,8 @@ fn is_faithful(value: f64, text: &[u8]) -> bool {
     if digits.len() - usize::from(digits.contains(&b'.')) <= kept {
         return value != 0.0;
     }
-    if value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64
-        && !digits.contains(&b'.')
-        && value.abs() >= 1.0
-    {
+    let exact_integers = EXACT_CENTS..(1_u64 << f64::MANTISSA_DIGITS) as f64;
+    if exact_integers.contains(&value.abs()) && !digits.contains(&b'.') {
         return true;
     }
     // The shortest form of the float may be padded with zeros, or it may be printed in full.

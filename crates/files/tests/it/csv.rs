@@ -199,6 +199,7 @@ fn numbers_keep_digits_that_a_float_would_change() {
     check("a\n9007199254740993\n0.5\n", &[], "a DECIMAL(38,1)\n9007199254740993.0\n0.5");
     check("a;b\n-99999999999999,99;x\n", &[], "a DECIMAL(38,2)|b VARCHAR\n-99999999999999.99|x");
     check("a\n0.12345678901234567891\n", &[], "a DECIMAL(38,20)\n0.12345678901234567891");
+    check("a\n0.99999999999999999999\n", &[], "a DECIMAL(38,20)\n0.99999999999999999999");
     check("a\n9007199254740993\n1e3\n", &[], "a VARCHAR\n9007199254740993\n1e3");
     check("a,b\n12E345,1e-999\n", &[], "a VARCHAR|b VARCHAR\n12E345|1e-999");
     check(
