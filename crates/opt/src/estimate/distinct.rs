@@ -48,11 +48,19 @@ impl Memo<'_> {
         if columns.is_empty() {
             return Distinct::all(1.0);
         }
-        let key = (rel, columns.clone());
-        let known = self.statistics.distinct.borrow().get(&key).copied();
+        let rel = self.statistics.ordered.get(&rel).copied().unwrap_or(rel);
+        let find = |known: &Vec<(ColumnSet, Distinct)>| {
+            Some(known.iter().find(|(set, _)| set == columns)?.1)
+        };
+        let known = self.statistics.distinct.borrow().get(&rel).and_then(find);
         let Distinct { count, domain } = known.unwrap_or_else(|| {
             let estimate = with_stack(|| self.estimate_distinct(rel, columns));
-            self.statistics.distinct.borrow_mut().insert(key, estimate);
+            self.statistics
+                .distinct
+                .borrow_mut()
+                .entry(rel)
+                .or_default()
+                .push((columns.clone(), estimate));
             estimate
         });
         let count = count.min(domain).min(self.rows(rel)).max(1.0);

@@ -22,7 +22,10 @@ pub struct Statistics {
     pub may_sample: Cell<bool>,
     /// Predicates of which a weaker copy was pushed down, with the share that they still keep.
     pub anticipated: Map<ScalarId, f64>,
-    distinct: RefCell<Map<(RelId, ColumnSet), Distinct>>,
+    /// For each tree of joins that has been ordered, the tree that won. Estimates follow that, and so
+    /// do not depend on the order in which the tables were written.
+    pub ordered: Map<RelId, RelId>,
+    distinct: RefCell<Map<RelId, Vec<(ColumnSet, Distinct)>>>,
 }
 
 /// How the rows of a join's left side match.
@@ -64,6 +67,15 @@ impl Memo<'_> {
             self.set_rows(rel, with_stack(|| self.estimate_rows(rel)));
             self.rows(rel)
         })
+    }
+
+    /// Drops what was estimated for `rel` from its joins as they were written, before the search
+    /// orders them.
+    pub fn forget_estimates_over_joins(&self, rel: RelId) {
+        if self.contains(rel, Contains::JOIN) {
+            self.group(rel).rows.set(None);
+            self.statistics.distinct.borrow_mut().remove(&rel);
+        }
     }
 
     pub fn set_rows(&self, rel: RelId, rows: f64) {

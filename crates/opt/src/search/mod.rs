@@ -118,6 +118,7 @@ impl Search<'_, '_> {
     }
 
     fn explore(&mut self, group: RelId) -> Winner {
+        self.memo.forget_estimates_over_joins(group);
         let original = self.implement(group, &Required::default());
         let mut found = Vec::new();
         let was_exploring = std::mem::replace(&mut self.is_exploring, true);
@@ -125,10 +126,11 @@ impl Search<'_, '_> {
             self.memo.explore(&self.memo.node(group), &mut found);
         }
         let alternatives = found.into_iter().map(|(rule, member)| {
-            // All members of a group have the same rows, so no estimate may favour one of them.
-            self.memo.set_rows(member, self.memo.rows(group));
             self.add_payload(member);
-            (rule, self.best(member))
+            let best = self.best(member);
+            // All members of a group have the same rows, so no estimate may favour one of them.
+            self.memo.set_rows(self[best].group, self.memo.rows(group));
+            (rule, best)
         });
         let alternatives = alternatives.collect_vec();
         self.is_exploring = was_exploring;

@@ -6,9 +6,9 @@ use super::{Set, is_subset, members, single};
 use crate::prelude::*;
 
 /// TUNING: the pairs of subplans that an exact search may try. One takes about 100 ns, so it gets a
-/// five-hundredth of the time that reading the leaves takes, within these bounds.
-const PAIRS_PER_NANOSECOND: f64 = 1.0 / 50_000.0;
-const FEWEST_PAIRS: f64 = 600.0;
+/// hundredth of the time that reading the leaves takes, within these bounds.
+const PAIRS_PER_NANOSECOND: f64 = 1.0 / 10_000.0;
+const FEWEST_PAIRS: f64 = 2_500.0;
 const MOST_PAIRS: f64 = 50_000.0;
 
 /// TUNING: linearized dynamic programming takes cubic time.

@@ -55,6 +55,7 @@ impl Search<'_, '_> {
         };
         let winner = self.adopt(&graph, &table, &demands, best);
         self.memo.set_rows(group, self.rows(winner));
+        self.memo.statistics.ordered.insert(group, self[winner].group);
         let savable = graph
             .leaves
             .iter()
