@@ -77,8 +77,8 @@ impl Search<'_, '_> {
         if let Rel::Filter { input, .. } = self.memo[group] { input } else { group }
     }
 
-    /// The share of rows within the bounds that the scan's predicates put on the first of `columns`,
-    /// and on each further one that follows equalities. `None` if they put none.
+    /// The share of rows within the bounds that the scan's predicates put on the first of
+    /// `columns`, and on each further one that follows equalities. `None` if they put none.
     fn constrained_share(
         &self,
         plan: CandidateId,

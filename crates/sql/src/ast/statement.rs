@@ -8,11 +8,29 @@ pub enum Statement {
     Query(Query),
     Explain(Box<Statement>, ExplainOptions),
     Change(Box<Change>),
-    CopyTo { query: Query, path: Expr, options: Vec<Argument> },
+    CopyTo {
+        query: Query,
+        path: Expr,
+        options: Vec<Argument>,
+    },
     Create(Box<Create>),
-    AlterTable { name: Path, if_exists: bool, action: Box<Alteration> },
-    Rename { kind: ObjectKind, name: Path, if_exists: bool, new_name: Ident },
-    Drop { kind: ObjectKind, name: Path, if_exists: bool, cascade: bool },
+    AlterTable {
+        name: Path,
+        if_exists: bool,
+        action: Box<Alteration>,
+    },
+    Rename {
+        kind: ObjectKind,
+        name: Path,
+        if_exists: bool,
+        new_name: Ident,
+    },
+    Drop {
+        kind: ObjectKind,
+        name: Path,
+        if_exists: bool,
+        cascade: bool,
+    },
     Set(Ident, Expr),
     Reset(Ident),
     SetVariable(Ident, Expr),
@@ -24,6 +42,8 @@ pub enum Statement {
     Prepare(Ident, crate::Statement),
     Execute(Ident, Vec<Argument>),
     Deallocate(Ident),
+    /// Asks for what always holds, as ANALYZE does, perhaps of one table.
+    Satisfied(Option<Path>),
 }
 
 /// A statement that changes the rows of a table.

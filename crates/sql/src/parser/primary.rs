@@ -148,7 +148,10 @@ impl Parser<'_> {
     /// Whether a type's name and a string come next, as in `DATE '2025-01-31'`.
     fn at_typed_literal(&self) -> bool {
         let is_string = |ahead| self.token_at(self.next + ahead).kind == Kind::String;
-        let has_zone = self.peek_at(2) == "TIME" && self.peek_at(3) == "ZONE" && is_string(4);
+        let has_zone = matches!(self.peek_at(1), "WITH" | "WITHOUT")
+            && self.peek_at(2) == "TIME"
+            && self.peek_at(3) == "ZONE"
+            && is_string(4);
         let is_double = self.peek_at(1) == "PRECISION" && is_string(2);
         (is_string(1) || has_zone || is_double) && self.at_ident()
     }

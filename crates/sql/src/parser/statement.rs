@@ -17,8 +17,7 @@ const SUPPORTED: &[&str] = &[
 
 #[rustfmt::skip]
 const UNSUPPORTED: &[&str] = &[
-    "ANALYZE", "ATTACH", "CHECKPOINT", "COMMENT", "DETACH", "EXPORT", "FORCE", "GRANT", "IMPORT",
-    "INSTALL", "LOAD", "RELEASE", "REVOKE", "SAVEPOINT", "VACUUM",
+    "ATTACH", "COMMENT", "DETACH", "EXPORT", "GRANT", "IMPORT", "RELEASE", "REVOKE", "SAVEPOINT",
 ];
 
 impl Parser<'_> {
@@ -82,6 +81,16 @@ impl Parser<'_> {
                 self.eat("PREPARE");
                 self.ident().map(Statement::Deallocate)
             }
+            "FORCE" => self.expect("CHECKPOINT").map(|()| Statement::Satisfied(None)),
+            "CHECKPOINT" => Ok(Statement::Satisfied(None)),
+            "ANALYZE" | "VACUUM" => {
+                self.eat("ANALYZE");
+                Ok(Statement::Satisfied((!self.at_end()).then(|| self.path()).transpose()?))
+            }
+            "INSTALL" | "LOAD" => match self.label()? {
+                name if name.is("json") || name.is("parquet") => Ok(Statement::Satisfied(None)),
+                name => Err(unsupported(&format!("the extension {name}"), name.span)),
+            },
             key if UNSUPPORTED.contains(&key) => Err(unsupported(key, word.span)),
             key => {
                 self.next = first;

@@ -1,7 +1,7 @@
 //! The list functions that take a lambda.
 
 use thalweg_plan::{
-    ColumnId, Comparison, DataType, Meeting, Result, Scalar, ScalarId, bail, error,
+    ColumnId, Comparison, DataType, Error, Meeting, Result, Scalar, ScalarId, bail, error,
 };
 
 use super::Operand;
@@ -14,6 +14,11 @@ struct Iteration {
     list: ScalarId,
     element: ColumnId,
     position: ColumnId,
+}
+
+pub(in crate::binder) fn expected_lambda(found: &Expr) -> Error {
+    let error = error!(Binder, "expected a lambda, as in \"lambda x: x + 1\"").at(found.span);
+    error.with_hint("the form \"x -> x + 1\" is not supported")
 }
 
 impl Binder<'_> {
@@ -168,8 +173,7 @@ impl Binder<'_> {
     /// Binds a lambda's body. It need not name all of `parameters`.
     fn apply(&mut self, lambda: &Expr, parameters: &[ColumnId]) -> Result<ScalarId> {
         let ExprKind::Lambda(names, body) = &lambda.kind else {
-            let error = error!(Binder, "expected a lambda").at(lambda.span);
-            return Err(error.with_hint("write it as in: lambda x: x + 1"));
+            return Err(expected_lambda(lambda));
         };
         if let Some(extra) = names.get(parameters.len()) {
             let error = error!(Binder, "this lambda takes at most {} parameters", parameters.len());

@@ -14,6 +14,8 @@ use crate::parser;
 
 /// Functions that are short for other syntax.
 const BUILT_IN: &[(&str, &str)] = &[
+    ("age", "(time) AS system.age(today()::TIMESTAMP, time), (a, b) AS system.age(a, b)"),
+    ("ago", "(length) AS now() - length::INTERVAL"),
     ("date", "(value) AS value::DATE"),
     (
         "generate_subscripts",

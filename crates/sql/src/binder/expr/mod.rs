@@ -13,6 +13,7 @@ mod unnest;
 mod window;
 
 pub(super) use aggregate::PendingAggregate;
+pub(super) use lambda::expected_lambda;
 pub(super) use name::needs_no_parentheses;
 use thalweg_plan::{DataType, Result, Scalar, ScalarId, bail};
 pub(super) use unnest::PendingUnnest;

@@ -5,6 +5,7 @@ use thalweg_plan::{DataType, Result, ScalarId, Span, Value, bail, error, with_st
 
 use crate::ast::{Argument, Expr, ExprKind, Ident, Path, SelectItem, Star};
 use crate::binder::Binder;
+use crate::binder::expr::expected_lambda;
 use crate::binder::scope::Column;
 use crate::binder::types::check_unique;
 use crate::limits::MAX_COLUMNS;
@@ -213,6 +214,10 @@ impl Binder<'_> {
             let is_name =
                 |kind: &ExprKind| matches!(kind, ExprKind::Name(path) if path.last().is(name));
             return self.select_by_name(all, test, is_name);
+        }
+        if find(selector, |kind| matches!(kind, ExprKind::Operator(op, _) if op == "->")).is_some()
+        {
+            return Err(expected_lambda(selector));
         }
         // Inside a larger expression, a star is the list of its columns' names.
         let mut selector = selector.clone();

@@ -59,6 +59,10 @@ impl Binder<'_> {
             }
             Statement::Use(schema) => Bound::Use(schema.to_name()),
             Statement::Call(name, arguments) => Bound::Call(self.table_call(name, arguments)?),
+            Statement::Satisfied(table) => {
+                table.iter().try_for_each(|name| self.stored_table(name).map(drop))?;
+                Bound::Nothing
+            }
             Statement::Begin => Bound::Begin,
             Statement::Commit => Bound::Commit,
             Statement::Rollback => Bound::Rollback,
