@@ -84,8 +84,8 @@ def some(columns: list[list[str | None]], most: int) -> list[Row]:
 
 
 def spell(name: str, arguments: list[str]) -> str:
-    if name in ("struct_pack", "struct_insert"):
-        first = int(name == "struct_insert")
+    if name in ("struct_pack", "struct_insert", "struct_update"):
+        first = int(name != "struct_pack")
         arguments[first:] = [f"f{at} := {it}" for at, it in enumerate(arguments[first:])]
     if name == "->":
         return f"({arguments[0]} -> {arguments[1]})"

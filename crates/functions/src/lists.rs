@@ -157,3 +157,8 @@ pub fn checked_maps(maps: Vector, lenient: bool) -> Result<Vector> {
     }
     Ok(maps.with_validity(Some(&sound)))
 }
+
+/// The fields of structs, each NULL wherever the struct is.
+pub fn struct_members(structs: &Vector) -> Vec<Vector> {
+    structs.fields().iter().map(|field| field.clone().with_validity(structs.validity())).collect()
+}

@@ -1,6 +1,7 @@
 //! Reading and writing JSON text. A JSON value was validated when it got its type, so finding a
 //! part of it only has to count brackets, and builds no tree.
 
+pub mod edit;
 mod path;
 mod write;
 
@@ -71,6 +72,16 @@ impl<'a> Json<'a> {
             }
         }
         &self.0[..at]
+    }
+
+    /// How many values and keys start from here up to `later`, which lies in the same text.
+    pub fn count_until(self, later: Json) -> usize {
+        let (mut rest, mut count) = (&self.0[..self.0.len() - later.0.len()], 0);
+        while let Some(byte) = rest.first() {
+            count += usize::from(!b"]},:".contains(byte));
+            rest = rest[token_len(rest)..].trim_ascii_start();
+        }
+        count
     }
 
     /// An array's elements, or an object's keys and values in turn.

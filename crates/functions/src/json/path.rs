@@ -1,6 +1,6 @@
 //! Paths into JSON: `$.a[0]`, the pointer `/a/0`, or a bare key.
 
-use thalweg_plan::{Result, error};
+use thalweg_plan::{Result, bail, error};
 
 use super::{Json, Kind};
 use crate::parse::Cursor;
@@ -8,12 +8,14 @@ use crate::parse::Cursor;
 #[derive(Default)]
 pub struct Path(Vec<Step>);
 
-enum Step {
+pub enum Step {
     Key(Vec<u8>),
     /// Counted from the end if negative.
     Index(i64),
     /// A part of a pointer, which is a key or an index as the value requires.
     Either(String),
+    /// `[#]`: the place after an array's last element.
+    End,
     AllMembers,
     AllElements,
 }
@@ -40,6 +42,19 @@ impl Path {
         Ok(Path(steps))
     }
 
+    /// Parses a path that must lead to one value at most.
+    pub fn single(text: &str) -> Result<Path> {
+        let path = Path::parse(text)?;
+        if path.has_wildcard() {
+            bail!(InvalidInput, "the JSON path '{text}' cannot have a wildcard here");
+        }
+        Ok(path)
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
     pub fn has_wildcard(&self) -> bool {
         self.0.iter().any(|step| matches!(step, Step::AllMembers | Step::AllElements))
     }
@@ -59,7 +74,7 @@ impl Path {
 }
 
 impl Step {
-    fn follow<'a>(&self, json: Json<'a>) -> Option<Json<'a>> {
+    pub fn follow<'a>(&self, json: Json<'a>) -> Option<Json<'a>> {
         match self {
             Step::Key(key) => json.member(key),
             Step::Index(index @ 0..) => json.elements().nth(*index as usize),
@@ -70,7 +85,7 @@ impl Step {
                 json.elements().nth(part.parse().ok()?)
             }
             Step::Either(part) => json.member(part.as_bytes()),
-            Step::AllMembers | Step::AllElements => None,
+            Step::End | Step::AllMembers | Step::AllElements => None,
         }
     }
 }
@@ -89,6 +104,8 @@ fn steps(mut cursor: Cursor) -> Option<Vec<Step>> {
             }
         } else if cursor.eat_word("[*]") {
             Step::AllElements
+        } else if cursor.eat_word("[#]") {
+            Step::End
         } else {
             cursor.expect(b'[')?;
             cursor.eat(b'#');

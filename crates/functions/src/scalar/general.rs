@@ -26,6 +26,15 @@ functions! { Scalar:
         let millis = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         millis << 80 | fastrand::u128(..) >> 48
     });
+    /// The version number in a UUID.
+    "uuid_extract_version": "UUID -> UINTEGER" => |_| rows!(|uuid: i128| uuid_version(uuid));
+    /// The time in a UUID of version 7.
+    "uuid_extract_timestamp": "UUID -> TIMESTAMPTZ", can_fail => |_| rows!(|uuid: i128| {
+        match uuid_version(uuid) {
+            7 => ((uuid ^ i128::MIN) as u128 >> 80) as i64 * 1000,
+            version => bail!(InvalidInput, "a UUID of version {version} holds no time"),
+        }
+    });
     /// The label's position in its type, from 0.
     "enum_code": "ENUM -> UINTEGER", typed_by(code_type) => |_| identity();
     /// The first label of the argument's type.
@@ -70,6 +79,10 @@ fn uuids(version: u128, bits: fn() -> u128) -> Result<Kernel> {
     const FIXED_BITS: u128 = 0xF << 76 | 0b11 << 62;
     let uuid = move |_| (bits() & !FIXED_BITS | version << 76 | 0b10 << 62) as i128 ^ i128::MIN;
     kernel(move |batch| Ok(Ints::measured((0..batch.rows).map(uuid).collect::<Vec<_>>()).into()))
+}
+
+fn uuid_version(uuid: i128) -> i128 {
+    uuid >> 76 & 0xF
 }
 
 fn code_type(_: &[Argument], typed: &mut Typed) -> Result<()> {

@@ -174,7 +174,7 @@ fn keys(found: &[Option<Json>]) -> Result<Vector> {
     build_lists(&present(found), fill, optional_texts)
 }
 
-fn type_name(json: Json) -> &'static str {
+pub fn type_name(json: Json) -> &'static str {
     match json.kind() {
         Kind::Null => "NULL",
         Kind::Boolean => "BOOLEAN",

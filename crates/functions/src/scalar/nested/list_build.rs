@@ -25,6 +25,13 @@ functions! { Scalar:
         => |call| with_element(call, 1);
     /// The list, for which NULL is empty, with one more element at its start.
     "list_prepend array_prepend": "T, T[] -> T[]", sees_nulls => |call| with_element(call, 0);
+    /// The same, with the list first.
+    "array_push_front": "T[], T -> T[]", sees_nulls => |call| {
+        let prepend = with_element(call, 0)?;
+        kernel(move |batch| {
+            prepend.call(&Batch::new(batch.columns.iter().rev().cloned().collect(), batch.rows))
+        })
+    };
     /// The lists of a list joined, leaving out NULLs.
     "flatten": "T[][] -> T[]" => flatten;
     /// So many copies of a list, joined.

@@ -25,6 +25,9 @@ functions! { Scalar:
     /// The sum of the products of two lists' elements.
     "list_dot_product list_inner_product": "FLOATING[], FLOATING[] -> FLOATING",
         can_fail => |call| of_vectors(call, dot);
+    /// The negation of that.
+    "list_negative_dot_product list_negative_inner_product": "FLOATING[], FLOATING[] -> FLOATING",
+        can_fail => |call| of_vectors(call, |a, b| -dot(a, b));
     /// The Euclidean distance.
     "list_distance <->": "FLOATING[], FLOATING[] -> FLOATING", can_fail => |call| {
         of_vectors(call, |a, b| {

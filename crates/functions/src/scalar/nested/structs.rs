@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::{Argument, DataType, Field, Result, Value, bail, error};
-use thalweg_vector::Vector;
+use thalweg_plan::{Argument, Comparison, DataType, Field, Meeting, Result, Value, bail, error};
+use thalweg_vector::{Batch, Mask, Vector, ops};
 
-use crate::lists::struct_of;
-use crate::registry::coercion::find_field;
-use crate::registry::{Kernel, Typed, functions};
-use crate::rows::{identity, kernel, strictly};
+use crate::lists::{struct_members, struct_of};
+use crate::registry::coercion::{common_type, find_field, is_unnamed};
+use crate::registry::{Call, Kernel, Typed, functions};
+use crate::rows::{each_of, each_row, identity, kernel, strictly};
 
 functions! { Scalar:
     /// `{a: 1}`: a struct of arguments written as `name := value`, NULLs too.
@@ -19,6 +19,9 @@ functions! { Scalar:
     /// The struct with more fields, written as `name := value`.
     "struct_insert": "STRUCT, ANY, ANY... -> STRUCT", sees_nulls, takes_names, typed_by(packed_type)
         => |_| assemble(1);
+    /// The struct with fields replaced or added, written as `name := value`.
+    "struct_update": "STRUCT, ANY, ANY... -> STRUCT",
+        sees_nulls, takes_names, typed_by(updated_type) => update;
     /// One struct with the fields of all.
     "struct_concat": "STRUCT, STRUCT... -> STRUCT", sees_nulls, typed_by(packed_type)
         => |_| assemble(usize::MAX);
@@ -30,6 +33,21 @@ functions! { Scalar:
             let (at, _) = field(call.arguments)?;
             kernel(move |batch| Ok(strictly(batch.columns[0].fields()[at].clone(), batch)))
         };
+    /// Whether a field of the tuple has this value.
+    "struct_contains struct_has": "STRUCT, ANY -> BOOLEAN", typed_by(searched_type)
+        => |_| kernel(|batch| {
+            let matches = matching_rows(batch);
+            each_row(batch, |row| Ok(matches.iter().any(|it| it.get(row))))
+        });
+    /// The position of the tuple's first field with this value, which may be NULL, or else NULL.
+    "struct_position struct_indexof": "STRUCT, ANY -> INTEGER",
+        sees_nulls, makes_null, typed_by(searched_type)
+        => |_| kernel(|batch| {
+            let matches = matching_rows(batch);
+            each_of(batch.columns[0].valid_rows(), |row| {
+                Ok(matches.iter().position(|it| it.get(row)).map(|at| at + 1))
+            })
+        });
     /// The struct without its fields' names.
     "struct_values": "STRUCT -> STRUCT", typed_by(unnamed_type) => |_| identity();
     /// The names of the fields.
@@ -72,14 +90,64 @@ fn packed_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
 fn assemble(spread: usize) -> Result<Kernel> {
     kernel(move |batch| {
         let (structs, values) = batch.columns.split_at(spread.min(batch.columns.len()));
-        let members = |it: &Vector| {
-            Vec::from_iter(
-                it.fields().iter().map(|field| field.clone().with_validity(it.validity())),
-            )
-        };
-        let fields = structs.iter().flat_map(members).chain(values.iter().cloned());
+        let fields = structs.iter().flat_map(struct_members).chain(values.iter().cloned());
         Ok(struct_of(fields.collect(), batch.rows))
     })
+}
+
+/// A kernel sees no argument's name. So the struct is converted to one whose first fields are those
+/// that the other arguments give, in their order.
+fn updated_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    let old = fields_of(&arguments[0].ty);
+    if is_unnamed(&old) {
+        bail!(Binder, "struct_update needs a struct whose fields have names");
+    }
+    packed_type(&arguments[1..], typed)?;
+    let given = fields_of(&typed.result);
+    let (mut result, mut reordered) = (old.to_vec(), Vec::new());
+    for field in given.iter().cloned() {
+        match find_field(&old, &field.name) {
+            Some(at) => reordered.push(std::mem::replace(&mut result[at], field)),
+            None => {
+                reordered.push(field.clone());
+                result.push(field);
+            }
+        }
+    }
+    reordered.extend(old.iter().filter(|it| find_field(&given, &it.name).is_none()).cloned());
+    typed.arguments[0] = DataType::Struct(reordered.into());
+    typed.result = DataType::Struct(result.into());
+    Ok(())
+}
+
+fn update(call: &Call) -> Result<Kernel> {
+    let reordered = fields_of(&call.ty(0));
+    let sources: Vec<usize> =
+        fields_of(call.result).iter().filter_map(|it| find_field(&reordered, &it.name)).collect();
+    kernel(move |batch| {
+        let old = struct_members(&batch.columns[0]);
+        let field = |&at: &usize| batch.columns.get(at + 1).unwrap_or(&old[at]).clone();
+        Ok(struct_of(sources.iter().map(field).collect(), batch.rows))
+    })
+}
+
+fn searched_type(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+    let fields = fields_of(&arguments[0].ty);
+    if !is_unnamed(&fields) {
+        bail!(Binder, "{} needs a tuple, whose fields have no names", typed.name);
+    }
+    let mut operands = Vec::from_iter(fields.iter().map(|it| Argument::of_type(it.ty.clone())));
+    operands.push(arguments[1].clone());
+    let ty = common_type(&operands, Meeting::Expression)?;
+    let tuple = DataType::Struct(fields.iter().map(|_| Field::new("", ty.clone())).collect());
+    typed.arguments = vec![tuple, ty];
+    Ok(())
+}
+
+/// For each field of the first argument, the rows at which it is not distinct from the second.
+fn matching_rows(batch: &Batch) -> Vec<Mask> {
+    let matching = |field| ops::compare(Comparison::Same, field, &batch.columns[1]);
+    struct_members(&batch.columns[0]).iter().map(matching).collect()
 }
 
 fn field(arguments: &[Argument]) -> Result<(usize, DataType)> {

@@ -3,6 +3,7 @@
 use datafusion_functions::{crypto, encoding};
 use thalweg_plan::{Argument, DataType, Result, bail, error};
 
+use super::sha1;
 use crate::parse::Cursor;
 use crate::registry::{Call, Kernel, functions};
 use crate::rows::{as_text, identity, rows};
@@ -11,6 +12,9 @@ use crate::scalar::borrowed::{borrowed, piped};
 functions! { Scalar:
     /// The MD5 digest, in hexadecimal.
     "md5": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |call| borrowed(call, crypto::md5(), &[]);
+    /// The SHA-1 digest, in hexadecimal.
+    "sha1": "VARCHAR -> VARCHAR; BLOB -> VARCHAR"
+        => |_| rows!(|bytes: &[u8]| digits_of(&sha1::digest(bytes), 4).to_ascii_lowercase());
     /// The SHA-256 digest, in hexadecimal.
     "sha256": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |call| {
         piped(

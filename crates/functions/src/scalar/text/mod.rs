@@ -9,6 +9,7 @@ mod paths;
 mod regexp;
 mod regexp_syntax;
 mod search;
+mod sha1;
 mod similarity;
 mod slice;
 

@@ -1,17 +1,26 @@
 //! Making dates and times from numbers, and numbers from them.
 
 use thalweg_plan::calendar::*;
-use thalweg_plan::{DataType, Interval, Result, bail, error};
+use thalweg_plan::{Argument, DataType, Field, Interval, Result, bail, error};
+use thalweg_vector::Batch;
 
 use super::arithmetic::out_of_range;
 use crate::exact::divide_rounding;
-use crate::registry::{Call, Kernel, functions};
-use crate::rows::{identity, rows};
+use crate::lists::struct_members;
+use crate::registry::coercion::find_field;
+use crate::registry::{Call, Kernel, Typed, functions};
+use crate::rows::{identity, kernel, rows};
 
 functions! { Scalar:
     /// The date of a year, month and day.
-    "make_date": "BIGINT, BIGINT, BIGINT -> DATE", can_fail
-        => |_| rows!(|year: i64, month: i64, day: i64| make_date(year, month, day)?);
+    "make_date": "BIGINT, BIGINT, BIGINT -> DATE", can_fail => |_| date_of_parts();
+    /// The date of a struct with the fields `year`, `month` and `day`.
+    "make_date": "STRUCT -> DATE", can_fail, makes_null, typed_by(date_fields) => |_| {
+        let of_fields = date_of_parts()?;
+        kernel(move |batch| {
+            of_fields.call(&Batch::new(struct_members(&batch.columns[0]), batch.rows))
+        })
+    };
     /// The date so many days after 1970-01-01.
     "make_date": "INTEGER -> DATE" => |_| identity();
     /// The time of an hour, minute and second.
@@ -53,6 +62,21 @@ functions! { Scalar:
     "isfinite": "DATETIME -> BOOLEAN" => |call| finiteness(call, true);
     /// Whether the date or timestamp is an infinity.
     "isinf": "DATETIME -> BOOLEAN" => |call| finiteness(call, false);
+}
+
+fn date_fields(_: &[Argument], typed: &mut Typed) -> Result<()> {
+    const NAMES: [&str; 3] = ["year", "month", "day"];
+    let fits = matches!(&typed.arguments[0], DataType::Struct(fields) if fields.len() == 3
+        && (fields[0].name.is_empty() || NAMES.iter().all(|it| find_field(fields, it).is_some())));
+    if !fits {
+        bail!(Binder, "make_date needs a struct of year, month and day");
+    }
+    typed.arguments[0] = DataType::Struct(NAMES.map(|it| Field::new(it, DataType::BigInt)).into());
+    Ok(())
+}
+
+fn date_of_parts() -> Result<Kernel> {
+    rows!(|year: i64, month: i64, day: i64| make_date(year, month, day)?)
 }
 
 fn make_date(year: i64, month: i64, day: i64) -> Result<i64> {

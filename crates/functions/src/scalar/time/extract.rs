@@ -65,6 +65,9 @@ functions! { Scalar:
     "yearweek": "DATETIME -> BIGINT", makes_null => |call| part(call, YearWeek);
     /// 1 from the year 1, and 0 before it.
     "era": "DATETIME -> BIGINT", makes_null => |call| part(call, Era);
+    /// The hours or minutes of the offset from UTC, which are 0.
+    "timezone_hour timezone_minute": "INSTANT -> BIGINT; TIME -> BIGINT", by_name, makes_null
+        => |call| part(call, Zone);
     /// The seconds since 1970, since midnight or in an interval.
     "epoch": "DATETIME -> DOUBLE; TIME -> DOUBLE; INTERVAL -> DOUBLE", makes_null
         => |call| part(call, Epoch);
