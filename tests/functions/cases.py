@@ -87,6 +87,9 @@ def spell(name: str, arguments: list[str]) -> str:
     if name in ("struct_pack", "struct_insert", "struct_update"):
         first = int(name != "struct_pack")
         arguments[first:] = [f"f{at} := {it}" for at, it in enumerate(arguments[first:])]
+    if name in ("struct_contains", "struct_has", "struct_position", "struct_indexof"):
+        # They search only a tuple.
+        arguments[0] = f"row(CASE WHEN {arguments[0]}.a = 1 THEN {arguments[1]} END)"
     if name == "->":
         return f"({arguments[0]} -> {arguments[1]})"
     return f'"{name}"({", ".join(arguments)})'

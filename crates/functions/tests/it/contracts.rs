@@ -28,6 +28,8 @@ fn samples() -> Vec<(DataType, Vector)> {
         (DataType::list(DataType::list(Integer)), "[];[[1],null]"),
         (DataType::list(fields.clone()), "[];[{a:1,b:x}];[null]"),
         (fields, "{a:1,b:x};{a:null,b:null}"),
+        (Struct([Field::new("", Integer), Field::new("", BigInt)].into()), "(1,2);(null,7)"),
+        (Uuid, "00112233-4455-6677-8899-aabbccddeeff;0196f97a-db14-71c3-9132-9f0b1334466f"),
         (Map(Arc::new(Varchar), Arc::new(Integer)), "{};{a=1,b=null}"),
         (Enum(["x".into(), "y".into()].into()), "x;y"),
     ];

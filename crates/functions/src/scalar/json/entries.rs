@@ -1,6 +1,6 @@
 //! The parts of a JSON value as structs, which `json_each` and `json_tree` give as rows.
 
-use thalweg_plan::{Argument, DataType, Field, Result};
+use thalweg_plan::{Argument, DataType, Field, Result, bail};
 use thalweg_vector::{Ints, Vector};
 
 use super::query::type_name;
@@ -52,7 +52,13 @@ fn entries(is_tree: bool) -> Result<Kernel> {
 
 fn walk<'a>(whole: Json<'a>, path: &str, is_tree: bool, out: &mut Vec<Entry<'a>>) -> Result<()> {
     let Some(value) = Path::single(path)?.find(whole) else { return Ok(()) };
-    let path = if path.starts_with('$') { path.to_owned() } else { format!("$.\"{path}\"") };
+    let path = match path.as_bytes() {
+        [b'$', ..] => path.to_owned(),
+        [b'/', ..] => {
+            bail!(InvalidInput, "this JSON path must start with $, and '{path}' does not")
+        }
+        _ => format!("$.\"{path}\""),
+    };
     let root = Entry { key: None, value, id: 0, parent: None, full_key: path.clone(), path };
     let mut pending = if is_tree || !is_container(value) { vec![root] } else { children(&root) };
     let (mut previous, mut id) = (whole, 0);

@@ -33,7 +33,7 @@ functions! { Scalar:
             let (at, _) = field(call.arguments)?;
             kernel(move |batch| Ok(strictly(batch.columns[0].fields()[at].clone(), batch)))
         };
-    /// Whether a field of the tuple has this value.
+    /// Whether a field of the tuple has this value. All must convert to one type.
     "struct_contains struct_has": "STRUCT, ANY -> BOOLEAN", typed_by(searched_type)
         => |_| kernel(|batch| {
             let matches = matching_rows(batch);

@@ -7,6 +7,7 @@ mod from;
 mod grouping;
 mod hints;
 mod join;
+mod json_rows;
 mod limit;
 mod order;
 mod pivot;

@@ -32,6 +32,8 @@ impl Binder<'_> {
         } else if let Some(stored) = stored {
             let rows = self.table_macro(&stored, path, arguments)?;
             self.numbered_if(with_ordinality, rows)
+        } else if matches!(&*name, "json_each" | "json_tree") {
+            self.json_rows(&name, arguments, with_ordinality)?
         } else {
             let call = self.table_call(path, arguments)?;
             let rows = self.constant_function(&call, path.span())?;
@@ -80,7 +82,7 @@ impl Binder<'_> {
     }
 
     /// The elements of UNNEST's list, or of a series. A series of constant integers is a table.
-    fn elements(
+    pub(super) fn elements(
         &mut self,
         name: &str,
         arguments: &[Argument],
