@@ -136,9 +136,11 @@ fn select(
             let (low, high, share) = match rank(size as usize, fraction, method) {
                 None => (NO_ELEMENT, NO_ELEMENT, 0.0),
                 Some(rank) => {
-                    let low = groups.nth(group, rank as usize);
-                    let high =
-                        if rank.fract() > 0.0 { groups.nth(group, rank as usize + 1) } else { low };
+                    let mut nth = |n: usize| {
+                        groups.nth(group, if fraction < 0.0 { size as usize - 1 - n } else { n })
+                    };
+                    let low = nth(rank as usize);
+                    let high = if rank.fract() > 0.0 { nth(rank as usize + 1) } else { low };
                     (low, high, rank.fract())
                 }
             };
@@ -158,22 +160,23 @@ fn select(
     )
 }
 
-/// The index among `count` sorted values.
+/// The index among `count` sorted values, from the greatest if the fraction is negative.
 fn rank(count: usize, fraction: f64, method: Method) -> Option<f64> {
     /// Keeps 0.07 of 100 from being just over 7.
     const SLACK: f64 = 1e-9;
     let last = count.checked_sub(1)? as f64;
-    let rank = match method {
+    Some(match method {
         Method::Between => last * fraction.abs(),
         Method::Below => (last * fraction.abs()).floor(),
-
         Method::Covering => ((count as f64 * fraction.abs() - SLACK).ceil() - 1.0).max(0.0),
-    };
-    Some(if fraction < 0.0 { last - rank } else { rank })
+    })
 }
 
+/// The point at `share` of the way from `low` to `high`, which may be the lesser.
 fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
-    let part = |low: i128, high: i128| high.abs_diff(low) as f64 * share;
+    let part = |low: i128, high: i128| {
+        high.abs_diff(low) as f64 * share.copysign(if low < high { 1.0 } else { -1.0 })
+    };
     match (low, high) {
         (low, high) if low == high => low,
         (Value::Float(low), Value::Float(high)) => {
@@ -182,12 +185,18 @@ fn between(low: Value, high: Value, share: f64, ty: &DataType) -> Value {
         }
         (Value::Int(low), Value::Int(high)) => {
             let part = part(low, high);
-            let below = low.saturating_add(part as i128).min(high);
-            // A decimal is cut towards zero, and anything else is rounded.
-            let is_decimal = matches!(ty, DataType::Decimal { .. });
-            let goes_up =
-                if is_decimal { below < 0 && part.fract() > 0.0 } else { part.fract() >= 0.5 };
-            Value::Int(below + i128::from(goes_up))
+            let (base, step) = match ty {
+                // Cut towards zero. Adding the last digits in floating point first keeps a part that
+                // is a hair short of whole from losing a unit.
+                DataType::Decimal { .. } => {
+                    let tail = low % (1 << 40);
+                    let sum = tail as f64 + part;
+                    let is_negative = (low - tail) as f64 + sum < 0.0;
+                    (low - tail, if is_negative { sum.ceil() } else { sum.floor() })
+                }
+                _ => (low, part.round()),
+            };
+            Value::Int(base.saturating_add(step as i128).clamp(low.min(high), low.max(high)))
         }
         (Value::Interval(low), Value::Interval(high)) => {
             let (micros, day) = (
