@@ -199,3 +199,24 @@ impl Index<NodeId> for Plan {
         &self.nodes[id.index()]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{DataType, Value};
+
+    #[test]
+    fn a_plan_survives_serialization_with_its_expressions_still_interned() {
+        let mut scalars = Scalars::default();
+        let column = scalars.new_column("x", DataType::HugeInt);
+        let largest = scalars.literal(Value::Int(i128::MAX), DataType::HugeInt);
+        let operator = Operator::Values { columns: vec![column], rows: vec![vec![largest]] };
+        let node = Node { operator, inputs: Vec::new(), output: vec![column], estimated_rows: 1.0 };
+        let output = vec![("x".to_string(), column)];
+        let plan = Plan { scalars, tables: Vec::new(), nodes: vec![node], root: NodeId(0), output };
+
+        let mut copy: Plan = serde_json::from_str(&serde_json::to_string(&plan).unwrap()).unwrap();
+        assert_eq!(format!("{copy:?}"), format!("{plan:?}"));
+        assert_eq!(copy.scalars.literal(Value::Int(i128::MAX), DataType::HugeInt), largest);
+    }
+}
