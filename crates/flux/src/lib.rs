@@ -1,0 +1,1 @@
+//! Evaluates Flux and lowers it to Thalweg's plans.

@@ -1,0 +1,1 @@
+//! Thalweg's network runtime, TLS and Postgres connections.

@@ -1,0 +1,1 @@
+//! Reads and writes SQLite, MySQL and Postgres databases for Thalweg.
