@@ -1,1 +1,4 @@
 //! Parses, checks and formats Flux.
+
+pub mod ast;
+mod duration;
