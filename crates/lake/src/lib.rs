@@ -1,1 +1,3 @@
 //! Reads and writes DuckLake tables for Thalweg.
+
+pub mod model;

@@ -1,0 +1,97 @@
+//! How a table's rows are divided among files, and ordered within them.
+
+use std::fmt;
+
+use super::{ColumnId, ObjectId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartitionSpec {
+    pub id: ObjectId,
+    pub keys: Vec<PartitionKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartitionKey {
+    pub column: ColumnId,
+    pub transform: Transform,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Transform {
+    Identity,
+    Year,
+    Month,
+    Day,
+    Hour,
+    Bucket(u32),
+    /// Another writer's. It rules out no file, and no file can be written by it.
+    Unknown(String),
+}
+
+impl Transform {
+    /// Reads the catalog's text, which [`Display`](fmt::Display) writes.
+    pub fn parse(text: &str) -> Transform {
+        let buckets = || text.strip_prefix("bucket(")?.strip_suffix(')')?.parse().ok();
+        match text {
+            "identity" => Transform::Identity,
+            "year" => Transform::Year,
+            "month" => Transform::Month,
+            "day" => Transform::Day,
+            "hour" => Transform::Hour,
+            _ => match buckets() {
+                Some(count @ 1..) => Transform::Bucket(count),
+                _ => Transform::Unknown(text.into()),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Transform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Transform::Bucket(count) => write!(f, "bucket({count})"),
+            Transform::Unknown(text) => f.write_str(text),
+            one_word => f.write_str(&format!("{one_word:?}").to_lowercase()),
+        }
+    }
+}
+
+/// The order that writers aim for. It proves nothing of any file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortSpec {
+    pub id: ObjectId,
+    pub keys: Vec<SortKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortKey {
+    /// SQL, which names columns.
+    pub expression: String,
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+/// The options that shape a table's files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WriteOptions {
+    pub target_file_bytes: u64,
+    pub hive_folders: bool,
+    /// As `COPY` names it, in lower case.
+    pub compression: String,
+    pub compression_level: Option<i64>,
+    pub row_group_rows: usize,
+    pub row_group_bytes: Option<u64>,
+}
+
+impl Default for WriteOptions {
+    fn default() -> WriteOptions {
+        WriteOptions {
+            target_file_bytes: 512 << 20,
+            hive_folders: true,
+            compression: "snappy".into(),
+            compression_level: None,
+            row_group_rows: 122_880,
+            row_group_bytes: None,
+        }
+    }
+}
