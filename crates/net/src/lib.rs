@@ -1,1 +1,16 @@
-//! Thalweg's network runtime, TLS and Postgres connections.
+//! What the sources that use a network share: one runtime, TLS, and connections to Postgres.
+//!
+//! Start at [`wait`], by which the engine's synchronous threads use the network.
+//!
+//! # Invariants
+//!
+//! - The runtime starts on first use, so a query of local data pays nothing for it.
+//! - A password is never part of an error, a description or `Debug` output.
+
+mod options;
+pub mod postgres;
+mod runtime;
+pub mod tls;
+
+pub use options::{ConnectionOptions, without_passwords};
+pub use runtime::{runtime, wait};
