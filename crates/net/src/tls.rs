@@ -63,6 +63,7 @@ impl TlsOptions {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig> {
+        #[expect(deprecated, reason = "the other provider needs a C build with cmake")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = Verifier {
             roots: self.checks_issuer().then(|| self.root_store()).transpose()?,

@@ -19,6 +19,7 @@ mod functions;
 mod index;
 mod ir;
 pub mod physical;
+mod pushdown;
 mod table;
 mod types;
 
@@ -27,6 +28,7 @@ pub use error::*;
 pub use functions::*;
 pub use index::*;
 pub use ir::*;
+pub use pushdown::*;
 pub use table::*;
 pub use types::*;
 

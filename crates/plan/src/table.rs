@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use crate::{Field, ScalarId, Scalars, ScanColumn, TableIndex, Value};
+use crate::{Field, Pushdown, ScalarId, Scalars, ScanColumn, TableIndex, Value};
 
 /// One version of a table's data. Binding pins it, so that all it proves holds for the query.
 ///
@@ -25,6 +25,11 @@ pub trait Table: Any + Debug + Send + Sync {
 
     fn indexes(&self) -> Vec<TableIndex> {
         Vec::new()
+    }
+
+    /// How to hand work to the table's source, if that can take any.
+    fn pushdown(&self) -> Option<&dyn Pushdown> {
+        None
     }
 
     fn estimate_rows(&self) -> f64;
