@@ -23,6 +23,9 @@ pub struct File {
     /// Each `//` comment without its line ending, in order.
     #[serde(skip)]
     pub comments: Vec<Span>,
+    /// The span of each expression that stands in parentheses, without them.
+    #[serde(skip)]
+    pub parenthesized: Vec<Span>,
 }
 
 /// `package name`
@@ -141,7 +144,7 @@ pub enum ExprKind {
     Duration(Duration),
     /// Nanoseconds since the epoch.
     Time(i64),
-    /// The pattern between the slashes, with `\/` resolved. See [`crate::compile_regex`].
+    /// The pattern between the slashes, with `\/` resolved.
     Regex(Name),
     /// `.name`, which stands for the string `"name"`.
     Label(Name),
@@ -275,6 +278,18 @@ pub enum BinaryOp {
 pub enum LogicalOp {
     And,
     Or,
+}
+
+impl BinaryOp {
+    /// Higher binds tighter.
+    pub fn precedence(self) -> u8 {
+        match self {
+            BinaryOp::Power => 4,
+            BinaryOp::Multiply | BinaryOp::Divide | BinaryOp::Modulo => 3,
+            BinaryOp::Add | BinaryOp::Subtract => 2,
+            _ => 1,
+        }
+    }
 }
 
 impl fmt::Display for UnaryOp {
