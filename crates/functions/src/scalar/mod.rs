@@ -1,6 +1,7 @@
 //! Scalar functions, by topic.
 
 mod borrowed;
+mod flux;
 mod general;
 mod json;
 mod nested;
@@ -20,4 +21,5 @@ pub const TOPICS: &[(&str, &[&[Definition]])] = &[
     ("Lists, structs and maps", nested::TABLES),
     ("JSON", json::TABLES),
     ("Any type", &[general::FUNCTIONS]),
+    ("Flux", flux::TABLES),
 ];

@@ -44,7 +44,7 @@ functions! { Scalar:
     "regexp_escape": "VARCHAR -> VARCHAR" => |_| rows!(|text: &str| escape(text));
 }
 
-fn check_pattern(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
+pub fn check_pattern(arguments: &[Argument], typed: &mut Typed) -> Result<()> {
     let text = |at: usize| arguments.get(at)?.constant.as_ref()?.as_str();
     let options = text(arguments.len().max(3) - 1).unwrap_or_default();
     compile(text(1).unwrap_or_default(), options, Syntax::Anywhere)?;

@@ -32,7 +32,7 @@ impl Zone {
         name.parse().ok().or_else(in_any_case).map(Zone::Named)
     }
 
-    fn offset_at(self, utc: i64) -> Option<i64> {
+    pub fn offset_at(self, utc: i64) -> Option<i64> {
         let seconds = match self {
             Zone::Fixed(seconds) => seconds,
             Zone::Named(zone) => {
