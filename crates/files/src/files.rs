@@ -63,10 +63,7 @@ impl Files {
     ) -> Result<Option<Arc<SourceTable>>> {
         let Some(format) = Format::of_path(name) else { return Ok(None) };
         let arguments = vec![Constant { value: Value::text(name), ty: DataType::Varchar }];
-        self.call(
-            &TableCall { name: format.function().into(), arguments, options: Vec::new() },
-            interrupt,
-        )
+        self.call(&TableCall::new(format.function(), arguments), interrupt)
     }
 
     /// Calls one of the [`functions`](Self::functions), or answers `None` for any other. The same

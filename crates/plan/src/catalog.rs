@@ -10,6 +10,9 @@ pub trait Catalog {
     /// gives a table that reads it.
     fn relation(&self, name: &[String]) -> Result<Option<Relation>>;
 
+    /// A table or a view as it was in the past, if its database keeps that.
+    fn relation_at(&self, name: &[String], moment: Moment) -> Result<Option<Relation>>;
+
     /// Every table's and view's name, to suggest from.
     fn relation_names(&self) -> Vec<String>;
 
@@ -37,6 +40,14 @@ pub trait Catalog {
     fn run(&self, query: Query) -> Result<Vec<Vec<Value>>>;
 }
 
+/// A point in a database's history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Moment {
+    Version(i64),
+    /// In microseconds since 1970.
+    Time(i64),
+}
+
 #[derive(Clone, Debug)]
 pub enum Relation {
     /// Rows that can only be read, such as a file's.
@@ -61,7 +72,10 @@ pub struct StoredTable {
     /// The full name, which finds this table whatever the current schema.
     pub name: Vec<String>,
     pub definition: Arc<TableDefinition>,
+    /// Its columns are the definition's, and then any that a query can name but `*` leaves out.
     pub rows: Arc<dyn Table>,
+    /// Whether an update must supply every column, as it stores the row anew.
+    pub replaces_whole_rows: bool,
 }
 
 /// What CREATE TABLE says. Columns are named by position, and expressions are kept as SQL.
@@ -72,6 +86,7 @@ pub struct TableDefinition {
     pub checks: Vec<String>,
     pub foreign_keys: Vec<ForeignKey>,
     pub indexes: Vec<IndexDefinition>,
+    pub comment: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +96,14 @@ pub struct ColumnDefinition {
     /// Also set for the columns of the primary key.
     pub not_null: bool,
     pub default: Option<String>,
+    pub comment: Option<String>,
+}
+
+impl ColumnDefinition {
+    /// A column that takes any value, and has no default.
+    pub fn new(name: impl Into<String>, ty: DataType) -> ColumnDefinition {
+        ColumnDefinition { name: name.into(), ty, not_null: false, default: None, comment: None }
+    }
 }
 
 /// A PRIMARY KEY or UNIQUE constraint.
@@ -114,6 +137,14 @@ pub struct TableCall {
     pub name: String,
     pub arguments: Vec<Constant>,
     pub options: Vec<(String, Constant)>,
+    /// The database that the name was qualified with, as in `shop.snapshots()`.
+    pub database: Option<String>,
+}
+
+impl TableCall {
+    pub fn new(name: impl Into<String>, arguments: Vec<Constant>) -> TableCall {
+        TableCall { name: name.into(), arguments, options: Vec::new(), database: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -123,6 +154,10 @@ pub struct Constant {
 }
 
 impl Constant {
+    pub fn text(text: &str) -> Constant {
+        Constant { value: Value::text(text), ty: DataType::Varchar }
+    }
+
     /// An option that gives columns their types, such as `columns` or `types`, is a struct of NULLs
     /// whose type says it all. Fields have empty names if the types were listed by position.
     pub fn of_types(fields: Vec<Field>) -> Constant {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use thalweg_plan::{Constant, DataType, Macro, Query, TableCall, TableDefinition, View};
 
-use crate::{FollowUp, Statement};
+use crate::{AlterTable, FollowUp, Statement};
 
 /// A name of one to three parts, as it was written.
 pub type Name = Vec<String>;
@@ -23,12 +23,7 @@ pub enum Bound {
         options: Vec<(String, Constant)>,
     },
     Create(Create),
-    /// Replaces a table's definition and, if there is a query, its rows.
-    AlterTable {
-        table: Name,
-        definition: TableDefinition,
-        rows: Option<Query>,
-    },
+    AlterTable(AlterTable),
     Rename {
         kind: ObjectKind,
         name: Name,
@@ -54,6 +49,23 @@ pub enum Bound {
         name: String,
         value: Constant,
     },
+    Attach(Attach),
+    Detach {
+        name: String,
+        if_exists: bool,
+    },
+    /// Of the named database, or else of the current one.
+    Checkpoint(Option<String>),
+    Statistics(StatisticsCommand),
+    CreateSecret {
+        name: Option<String>,
+        if_exists: IfExists,
+        options: Vec<(String, Constant)>,
+    },
+    DropSecret {
+        name: String,
+        if_exists: bool,
+    },
     /// Makes a schema the current one.
     Use(Name),
     Call(TableCall),
@@ -77,6 +89,36 @@ pub enum Bound {
 }
 
 #[derive(Debug)]
+pub struct Attach {
+    /// A path or a connection string, which may hold a password.
+    pub target: String,
+    pub name: Option<String>,
+    pub if_exists: IfExists,
+    /// Names are in lower case. An option that has no value is true.
+    pub options: Vec<(String, Constant)>,
+}
+
+/// The tables are named as they were written, and may be files.
+#[derive(Debug)]
+pub enum StatisticsCommand {
+    /// Of one table, or of all.
+    Analyze(Option<Name>),
+    Create {
+        name: String,
+        table: Name,
+        columns: Vec<String>,
+    },
+    Drop {
+        name: String,
+        if_exists: bool,
+    },
+    Inject {
+        table: Name,
+        json: String,
+    },
+}
+
+#[derive(Debug)]
 pub struct Explain {
     /// A query, or a statement that runs one.
     pub statement: Box<Bound>,
@@ -90,6 +132,7 @@ pub struct ExplainOptions {
     pub passes: bool,
     pub memo: bool,
     pub debug: bool,
+    pub redact: bool,
     pub format: ExplainFormat,
 }
 

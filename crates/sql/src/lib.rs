@@ -11,6 +11,7 @@
 //! - No clause is parsed and then ignored. What is not supported is refused by name.
 //! - An error's span lies in the text that was given to [`parse`], never in a view's or a macro's.
 
+mod alteration;
 mod ast;
 mod binder;
 mod bound;
@@ -18,12 +19,15 @@ mod lexer;
 mod limits;
 mod parser;
 mod script;
+mod stored;
 
 use std::sync::Arc;
 
+pub use alteration::*;
 pub use binder::FollowUp;
 pub use bound::*;
 pub use script::{is_complete, split};
+pub use stored::{RowExpressions, bind_row_expressions, reads_column, with_column_renamed};
 use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result};
 
 /// A parsed statement. It is cheap to clone, and may be bound many times.

@@ -9,7 +9,8 @@ use thalweg_opt::CustomPass;
 use thalweg_plan::{Constant, Result, bail, error};
 use thalweg_sql::{Bound, Statement};
 
-use crate::catalog::{MAIN_SCHEMA, Objects, Transaction, dotted};
+use crate::attached::Sessions;
+use crate::catalog::{FullName, Objects, Transaction, dotted};
 use crate::engine::{Engine, Workspace};
 use crate::prepared::PreparedStatements;
 use crate::rows::Rows;
@@ -29,7 +30,7 @@ pub struct Connection {
     interrupt: Interrupt,
     settings: Settings,
     temporary: Objects,
-    current_schema: Arc<str>,
+    current_schema: FullName,
     prepared: PreparedStatements,
     /// What BEGIN started. Without it, each statement is a transaction.
     open: Option<OpenTransaction>,
@@ -56,7 +57,7 @@ impl Database {
             interrupt: Interrupt::default(),
             settings: Settings::default(),
             temporary: Objects::default(),
-            current_schema: MAIN_SCHEMA.into(),
+            current_schema: self.0.attachments.home_schema(),
             prepared: PreparedStatements::default(),
             open: None,
         }
@@ -121,7 +122,7 @@ impl Connection {
     fn run(&mut self, statement: &Statement, values: &[Constant], start: Instant) -> Result<Rows> {
         let (wanted, given) = (statement.parameters().len(), values.len());
         let workspace = self.engine.workspace(self.interrupt.clone());
-        let implicit = self.open.is_none().then(|| self.begin());
+        let implicit = self.open.is_none().then(|| self.begin(&workspace));
         let transaction = implicit.as_ref().or(self.open.as_ref().map(|open| &open.transaction));
         let snapshot = transaction.expect("one of the two exists").snapshot.clone();
         let (engine, settings) = (self.engine.clone(), self.settings.clone());
@@ -144,11 +145,12 @@ impl Connection {
             }
             Bound::Begin => {
                 let is_aborted = Arc::default();
-                self.open = Some(OpenTransaction { transaction: self.begin(), is_aborted });
+                self.open =
+                    Some(OpenTransaction { transaction: self.begin(&workspace), is_aborted });
             }
             Bound::Commit if !is_aborted => {
                 let transaction = self.end("commit")?;
-                self.commit(transaction, &workspace)?;
+                self.commit(transaction, &scope)?;
             }
             Bound::Commit | Bound::Rollback => drop(self.end("roll back")?),
             Bound::Set { name, value } => {
@@ -167,9 +169,10 @@ impl Connection {
         Ok(Rows::nothing())
     }
 
-    fn begin(&self) -> Transaction {
+    fn begin(&self, workspace: &Workspace) -> Transaction {
         let shared = self.engine.committed.lock().clone();
-        Transaction::begin(shared, self.temporary.clone(), self.current_schema.clone())
+        let attached = Sessions::new(self.engine.attachments.clone(), workspace.clone());
+        Transaction::begin(shared, self.temporary.clone(), attached, self.current_schema.clone())
     }
 
     fn end(&mut self, action: &str) -> Result<Transaction> {
@@ -177,9 +180,9 @@ impl Connection {
         open.ok_or_else(|| error!(Transaction, "cannot {action}: no transaction is active"))
     }
 
-    fn commit(&mut self, transaction: Transaction, workspace: &Workspace) -> Result<()> {
+    fn commit(&mut self, transaction: Transaction, scope: &Scope) -> Result<()> {
         let schema = transaction.snapshot.current_schema.clone();
-        self.temporary = transaction.commit(&self.engine.committed, workspace)?;
+        self.temporary = transaction.commit(scope)?;
         self.current_schema = schema;
         Ok(())
     }
@@ -194,11 +197,8 @@ impl Connection {
         let rows = statements::run(&mut scope, bound)?;
         let open = self.open.as_mut().map(|open| &mut open.transaction);
         let transaction = implicit.as_mut().or(open).expect("one of the two exists");
-        transaction.snapshot = scope.snapshot;
-        for (table, ordinals) in scope.touched {
-            transaction.note_touched(&table, ordinals);
-        }
-        implicit.map_or(Ok(()), |transaction| self.commit(transaction, scope.workspace))?;
+        transaction.absorb(&mut scope)?;
+        implicit.map_or(Ok(()), |transaction| self.commit(transaction, &scope))?;
         Ok(rows)
     }
 }

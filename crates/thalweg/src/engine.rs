@@ -12,11 +12,13 @@ use thalweg_files::Files;
 use thalweg_functions::Registry;
 use thalweg_plan::{Result, Table};
 
+use crate::attached::Attachments;
 use crate::catalog::{Objects, Snapshot};
 use crate::settings;
 
 pub struct Engine {
     pub committed: Mutex<Objects>,
+    pub attachments: Arc<Attachments>,
     pub memory: Arc<MemoryBudget>,
     pub files: Files,
     pub functions: Registry,
@@ -37,6 +39,7 @@ impl Engine {
         let memory = MemoryBudget::new(settings::default_memory_limit());
         Engine {
             committed: Mutex::new(Snapshot::initial_objects()),
+            attachments: Arc::default(),
             files: Files::new(memory.clone()),
             functions: Registry,
             executor: RwLock::new(Executor::new(settings::default_threads())),

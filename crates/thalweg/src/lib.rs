@@ -19,6 +19,7 @@
 //! - A query's rows come from the snapshot that it was bound to, however late they are read.
 //! - A panic fails the statement that caused it, and nothing else.
 
+mod attached;
 mod catalog;
 mod connection;
 mod engine;

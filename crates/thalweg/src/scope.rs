@@ -7,13 +7,13 @@ use std::time::Instant;
 use thalweg_exec::ConstantEvaluator;
 use thalweg_opt::{Optimized, Options};
 use thalweg_plan::{
-    Catalog, Constant, DataType, Error, Macro, Query, Relation, Result, StoredTable, Table,
-    TableCall, Value,
+    Catalog, Constant, DataType, Error, Macro, Moment, Query, Relation, Result, StoredTable, Table,
+    TableCall, Value, bail,
 };
 use thalweg_sql::{Bound, ObjectKind, Statement};
 use thalweg_vector::Batch;
 
-use crate::catalog::{FullName, Object, Snapshot};
+use crate::catalog::{Entry, FullName, Object, Snapshot};
 use crate::engine::{Engine, Workspace};
 use crate::explain::Observer;
 use crate::settings::Settings;
@@ -66,6 +66,14 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The present version of a table.
+    pub fn stored(&self, entry: &Entry) -> Result<StoredTable> {
+        match entry.table() {
+            Some(table) => Ok(table.stored(&entry.name, self.workspace)),
+            None => self.snapshot.attached.require(&entry.name.database)?.table(&entry.name),
+        }
+    }
+
     pub fn planning<'s>(&'s self, options: &'s Options) -> thalweg_opt::Context<'s> {
         let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
         thalweg_opt::Context { functions, evaluator, options }
@@ -95,25 +103,36 @@ impl<'a> Scope<'a> {
 
 impl Catalog for Scope<'_> {
     fn relation(&self, name: &[String]) -> Result<Option<Relation>> {
-        if let Some(entry) = self.snapshot.find(ObjectKind::Table, name) {
-            return Ok(match &entry.object {
-                Object::View(view) => Some(Relation::View(view.clone())),
-                _ => {
-                    entry.table().map(|it| Relation::Stored(it.stored(&entry.name, self.workspace)))
-                }
-            });
+        match self.snapshot.find(ObjectKind::Table, name)? {
+            Some(entry) => Ok(Some(match &entry.object {
+                Object::View(view) => Relation::View(view.clone()),
+                _ => Relation::Stored(self.stored(&entry)?),
+            })),
+            None => Ok(table_functions::table_named(self, name)?.map(Relation::Table)),
         }
-        Ok(table_functions::table_named(self, name)?.map(Relation::Table))
+    }
+
+    fn relation_at(&self, name: &[String], moment: Moment) -> Result<Option<Relation>> {
+        for place in self.snapshot.places(ObjectKind::Table, name) {
+            if self.snapshot.get(ObjectKind::Table, &place).is_some() {
+                bail!(Binder, "\"{place}\" is in memory, and only a lake keeps its history");
+            }
+            if let Some(session) = self.snapshot.attached.get(&place.database)?
+                && let Some(relation) = session.relation_at(&place, moment)?
+            {
+                return Ok(Some(relation));
+            }
+        }
+        Ok(None)
     }
 
     fn relation_names(&self) -> Vec<String> {
-        let relations = self.snapshot.entries().filter(|entry| entry.is_relation());
+        let relations = self.snapshot.entries_at_hand().into_iter().filter(|it| it.is_relation());
         relations.map(|entry| entry.name.to_string()).collect()
     }
 
     fn stored_table(&self, name: &[String]) -> Result<StoredTable> {
-        let (name, table) = self.snapshot.require_table(name)?;
-        Ok(table.stored(name, self.workspace))
+        self.stored(&*self.snapshot.require(ObjectKind::Table, name)?)
     }
 
     fn referencing_tables(&self, name: &[String]) -> Vec<StoredTable> {
@@ -123,7 +142,8 @@ impl Catalog for Scope<'_> {
     }
 
     fn find_macro(&self, name: &[String]) -> Option<Arc<Macro>> {
-        match self.snapshot.find(ObjectKind::Macro, name).map(|entry| &entry.object) {
+        let entry = self.snapshot.find(ObjectKind::Macro, name).ok().flatten();
+        match entry.as_ref().map(|entry| &entry.object) {
             Some(Object::Macro(definition)) => Some(definition.clone()),
             _ => session_macros::find(self, name).map(Arc::new),
         }
@@ -138,7 +158,7 @@ impl Catalog for Scope<'_> {
     }
 
     fn find_type(&self, name: &[String]) -> Option<DataType> {
-        match &self.snapshot.find(ObjectKind::Type, name)?.object {
+        match &self.snapshot.find(ObjectKind::Type, name).ok()??.object {
             Object::Type(ty) => Some(ty.clone()),
             _ => None,
         }

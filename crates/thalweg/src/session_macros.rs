@@ -2,7 +2,6 @@
 
 use thalweg_plan::Macro;
 
-use crate::catalog::MEMORY_DATABASE;
 use crate::scope::Scope;
 use crate::settings::{SETTINGS, Setting};
 
@@ -12,8 +11,8 @@ pub fn find(scope: &Scope, name: &[String]) -> Option<Macro> {
     let constant = |text: &str| format!("() AS {}::VARCHAR", literal(text));
     let [name] = name else { return None };
     let sql = match name.to_ascii_lowercase().as_str() {
-        "current_database" | "current_catalog" => constant(MEMORY_DATABASE),
-        "current_schema" => constant(&scope.snapshot.current_schema),
+        "current_database" | "current_catalog" => constant(&scope.snapshot.current_schema.database),
+        "current_schema" => constant(&scope.snapshot.current_schema.schema),
         "version" => constant(VERSION),
         "current_setting" => current_setting(scope),
         _ => return None,

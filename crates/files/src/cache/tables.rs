@@ -28,7 +28,7 @@ struct Entry {
 
 impl Entry {
     fn answers(&self, call: &TableCall) -> bool {
-        let TableCall { name, arguments, options } = &self.call;
+        let TableCall { name, arguments, options, .. } = &self.call;
         (arguments, name, options) == (&call.arguments, &call.name, &call.options)
     }
 }

@@ -107,7 +107,7 @@ impl Harness {
 
     pub fn call(&self, function: &str, name: &str, options: Options) -> Result<Arc<dyn Source>> {
         let arguments = vec![text(self.path(name).to_str().unwrap())];
-        let call = TableCall { name: function.into(), arguments, options: owned(options) };
+        let call = TableCall { options: owned(options), ..TableCall::new(function, arguments) };
         Ok(self.files.call(&call, &Interrupt::default())?.unwrap().source().clone())
     }
 

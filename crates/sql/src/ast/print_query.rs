@@ -135,6 +135,10 @@ impl Display for Source {
         match self {
             Source::Named(name) => name.fmt(f),
             Source::Indexed(name, index) => write!(f, "{name}@{index}"),
+            Source::Past { name, is_version, moment } => {
+                let unit = if *is_version { "VERSION" } else { "TIMESTAMP" };
+                write!(f, "{name} AT ({unit} => {moment})")
+            }
             Source::Function { name, arguments, .. } => {
                 write!(f, "{name}({})", arguments.iter().format(", "))
             }

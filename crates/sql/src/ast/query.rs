@@ -133,6 +133,12 @@ pub enum Source {
     Named(Path),
     /// `table@index`.
     Indexed(Path, Ident),
+    /// `table AT (VERSION => n)` or `table AT (TIMESTAMP => t)`.
+    Past {
+        name: Path,
+        is_version: bool,
+        moment: Box<Expr>,
+    },
     Function {
         name: Path,
         arguments: Vec<Argument>,

@@ -1,7 +1,7 @@
 //! Statements.
 
-use super::{Argument, Cte, Expr, Ident, Path, Query, SelectItem, TableRef, TypeName};
-use crate::{ExplainOptions, IfExists, ObjectKind};
+use super::{Argument, Cte, Direction, Expr, Ident, Path, Query, SelectItem, TableRef, TypeName};
+use crate::{ExplainOptions, IfExists, ObjectKind, Transform};
 
 #[derive(Debug)]
 pub enum Statement {
@@ -42,8 +42,32 @@ pub enum Statement {
     Prepare(Ident, crate::Statement),
     Execute(Ident, Vec<Argument>),
     Deallocate(Ident),
-    /// Asks for what always holds, as ANALYZE does, perhaps of one table.
+    Attach {
+        target: Expr,
+        name: Option<Ident>,
+        if_exists: IfExists,
+        options: Vec<Argument>,
+    },
+    CreateSecret {
+        name: Option<Ident>,
+        if_exists: IfExists,
+        options: Vec<Argument>,
+    },
+    InjectStatistics(Path, Expr),
+    /// A statement with nothing in it to bind.
+    Plain(Plain),
+    /// Asks for what always holds, as VACUUM does, perhaps of one table.
     Satisfied(Option<Path>),
+}
+
+#[derive(Debug)]
+pub enum Plain {
+    Detach { name: Ident, if_exists: bool },
+    Checkpoint(Option<Ident>),
+    Analyze(Option<Path>),
+    CreateStatistics { name: Ident, columns: Vec<Ident>, table: Path },
+    DropStatistics { name: Ident, if_exists: bool },
+    DropSecret { name: Ident, if_exists: bool },
 }
 
 /// A statement that changes the rows of a table.
@@ -203,12 +227,33 @@ pub enum Constraint {
 #[derive(Debug)]
 pub enum Alteration {
     RenameColumn(Ident, Ident),
-    AddColumn { column: ColumnDefinition, constraints: Vec<Constraint>, if_missing: bool },
-    DropColumn { column: Ident, if_exists: bool },
-    SetType { column: Ident, ty: TypeName, using: Option<Expr> },
+    AddColumn {
+        column: ColumnDefinition,
+        constraints: Vec<Constraint>,
+        if_missing: bool,
+    },
+    DropColumn {
+        column: Ident,
+        if_exists: bool,
+    },
+    SetType {
+        column: Ident,
+        ty: TypeName,
+        using: Option<Expr>,
+    },
     SetDefault(Ident, Option<Stored<Expr>>),
     SetNotNull(Ident, bool),
     AddConstraint(Constraint),
+    /// On a column, or on the table.
+    Comment(Option<Ident>, Option<String>),
+    PartitionBy(Vec<PartitionTerm>),
+    SortBy(Vec<(Stored<Expr>, Direction)>),
+}
+
+#[derive(Debug)]
+pub struct PartitionTerm {
+    pub column: Ident,
+    pub transform: Transform,
 }
 
 /// One overload of a macro.

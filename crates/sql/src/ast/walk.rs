@@ -173,6 +173,7 @@ fn visit_table(table: &mut TableRef, visit: Visit) {
     table.sample.iter_mut().for_each(|sample| visit(sample.size.size_mut()));
     with_stack(|| match &mut table.source {
         Source::Named(_) | Source::Indexed(..) => {}
+        Source::Past { moment, .. } => visit(moment),
         Source::Function { arguments, .. } => {
             arguments.iter_mut().for_each(|argument| visit(&mut argument.value))
         }

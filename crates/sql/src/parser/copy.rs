@@ -37,8 +37,8 @@ impl Parser<'_> {
         if self.at_ident() { self.ident().map(Expr::from) } else { self.primary() }
     }
 
-    /// The options of COPY, in parentheses or not.
-    fn copy_options(&mut self) -> Result<Vec<Argument>> {
+    /// The options of COPY or ATTACH, in parentheses or not.
+    pub(super) fn copy_options(&mut self) -> Result<Vec<Argument>> {
         self.eat("WITH");
         if self.peek() == "(" {
             return self.parenthesized_list(|parser| {

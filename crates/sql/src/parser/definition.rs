@@ -20,7 +20,7 @@ impl Parser<'_> {
             ("INDEX", ObjectKind::Index),
         ]);
         kind.ok_or_else(|| match self.peek() {
-            "SEQUENCE" | "SECRET" | "TRIGGER" | "DATABASE" | "MATERIALIZED" | "RECURSIVE" => {
+            "SEQUENCE" | "PERSISTENT" | "TRIGGER" | "DATABASE" | "MATERIALIZED" | "RECURSIVE" => {
                 unsupported(&format!("{verb} {}", self.peek()), self.span())
             }
             _ => self.unexpected("TABLE, VIEW, SCHEMA, MACRO, TYPE or INDEX"),
@@ -42,17 +42,13 @@ impl Parser<'_> {
     pub(super) fn create(&mut self) -> Result<Statement> {
         let replaces = self.eat_all(&["OR", "REPLACE"]);
         let temporary = self.eat("TEMP") || self.eat("TEMPORARY");
+        if self.eat("SECRET") {
+            let if_exists = self.if_exists(replaces)?;
+            return self.create_secret(if_exists);
+        }
         let unique = self.peek_at(1) == "INDEX" && self.eat("UNIQUE");
         let kind = self.object_kind("CREATE")?;
-        let start = self.span();
-        let if_exists = match (replaces, self.eat_all(&["IF", "NOT", "EXISTS"])) {
-            (true, true) => {
-                return Err(error!(Parser, "OR REPLACE contradicts IF NOT EXISTS").at(start));
-            }
-            (true, false) => IfExists::Replace,
-            (false, true) => IfExists::Keep,
-            (false, false) => IfExists::Fail,
-        };
+        let if_exists = self.if_exists(replaces)?;
         let name = self.path()?;
         let object = match kind {
             ObjectKind::Schema => Object::Schema,
@@ -73,6 +69,17 @@ impl Parser<'_> {
             ObjectKind::Index => self.index(unique)?,
         };
         Ok(Statement::Create(Box::new(Create { name, temporary, if_exists, object })))
+    }
+
+    /// Reads IF NOT EXISTS, if it comes next.
+    pub(super) fn if_exists(&mut self, replaces: bool) -> Result<IfExists> {
+        let start = self.span();
+        match (replaces, self.eat_all(&["IF", "NOT", "EXISTS"])) {
+            (true, true) => Err(error!(Parser, "OR REPLACE contradicts IF NOT EXISTS").at(start)),
+            (true, false) => Ok(IfExists::Replace),
+            (false, true) => Ok(IfExists::Keep),
+            (false, false) => Ok(IfExists::Fail),
+        }
     }
 
     fn index(&mut self, unique: bool) -> Result<Object> {
@@ -223,6 +230,8 @@ impl Parser<'_> {
         let name = self.path()?;
         if self.eat_all(&["RENAME", "TO"]) {
             Ok(Statement::Rename { kind, name, if_exists, new_name: self.ident()? })
+        } else if kind == ObjectKind::Table && self.eat_all(&["INJECT", "STATISTICS"]) {
+            Ok(Statement::InjectStatistics(name, self.expr()?))
         } else if kind == ObjectKind::Table {
             Ok(Statement::AlterTable { name, if_exists, action: Box::new(self.alteration()?) })
         } else {
@@ -230,9 +239,33 @@ impl Parser<'_> {
         }
     }
 
+    /// What follows COMMENT.
+    pub(super) fn comment(&mut self) -> Result<Statement> {
+        self.expect("ON")?;
+        let is_on_column = self.eat_one(&[("TABLE", false), ("COLUMN", true)]);
+        let is_on_column = is_on_column.ok_or_else(|| {
+            unsupported("a comment on anything but a table or a column", self.span())
+        })?;
+        let mut parts = vec![self.ident()?];
+        while self.eat(".") {
+            parts.push(self.label()?);
+        }
+        if is_on_column && parts.len() == 1 {
+            return Err(self.unexpected("a dot and the column's name"));
+        }
+        let column = parts.pop_if(|_| is_on_column);
+        self.expect("IS")?;
+        let text = (!self.eat("NULL")).then(|| self.string()).transpose()?;
+        let action = Box::new(Alteration::Comment(column, text));
+        Ok(Statement::AlterTable { name: Path(parts.into()), if_exists: false, action })
+    }
+
     fn alteration(&mut self) -> Result<Alteration> {
+        if let Some(sets) = self.eat_one(&[("SET", true), ("RESET", false)]) {
+            return self.layout(sets);
+        }
         if !matches!(self.peek(), "RENAME" | "ADD" | "DROP" | "ALTER") {
-            return Err(self.unexpected("RENAME, ADD, DROP or ALTER"));
+            return Err(self.unexpected("RENAME, ADD, DROP, ALTER, SET or RESET"));
         }
         let verb = self.advance().key;
         if verb == "ADD"

@@ -110,11 +110,28 @@ impl Parser<'_> {
         let prefix = self.prefix_alias()?.map(|name| Alias { name, columns: Vec::new() });
         // Any table may read those before it, so the keyword adds nothing.
         self.eat("LATERAL");
-        let source = self.source_of_rows()?;
+        let source = self.source_of_rows().and_then(|source| self.at_moment(source))?;
         let alias = if prefix.is_some() { prefix } else { self.table_alias()? };
-        self.refuse("AT", "time travel")?;
+        let source = self.at_moment(source)?;
         let sample = self.after("TABLESAMPLE", Self::sample)?;
         Ok(TableRef { source, alias, sample, span: self.since(start) })
+    }
+
+    /// Reads the AT clause, if one comes next.
+    fn at_moment(&mut self, source: Source) -> Result<Source> {
+        let start = self.span();
+        if !(self.peek_at(1) == "(" && self.eat("AT")) {
+            return Ok(source);
+        }
+        let Source::Named(name) = source else {
+            return Err(error!(Parser, "AT can only follow the name of a table").at(start));
+        };
+        self.parenthesized(|parser| {
+            let is_version = parser.eat_one(&[("VERSION", true), ("TIMESTAMP", false)]);
+            let is_version = is_version.ok_or_else(|| parser.unexpected("VERSION or TIMESTAMP"))?;
+            parser.expect("=>")?;
+            Ok(Source::Past { name, is_version, moment: Box::new(parser.expr()?) })
+        })
     }
 
     fn source_of_rows(&mut self) -> Result<Source> {

@@ -6,15 +6,18 @@
 mod call;
 mod change;
 mod copy;
+mod database;
 mod definition;
 mod from;
 mod keywords;
+mod layout;
 mod literal;
 mod operator;
 mod pivot;
 mod primary;
 mod query;
 mod statement;
+mod statistics;
 mod types;
 
 use std::collections::BTreeSet;

@@ -167,6 +167,9 @@ impl Parser<'_> {
 
     /// The table function that answers SHOW TABLES or its like.
     fn listing(&mut self) -> Result<Option<Source>> {
+        if let Some(source) = self.statistics_listing()? {
+            return Ok(Some(source));
+        }
         let start = self.span();
         let lists = [
             ("TABLES", "show_tables"),

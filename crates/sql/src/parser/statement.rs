@@ -13,11 +13,19 @@ const SUPPORTED: &[&str] = &[
     "SELECT", "FROM", "WITH", "VALUES", "PIVOT", "UNPIVOT", "DESCRIBE", "SUMMARIZE", "SHOW",
     "EXPLAIN", "INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "COPY", "CREATE", "ALTER", "DROP",
     "SET", "RESET", "USE", "CALL", "BEGIN", "COMMIT", "ROLLBACK", "PREPARE", "EXECUTE",
+    "ATTACH", "DETACH", "COMMENT", "ANALYZE", "CHECKPOINT",
 ];
 
 #[rustfmt::skip]
 const UNSUPPORTED: &[&str] = &[
-    "ATTACH", "COMMENT", "DETACH", "EXPORT", "GRANT", "IMPORT", "RELEASE", "REVOKE", "SAVEPOINT",
+    "EXPORT", "GRANT", "IMPORT", "RELEASE", "REVOKE", "SAVEPOINT",
+];
+
+/// Extensions of DuckDB whose work is built in.
+#[rustfmt::skip]
+const BUILT_IN: &[&str] = &[
+    "json", "parquet", "ducklake", "httpfs", "sqlite", "sqlite_scanner", "postgres",
+    "postgres_scanner", "mysql", "mysql_scanner",
 ];
 
 impl Parser<'_> {
@@ -49,8 +57,11 @@ impl Parser<'_> {
         match word.key {
             "EXPLAIN" => self.explain(),
             "COPY" => self.copy(),
+            "CREATE" if self.eat("STATISTICS") => self.create_statistics(),
             "CREATE" => self.create(),
             "ALTER" => self.alter(),
+            "DROP" if self.eat("STATISTICS") => self.drop_statistics(),
+            "DROP" if self.eat("SECRET") => self.drop_secret(),
             "DROP" => self.drop(),
             "SET" | "RESET" if self.eat("VARIABLE") => {
                 let name = self.ident()?;
@@ -81,14 +92,20 @@ impl Parser<'_> {
                 self.eat("PREPARE");
                 self.ident().map(Statement::Deallocate)
             }
-            "FORCE" => self.expect("CHECKPOINT").map(|()| Statement::Satisfied(None)),
-            "CHECKPOINT" => Ok(Statement::Satisfied(None)),
-            "ANALYZE" | "VACUUM" => {
-                self.eat("ANALYZE");
+            "ATTACH" => self.attach(),
+            "DETACH" => self.detach(),
+            "COMMENT" => self.comment(),
+            "FORCE" => self.expect("CHECKPOINT").and_then(|()| self.checkpoint()),
+            "CHECKPOINT" => self.checkpoint(),
+            "ANALYZE" | "ANALYSE" => self.analyze(),
+            "VACUUM" if self.eat("ANALYZE") => self.analyze(),
+            "VACUUM" => {
                 Ok(Statement::Satisfied((!self.at_end()).then(|| self.path()).transpose()?))
             }
             "INSTALL" | "LOAD" => match self.label()? {
-                name if name.is("json") || name.is("parquet") => Ok(Statement::Satisfied(None)),
+                name if BUILT_IN.iter().any(|known| name.is(known)) => {
+                    Ok(Statement::Satisfied(None))
+                }
                 name => Err(unsupported(&format!("the extension {name}"), name.span)),
             },
             key if UNSUPPORTED.contains(&key) => Err(unsupported(key, word.span)),
@@ -163,6 +180,7 @@ impl Parser<'_> {
             "PASSES" => &mut options.passes,
             "MEMO" => &mut options.memo,
             "DEBUG" => &mut options.debug,
+            "REDACT" => &mut options.redact,
             _ if self.eat("FORMAT") => {
                 let format = self.label()?;
                 options.format = match format.text.to_ascii_uppercase().as_str() {
@@ -177,7 +195,11 @@ impl Parser<'_> {
                 };
                 return Ok(());
             }
-            _ => return Err(self.unexpected("ANALYZE, VERBOSE, PASSES, MEMO, DEBUG or FORMAT")),
+            _ => {
+                return Err(
+                    self.unexpected("ANALYZE, VERBOSE, PASSES, MEMO, DEBUG, REDACT or FORMAT")
+                );
+            }
         };
         self.advance();
         *flag = self.eat_one(&[("TRUE", true), ("FALSE", false)]).unwrap_or(true);

@@ -3,17 +3,19 @@
 //! A [`Snapshot`] is a cheap immutable copy of all objects with their rows. A statement changes a
 //! copy of its transaction's, which takes its place only if the statement succeeds.
 
+mod lookup;
 mod names;
 mod transaction;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use thalweg_plan::{DataType, Macro, StoredTable, Table, View};
+use thalweg_plan::{DataType, Macro, Result, StoredTable, Table, TableDefinition, View, error};
 use thalweg_sql::ObjectKind;
 
 pub use self::names::*;
 pub use self::transaction::Transaction;
+use crate::attached::Sessions;
 use crate::engine::Workspace;
 use crate::storage::TableData;
 
@@ -22,7 +24,9 @@ pub struct Snapshot {
     shared: Objects,
     /// Those of one connection.
     temporary: Objects,
-    pub current_schema: Arc<str>,
+    /// Shared by all copies, and so changed in place.
+    pub attached: Arc<Sessions>,
+    pub current_schema: FullName,
     /// When its transaction began, in microseconds since 1970.
     pub taken_at: i64,
 }
@@ -39,6 +43,8 @@ pub struct Entry {
 pub enum Object {
     Schema,
     Table(TableVersion),
+    /// A table whose rows its database's session has.
+    AttachedTable(Arc<TableDefinition>),
     View(Arc<View>),
     Macro(Arc<Macro>),
     Type(DataType),
@@ -62,11 +68,14 @@ pub struct Index {
 impl Snapshot {
     /// The objects of a new database.
     pub fn initial_objects() -> Objects {
-        let main = Entry { name: FullName::of_schema(MAIN_SCHEMA), object: Object::Schema };
+        let main = Entry {
+            name: FullName::of_schema(MEMORY_DATABASE, MAIN_SCHEMA),
+            object: Object::Schema,
+        };
         Arc::new([(main.key(), Arc::new(main))].into())
     }
 
-    /// The temporary objects first, as they hide their namesakes.
+    /// The objects in memory: the temporary ones first, as they hide their namesakes.
     pub fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.temporary.values().chain(self.shared.values())
     }
@@ -75,9 +84,17 @@ impl Snapshot {
         self.entries().filter_map(|entry| Some((&entry.name, entry.table()?)))
     }
 
-    /// Whatever has this name among the objects that `kind` shares names with.
+    /// Whatever has this name in memory, among the objects that `kind` shares names with.
     pub fn get(&self, kind: ObjectKind, name: &FullName) -> Option<&Arc<Entry>> {
-        if name.temporary { &self.temporary } else { &self.shared }.get(&name.key(kind))
+        let objects = if name.is_temporary() { &self.temporary } else { &self.shared };
+        objects.get(&name.key(kind)).filter(|_| !name.is_attached())
+    }
+
+    /// A table that must be in memory, as it is for `purpose`.
+    pub fn table_in_memory(&self, name: &FullName, purpose: &str) -> Result<&TableVersion> {
+        self.get(ObjectKind::Table, name).and_then(|entry| entry.table()).ok_or_else(|| {
+            error!(NotImplemented, "{purpose} needs a table in memory, and \"{name}\" is not one")
+        })
     }
 
     pub fn put(&mut self, name: FullName, object: Object) {
@@ -110,7 +127,7 @@ impl Snapshot {
     }
 
     fn objects_mut(&mut self, name: &FullName) -> &mut BTreeMap<ObjectKey, Arc<Entry>> {
-        Arc::make_mut(if name.temporary { &mut self.temporary } else { &mut self.shared })
+        Arc::make_mut(if name.is_temporary() { &mut self.temporary } else { &mut self.shared })
     }
 }
 
@@ -118,7 +135,7 @@ impl Entry {
     pub fn kind(&self) -> ObjectKind {
         match self.object {
             Object::Schema => ObjectKind::Schema,
-            Object::Table(_) => ObjectKind::Table,
+            Object::Table(_) | Object::AttachedTable(_) => ObjectKind::Table,
             Object::View(_) => ObjectKind::View,
             Object::Macro(_) => ObjectKind::Macro,
             Object::Type(_) => ObjectKind::Type,
@@ -130,8 +147,17 @@ impl Entry {
         if let Object::Table(table) = &self.object { Some(table) } else { None }
     }
 
+    /// Of a table in any database.
+    pub fn definition(&self) -> Option<&Arc<TableDefinition>> {
+        match &self.object {
+            Object::Table(table) => Some(table.data.definition()),
+            Object::AttachedTable(definition) => Some(definition),
+            _ => None,
+        }
+    }
+
     pub fn is_relation(&self) -> bool {
-        matches!(self.object, Object::Table(_) | Object::View(_))
+        matches!(self.kind(), ObjectKind::Table | ObjectKind::View)
     }
 
     fn key(&self) -> ObjectKey {
@@ -146,7 +172,8 @@ impl TableVersion {
 
     pub fn stored(&self, name: &FullName, workspace: &Workspace) -> StoredTable {
         let rows = self.planned.get_or_init(|| workspace.table(self.data.clone())).clone();
-        StoredTable { name: name.parts(), definition: self.data.definition().clone(), rows }
+        let definition = self.data.definition().clone();
+        StoredTable { name: name.parts(), definition, rows, replaces_whole_rows: false }
     }
 
     /// The other tables that this one has a foreign key to.

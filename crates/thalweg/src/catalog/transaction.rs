@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use parking_lot::Mutex;
 use thalweg_plan::{Result, bail};
 use thalweg_sql::ObjectKind;
 
-use super::{Entry, FullName, ObjectKey, Objects, Snapshot};
+use super::{Entry, FullName, MEMORY_DATABASE, ObjectKey, Objects, Snapshot};
+use crate::attached::Sessions;
 use crate::engine::Workspace;
+use crate::scope::Scope;
 use crate::storage::Touched;
 
 #[derive(Debug)]
@@ -22,25 +23,43 @@ pub struct Transaction {
 }
 
 impl Transaction {
-    pub fn begin(shared: Objects, temporary: Objects, current_schema: Arc<str>) -> Transaction {
+    pub fn begin(
+        shared: Objects,
+        temporary: Objects,
+        attached: Sessions,
+        current_schema: FullName,
+    ) -> Transaction {
         let taken_at = UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64);
-        let snapshot = Snapshot { shared: shared.clone(), temporary, current_schema, taken_at };
+        let snapshot = Snapshot {
+            shared: shared.clone(),
+            temporary,
+            attached: Arc::new(attached),
+            current_schema,
+            taken_at,
+        };
         Transaction { base: shared, snapshot, touched: BTreeMap::new() }
     }
 
-    pub fn note_touched(&mut self, table: &FullName, ordinals: Touched) {
-        if !table.temporary {
+    /// Takes over what a statement has made of its copy of the snapshot.
+    pub fn absorb(&mut self, scope: &mut Scope) -> Result<()> {
+        if !Arc::ptr_eq(&scope.snapshot.shared, &self.base) {
+            scope.snapshot.attached.note_written(MEMORY_DATABASE)?;
+        }
+        self.snapshot = scope.snapshot.clone();
+        for (table, ordinals) in scope.touched.drain(..).filter(|it| !it.0.is_temporary()) {
             self.touched.entry(table.key(ObjectKind::Table)).or_default().absorb(ordinals);
         }
+        Ok(())
     }
 
     /// Publishes the changes to shared objects, and returns the temporary ones.
-    pub fn commit(self, committed: &Mutex<Objects>, workspace: &Workspace) -> Result<Objects> {
+    pub fn commit(self, scope: &Scope) -> Result<Objects> {
+        self.snapshot.attached.commit(scope)?;
         if !Arc::ptr_eq(&self.snapshot.shared, &self.base) {
-            let mut committed = committed.lock();
+            let mut committed = scope.engine.committed.lock();
             *committed = match Arc::ptr_eq(&committed, &self.base) {
                 true => self.snapshot.shared.clone(),
-                false => self.rebased(&committed, workspace)?,
+                false => self.rebased(&committed, scope.workspace)?,
             };
         }
         Ok(self.snapshot.temporary)
@@ -76,7 +95,7 @@ impl Transaction {
     /// Fails if one side took away what the other side made `entry` rely on.
     fn check_needs(&self, entry: &Entry, joined: &Snapshot, theirs: &Objects) -> Result<()> {
         let (ours, name) = (&self.snapshot.shared, &entry.name);
-        if joined.get(ObjectKind::Schema, &FullName::of_schema(&name.schema)).is_none() {
+        if joined.get(ObjectKind::Schema, &name.owner()).is_none() {
             bail!(Transaction, "conflict: the schema of \"{name}\" was dropped meanwhile");
         }
         let Some(table) = entry.table() else { return Ok(()) };

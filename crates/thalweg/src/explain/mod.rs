@@ -11,7 +11,7 @@ use thalweg_exec::NodeProfile;
 use thalweg_opt::{Optimized, Trace};
 use thalweg_plan::physical::Plan;
 use thalweg_plan::{Query, Result, bail, error};
-use thalweg_sql::{Bound, Create, Explain, ExplainFormat, ExplainOptions, Object};
+use thalweg_sql::{AlterTable, Bound, Create, Explain, ExplainFormat, ExplainOptions, Object};
 use thalweg_vector::Batch;
 
 use crate::rows::{ResultKind, Rows};
@@ -78,7 +78,7 @@ fn query_of(statement: Bound) -> Option<Query> {
         Bound::Query(query) | Bound::CopyTo { query, .. } => Some(query),
         Bound::Change(change) => Some(change.query),
         Bound::Create(Create { object: Object::Table(_, rows), .. })
-        | Bound::AlterTable { rows, .. } => rows,
+        | Bound::AlterTable(AlterTable { rows, .. }) => rows,
         _ => None,
     }
 }

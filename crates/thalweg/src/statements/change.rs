@@ -5,10 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use thalweg_plan::{Result, Table, bail};
-use thalweg_sql::{Change, FollowUp};
+use thalweg_sql::{Change, FollowUp, ObjectKind};
 use thalweg_vector::{Batch, Mask, Selection};
 
+use super::target::Target;
 use super::{rows_of, scan_of};
+use crate::catalog::Object;
 use crate::rows::{ResultKind, Rows, output_fields};
 use crate::scope::Scope;
 use crate::storage::{Editor, TableData, Touched};
@@ -48,9 +50,16 @@ fn apply(
     let Change { table, query, row, columns, ordinal, deleted, violation, returning, follow_ups } =
         change;
     let workspace = scope.workspace;
-    let (name, table) = scope.snapshot.require_table(&table)?;
-    let editor = Editor::new(TableData::clone(&table.data), workspace)?.assigning(columns);
-    let name = name.clone();
+    let entry = scope.snapshot.require(ObjectKind::Table, &table)?;
+    let editor = match &entry.object {
+        Object::AttachedTable(definition) => {
+            Target::attached(scope, &entry.name, definition.clone())?
+        }
+        _ => {
+            let table = &scope.snapshot.table_in_memory(&entry.name, "this change")?.data;
+            Target::Memory(Editor::new(TableData::clone(table), workspace)?.assigning(columns))
+        }
+    };
     let mut router = Router { editor, row, ordinal, deleted, touched: Touched::default() };
 
     let is_read_again = !returning.is_empty() || !follow_ups.is_empty();
@@ -70,17 +79,20 @@ fn apply(
     })?;
 
     let rows = copy.map(Editor::finish).transpose()?.map(|rows| workspace.table(Arc::new(rows)));
-    if count > 0 {
-        scope.snapshot.put_table(name.clone(), router.editor.finish()?);
-        scope.touched.push((name, router.touched));
-        pending.extend(follow_ups.into_iter().filter_map(|step| Some((step, rows.clone()?))));
+    if count == 0 {
+        return Ok(Applied { count, rows });
     }
+    if let Some((table, touched)) = router.finish()? {
+        scope.snapshot.put_table(entry.name.clone(), table);
+        scope.touched.push((entry.name.clone(), touched));
+    }
+    pending.extend(follow_ups.into_iter().filter_map(|step| Some((step, rows.clone()?))));
     Ok(Applied { count, rows })
 }
 
 /// Sends each row to be added, replaced or deleted. The positions are those of [`Change`].
 struct Router<'a> {
-    editor: Editor<'a>,
+    editor: Target<'a>,
     row: Range<usize>,
     ordinal: Option<usize>,
     deleted: Option<usize>,
@@ -88,6 +100,11 @@ struct Router<'a> {
 }
 
 impl Router<'_> {
+    /// For a table in memory, its next version and the rows that were touched.
+    fn finish(self) -> Result<Option<(TableData, Touched)>> {
+        Ok(self.editor.finish()?.map(|table| (table, self.touched)))
+    }
+
     fn route(&mut self, batch: &Batch) -> Result<()> {
         let values = Batch::new(batch.columns[self.row.clone()].to_vec(), batch.rows);
         let Some(ordinals) = self.ordinal.map(|at| &batch.columns[at]) else {
@@ -105,10 +122,14 @@ impl Router<'_> {
         let [added, deleted, replaced] = [!existing, deleted, replaced].map(Selection::new);
         let ordinals_of = |rows| ordinals.filter(rows).ints().as_width::<i64>().into_owned();
         let (deleted_ordinals, replaced_ordinals) = (ordinals_of(&deleted), ordinals_of(&replaced));
-        self.touched.note(&deleted_ordinals);
-        self.touched.note(&replaced_ordinals);
-        self.editor.delete(&deleted_ordinals)?;
-        if !self.row.is_empty() {
+        if let Target::Memory(_) = self.editor {
+            self.touched.note(&deleted_ordinals);
+            self.touched.note(&replaced_ordinals);
+        }
+        if deleted.count() > 0 {
+            self.editor.delete(&deleted_ordinals)?;
+        }
+        if !self.row.is_empty() && replaced.count() > 0 {
             self.editor.replace(&replaced_ordinals, values.filter(&replaced))?;
         }
         if added.count() > 0 {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{IndexDefinition, Query, Result, TableDefinition, View, bail};
 use thalweg_sql::{Create, IfExists, Object as Definition, ObjectKind};
 
+use super::target::Target;
 use super::{index, redefine};
 use crate::catalog::{FullName, Object, noun};
 use crate::scope::Scope;
@@ -15,7 +16,7 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
     let kind = kind_of(&object);
     let name = match (&object, name.last()) {
         (Definition::Index { table, .. }, Some(index)) => {
-            scope.snapshot.require_table(table)?.0.sibling(index)
+            scope.snapshot.require(ObjectKind::Table, table)?.name.sibling(index)
         }
         _ => scope.snapshot.place_for(kind, &name, temporary)?,
     };
@@ -25,25 +26,30 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
 
     let object = match object {
         Definition::Table(mut definition, rows) => {
-            index::declare(scope, &name, &mut definition)?;
+            if !name.is_attached() {
+                index::declare(scope, &name, &mut definition)?;
+            }
             check_references(&name, &definition)?;
-            let table = filled_table(scope, &name, definition, rows)?;
-            scope.snapshot.put_table(name, table);
-            return Ok(());
+            return put_table(scope, name, definition, |scope, target| {
+                copy_rows(scope, rows, target)
+            });
         }
         Definition::Schema => Object::Schema,
         Definition::View(view) => {
-            let schema = vec![name.database().into(), name.schema.to_string()];
+            let schema = vec![name.database.to_string(), name.schema.to_string()];
             Object::View(Arc::new(View { schema, ..view }))
         }
         Definition::Macro(definition) => Object::Macro(Arc::new(definition)),
         Definition::Type(ty) => Object::Type(ty),
         Definition::Index { table, columns, stored, unique } => {
-            let table = scope.snapshot.require_table(&table)?.0.clone();
+            let table = scope.snapshot.require(ObjectKind::Table, &table)?.name.clone();
             let definition = IndexDefinition { name: name.name.to_string(), columns, stored };
             return index::create(scope, table, definition, unique);
         }
     };
+    if name.is_attached() {
+        return scope.snapshot.attached.writable(&name.database)?.create(scope, &name, object);
+    }
     scope.snapshot.put(name, object);
     Ok(())
 }
@@ -55,7 +61,7 @@ pub fn make_room(
     name: &FullName,
     if_exists: IfExists,
 ) -> Result<bool> {
-    let Some(existing) = scope.snapshot.get(kind, name).cloned() else { return Ok(true) };
+    let Some(existing) = scope.snapshot.lookup(kind, name)? else { return Ok(true) };
     let found = noun(existing.kind());
     match if_exists {
         IfExists::Keep => Ok(false),
@@ -67,25 +73,41 @@ pub fn make_room(
     }
 }
 
-pub fn filled_table(
-    scope: &Scope,
-    name: &FullName,
+/// Makes a table with the rows that `fill` adds. In memory, it replaces any of that name.
+pub fn put_table(
+    scope: &mut Scope,
+    name: FullName,
     definition: TableDefinition,
-    rows: Option<Query>,
-) -> Result<TableData> {
-    let mut editor = Editor::new(TableData::empty(&name.name, definition), scope.workspace)?;
-    if let Some(query) = rows {
-        scope.for_each_batch(query, |batch| editor.add(batch))?;
+    fill: impl FnOnce(&Scope, &mut Target) -> Result<()>,
+) -> Result<()> {
+    let mut target = if name.is_attached() {
+        let (definition, sessions) = (Arc::new(definition), &scope.snapshot.attached);
+        let table = Object::AttachedTable(definition.clone());
+        sessions.writable(&name.database)?.create(scope, &name, table)?;
+        Target::attached(scope, &name, definition)?
+    } else {
+        Target::Memory(Editor::new(TableData::empty(&name.name, definition), scope.workspace)?)
+    };
+    fill(scope, &mut target)?;
+    if let Some(table) = target.finish()? {
+        scope.snapshot.put_table(name, table);
     }
-    editor.finish()
+    Ok(())
 }
 
-/// Other connections could not see a temporary table's rows, and so would not keep its keys.
+pub fn copy_rows(scope: &Scope, rows: Option<Query>, target: &mut Target) -> Result<()> {
+    rows.map_or(Ok(()), |query| scope.for_each_batch(query, |batch| target.add(batch)))
+}
+
+/// Those who change a database cannot see the rows of another, and so would not keep its keys.
 pub fn check_references(name: &FullName, definition: &TableDefinition) -> Result<()> {
     let referenced = definition.foreign_keys.iter().filter_map(|key| key.table.as_deref());
     for parent in referenced.filter_map(FullName::from_parts) {
-        if parent.temporary != name.temporary {
-            bail!(Binder, "\"{name}\" cannot reference \"{parent}\", as only one is temporary");
+        if !parent.database.eq_ignore_ascii_case(&name.database) {
+            let is_temporary = parent.is_temporary() || name.is_temporary();
+            let reason =
+                if is_temporary { "only one is temporary" } else { "it is in another database" };
+            bail!(Binder, "\"{name}\" cannot reference \"{parent}\", as {reason}");
         }
         if parent.is(name) {
             bail!(Catalog, "\"{name}\" cannot reference the table that it replaces");

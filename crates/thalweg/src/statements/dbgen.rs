@@ -2,7 +2,9 @@
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::error::ArrowError;
-use thalweg_plan::{DataType, Field, Result, TableCall, Value, bail, error};
+use thalweg_plan::{
+    ColumnDefinition, DataType, Result, TableCall, TableDefinition, Value, bail, error,
+};
 use thalweg_sql::{IfExists, ObjectKind};
 use thalweg_vector::Batch;
 use thalweg_vector::arrow::{field_type, from_arrow};
@@ -10,9 +12,10 @@ use tpchgen::generators::*;
 use tpchgen::text::TextPool;
 use tpchgen_arrow::*;
 
-use super::create::make_room;
+use super::create::{make_room, put_table};
+use super::target::Target;
 use crate::scope::Scope;
-use crate::storage::{Editor, SEGMENT_ROWS, TableData};
+use crate::storage::SEGMENT_ROWS;
 use crate::table_functions::converted;
 
 /// Below this scale there would be no supplier, and above it the generator is not defined.
@@ -54,8 +57,8 @@ pub fn run(scope: &mut Scope, call: &TableCall) -> Result<()> {
     for generator in &GENERATORS {
         let name = scope.snapshot.place_for(ObjectKind::Table, &[generator.table.into()], false)?;
         make_room(scope, ObjectKind::Table, &name, if_exists)?;
-        let table = generator.generate(scope, scale)?;
-        scope.snapshot.put_table(name, table);
+        let fill = |scope: &Scope, target: &mut Target| generator.generate(scope, scale, target);
+        put_table(scope, name, generator.definition()?, fill)?;
     }
     Ok(())
 }
@@ -87,21 +90,23 @@ fn options(call: &TableCall) -> Result<(f64, IfExists)> {
 }
 
 impl Generator {
-    fn generate(&self, scope: &Scope, scale: f64) -> Result<TableData> {
-        const PARTS_PER_THREAD: usize = 4;
+    fn definition(&self) -> Result<TableDefinition> {
         let schema = (self.open)(1.0, 1, 1).schema();
-        let fields = schema.fields().iter().map(|it| Ok(Field::new(it.name(), field_type(it)?)));
-        let table = TableData::of_fields(self.table, fields.collect::<Result<_>>()?);
-        let mut editor = Editor::new(table, scope.workspace)?;
+        let columns = schema.fields().iter();
+        let columns = columns.map(|it| Ok(ColumnDefinition::new(it.name(), field_type(it)?)));
+        Ok(TableDefinition { columns: columns.collect::<Result<_>>()?, ..Default::default() })
+    }
 
+    fn generate(&self, scope: &Scope, scale: f64, target: &mut Target) -> Result<()> {
+        const PARTS_PER_THREAD: usize = 4;
         let parts = (self.rows * scale / SEGMENT_ROWS as f64) as i32 + i32::from(scale > 0.0);
         let numbers: Vec<i32> = (1..=parts).collect();
         let read = |part| (self.open)(scale, part, parts).map(convert).collect::<Result<Vec<_>>>();
         for round in numbers.chunks(PARTS_PER_THREAD * scope.workspace.threads()) {
             let batches = scope.workspace.map(round.to_vec(), read)?;
-            batches.into_iter().flatten().try_for_each(|batch| editor.add(batch))?;
+            batches.into_iter().flatten().try_for_each(|batch| target.add(batch))?;
         }
-        editor.finish()
+        Ok(())
     }
 }
 

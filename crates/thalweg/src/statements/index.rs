@@ -77,7 +77,7 @@ fn redefine(
     table: &FullName,
     change: impl FnOnce(&mut TableDefinition),
 ) -> Result<()> {
-    let data = &scope.snapshot.require_table(&table.parts())?.1.data;
+    let data = &scope.snapshot.table_in_memory(table, "an index")?.data;
     let mut definition = TableDefinition::clone(data.definition());
     change(&mut definition);
     let data = data.redefined(&table.name, definition, scope.workspace)?;

@@ -1,15 +1,19 @@
 //! Carries out bound statements on a statement's own copy of the catalog.
 
+mod attach;
 mod change;
 mod create;
 mod dbgen;
 mod index;
 mod redefine;
+mod target;
 
 use std::sync::Arc;
 
-use thalweg_plan::{Constant, Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail};
-use thalweg_sql::Bound;
+use thalweg_plan::{
+    Catalog, Constant, Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail,
+};
+use thalweg_sql::{Bound, StatisticsCommand};
 
 use crate::rows::{ResultKind, Rows, output_fields};
 use crate::scope::Scope;
@@ -27,17 +31,23 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
             return rows_of(scope, ResultKind::Rows, scan_of(table_functions::call(scope, &call)?));
         }
         Bound::Create(create) => create::run(scope, create)?,
-        Bound::AlterTable { table, definition, rows } => {
-            redefine::alter_table(scope, &table, definition, rows)?;
-        }
+        Bound::AlterTable(alter) => redefine::alter_table(scope, alter)?,
         Bound::Rename { kind, name, if_exists, .. } | Bound::Drop { kind, name, if_exists, .. }
-            if if_exists && scope.snapshot.find(kind, &name).is_none() => {}
+            if if_exists && scope.snapshot.find(kind, &name)?.is_none() => {}
         Bound::Rename { kind, name, new_name, .. } => {
             redefine::rename(scope, kind, &name, &new_name)?
         }
         Bound::Drop { kind, name, cascade, .. } => redefine::drop(scope, kind, &name, cascade)?,
-        Bound::Use(name) => {
-            scope.snapshot.current_schema = scope.snapshot.require_schema(&name)?.schema.clone();
+        Bound::Use(name) => scope.snapshot.current_schema = scope.snapshot.require_schema(&name)?,
+        Bound::Attach(request) => attach::attach(scope, &request)?,
+        Bound::Detach { name, if_exists } => attach::detach(scope, &name, if_exists)?,
+        Bound::Checkpoint(database) => attach::checkpoint(scope, database.as_deref())?,
+        Bound::Statistics(StatisticsCommand::Analyze(table)) => {
+            table.iter().try_for_each(|name| scope.stored_table(name).map(drop))?;
+        }
+        Bound::Statistics(_) => bail!(NotImplemented, "stored statistics are not supported"),
+        Bound::CreateSecret { .. } | Bound::DropSecret { .. } => {
+            bail!(NotImplemented, "secrets are not supported")
         }
         Bound::Nothing => {}
         _ => bail!(Binder, "this statement cannot stand inside PREPARE or EXPLAIN"),

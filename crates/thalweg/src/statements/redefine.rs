@@ -1,27 +1,32 @@
 //! ALTER and DROP.
 
-use thalweg_plan::{Query, Result, TableDefinition, bail, error};
-use thalweg_sql::{IfExists, ObjectKind};
+use thalweg_plan::{Result, TableDefinition, bail, error};
+use thalweg_sql::{AlterTable, Alteration, IfExists, ObjectKind};
 
-use super::create::{check_references, filled_table, make_room};
+use super::create::{check_references, copy_rows, make_room, put_table};
 use super::index;
-use crate::catalog::{Entry, FullName, Index, MAIN_SCHEMA, Object, noun};
+use crate::catalog::{Entry, FullName, Index, Object, noun};
 use crate::scope::Scope;
 
-pub fn alter_table(
-    scope: &mut Scope,
-    name: &[String],
-    definition: TableDefinition,
-    rows: Option<Query>,
-) -> Result<()> {
-    let (name, table) = scope.snapshot.require_table(name)?;
-    let (name, old) = (name.clone(), table.data.clone());
+pub fn alter_table(scope: &mut Scope, alter: AlterTable) -> Result<()> {
+    let name = scope.snapshot.require(ObjectKind::Table, &alter.table)?.name.clone();
+    if name.is_attached() {
+        return scope.snapshot.attached.writable(&name.database)?.alter(scope, &name, alter);
+    }
+    let AlterTable { alteration, definition, rows, .. } = alter;
+    if matches!(alteration, Alteration::PartitionBy(_) | Alteration::SortBy(_)) {
+        bail!(
+            Binder,
+            "\"{name}\" is in memory, and only a lake's tables are partitioned or sorted"
+        );
+    }
+    let old = scope.snapshot.table_in_memory(&name, "this change")?.data.clone();
     check_references(&name, &definition)?;
     check_dependents_survive(scope, &name, old.definition(), &definition)?;
-    let table = match rows {
-        None => old.redefined(&name.name, definition, scope.workspace)?,
-        rows => filled_table(scope, &name, definition, rows)?,
-    };
+    if rows.is_some() {
+        return put_table(scope, name, definition, |scope, target| copy_rows(scope, rows, target));
+    }
+    let table = old.redefined(&name.name, definition, scope.workspace)?;
     scope.snapshot.put_table(name, table);
     Ok(())
 }
@@ -55,15 +60,22 @@ fn check_dependents_survive(
 
 pub fn rename(scope: &mut Scope, kind: ObjectKind, name: &[String], new_name: &str) -> Result<()> {
     // ALTER TABLE renames views too.
-    let entry = match scope.snapshot.find(kind, name) {
-        Some(entry) if kind == ObjectKind::Table => entry.clone(),
-        _ => scope.snapshot.require(kind, name)?.clone(),
+    let entry = match scope.snapshot.find(kind, name)? {
+        Some(entry) if kind == ObjectKind::Table => entry,
+        _ => scope.snapshot.require(kind, name)?,
     };
     if kind == ObjectKind::Schema {
         bail!(NotImplemented, "renaming a schema is not supported");
     }
     check_unreferenced(scope, &entry, "rename")?;
     let new_name = entry.name.sibling(new_name);
+    if new_name.is_attached() {
+        if !new_name.is(&entry.name) {
+            make_room(scope, kind, &new_name, IfExists::Fail)?;
+        }
+        let session = scope.snapshot.attached.writable(&new_name.database)?;
+        return session.rename(scope, &entry, &new_name.name);
+    }
     scope.snapshot.remove(&entry);
     make_room(scope, kind, &new_name, IfExists::Fail)?;
 
@@ -85,7 +97,7 @@ pub fn rename(scope: &mut Scope, kind: ObjectKind, name: &[String], new_name: &s
 }
 
 pub fn drop(scope: &mut Scope, kind: ObjectKind, name: &[String], cascade: bool) -> Result<()> {
-    let entry = scope.snapshot.require(kind, name)?.clone();
+    let entry = scope.snapshot.require(kind, name)?;
     drop_entry(scope, &entry, cascade)
 }
 
@@ -101,26 +113,37 @@ pub fn drop_entry(scope: &mut Scope, entry: &Entry, cascade: bool) -> Result<()>
         Object::Index(index) => index::detach(scope, &entry.name, index)?,
         _ => {}
     }
+    remove(scope, entry)
+}
+
+fn remove(scope: &mut Scope, entry: &Entry) -> Result<()> {
+    if entry.name.is_attached() {
+        return scope.snapshot.attached.writable(&entry.name.database)?.remove(scope, entry);
+    }
     scope.snapshot.remove(entry);
     Ok(())
 }
 
 fn drop_schema(scope: &mut Scope, schema: &Entry, cascade: bool) -> Result<()> {
     let name = &schema.name;
-    if &*name.schema == MAIN_SCHEMA {
-        bail!(Catalog, "cannot drop schema \"{MAIN_SCHEMA}\"");
-    }
-    let inside: Vec<_> =
-        scope.snapshot.entries().filter(|entry| entry.name.is_beside(name)).cloned().collect();
-    if !cascade && let Some(entry) = inside.iter().find(|it| it.kind() != ObjectKind::Schema) {
+    let default = scope.snapshot.default_schema(&name.database).filter(|it| !it.is(name));
+    let default =
+        default.ok_or_else(|| error!(Catalog, "cannot drop schema \"{}\"", name.schema))?;
+    let mut inside = match scope.snapshot.attached.get(&name.database)? {
+        Some(session) => session.entries()?,
+        None => scope.snapshot.entries().cloned().collect(),
+    };
+    inside.retain(|entry| entry.name.is_beside(name) && entry.kind() != ObjectKind::Schema);
+    if !cascade && let Some(entry) = inside.first() {
         let (kind, member) = (noun(entry.kind()), &entry.name.name);
         let error = error!(Catalog, "cannot drop schema \"{name}\": it holds {kind} \"{member}\"");
         return Err(error.with_hint("use DROP SCHEMA ... CASCADE to drop all that it holds"));
     }
-    inside.iter().for_each(|entry| scope.snapshot.remove(entry));
+    inside.iter().try_for_each(|entry| remove(scope, entry))?;
+    remove(scope, schema)?;
     inside.iter().try_for_each(|entry| check_unreferenced(scope, entry, "drop"))?;
-    if scope.snapshot.current_schema == name.schema {
-        scope.snapshot.current_schema = MAIN_SCHEMA.into();
+    if scope.snapshot.current_schema.is(name) {
+        scope.snapshot.current_schema = default;
     }
     Ok(())
 }

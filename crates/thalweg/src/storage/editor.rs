@@ -128,11 +128,7 @@ impl<'a> Editor<'a> {
     }
 
     fn check_not_null(&self, rows: &Batch, columns: impl Iterator<Item = usize>) -> Result<()> {
-        let offender = columns.zip(&rows.columns).find(|(column, values)| {
-            self.table.definition.columns[*column].not_null
-                && values.validity().is_some_and(|valid| !valid.all())
-        });
-        offender.map_or(Ok(()), |(column, _)| Err(self.table.null_error(column)))
+        super::check_not_null(&self.table.schema.name, &self.table.definition, rows, columns)
     }
 
     /// The position of the first ordinal's segment, and how many in a row lie in that segment.

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use thalweg_plan::{
     ColumnDefinition, Error, Field, Result, TableDefinition, TableSchema, Value, error,
 };
+use thalweg_vector::Batch;
 
 pub use self::editor::Editor;
 use self::key_index::KeyIndex;
@@ -86,7 +87,7 @@ impl TableData {
 
         for (at, column) in table.definition.columns.iter().enumerate() {
             if column.not_null && table.segments.iter().any(|segment| segment.has_null(at)) {
-                return Err(table.null_error(at));
+                return Err(null_error(name, &table.definition, at));
             }
         }
         let index = |empty: &KeyIndex| match self.key_indexes.iter().find(|old| old.is_like(empty))
@@ -134,13 +135,25 @@ impl TableData {
             columns.into_iter().map(|column| self.segments[at].vector(column).value(row)).collect(),
         )
     }
+}
 
-    fn null_error(&self, column: usize) -> Error {
-        let TableSchema { name, columns, .. } = &*self.schema;
-        error!(Constraint, "NOT NULL constraint failed: {name}.{}", columns[column].name)
-    }
+/// `columns` are the positions in the table of the columns of `rows`.
+pub fn check_not_null(
+    table: &str,
+    definition: &TableDefinition,
+    rows: &Batch,
+    columns: impl Iterator<Item = usize>,
+) -> Result<()> {
+    let offender = columns.zip(&rows.columns).find(|(column, values)| {
+        definition.columns[*column].not_null && values.validity().is_some_and(|valid| !valid.all())
+    });
+    offender.map_or(Ok(()), |(column, _)| Err(null_error(table, definition, column)))
+}
+
+fn null_error(table: &str, definition: &TableDefinition, column: usize) -> Error {
+    error!(Constraint, "NOT NULL constraint failed: {table}.{}", definition.columns[column].name)
 }
 
 pub fn unconstrained(Field { name, ty }: Field) -> ColumnDefinition {
-    ColumnDefinition { name, ty, not_null: false, default: None }
+    ColumnDefinition::new(name, ty)
 }

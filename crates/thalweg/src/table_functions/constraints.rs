@@ -3,7 +3,8 @@
 use thalweg_plan::{ForeignKey, Key, TableDefinition};
 use thalweg_sql::ObjectKind;
 
-use crate::catalog::FullName;
+use super::Inventory;
+use crate::catalog::{Entry, FullName};
 use crate::scope::Scope;
 
 #[derive(Clone)]
@@ -26,14 +27,14 @@ pub struct Reference {
     pub cascades: bool,
 }
 
-pub fn constraints<'a>(scope: &'a Scope) -> Vec<(&'a FullName, Constraint)> {
+pub fn constraints<'a>(inventory: &'a Inventory) -> Vec<(&'a FullName, Constraint)> {
     let mut all = Vec::new();
-    for (name, version) in scope.snapshot.tables() {
-        let table = Named { name, definition: version.data.definition() };
+    for (Entry { name, .. }, definition) in inventory.tables() {
+        let table = Named { name, definition };
         let TableDefinition { keys, checks, foreign_keys, .. } = table.definition;
         let keys = keys.iter().map(|key| table.key(key));
         let foreign_keys = foreign_keys.iter().map(|key| Constraint {
-            reference: table.reference(scope, key),
+            reference: table.reference(inventory.scope, key),
             ..table.constraint("FOREIGN KEY", &key.columns, "fkey")
         });
         let checks = checks.iter().zip(1..).map(|(sql, number)| Constraint {
@@ -59,8 +60,8 @@ impl Named<'_> {
 
     fn reference(self, scope: &Scope, foreign_key: &ForeignKey) -> Option<Reference> {
         let parts = foreign_key.table.clone().unwrap_or_else(|| self.name.parts());
-        let entry = scope.snapshot.find(ObjectKind::Table, &parts)?;
-        let parent = Named { name: &entry.name, definition: entry.table()?.data.definition() };
+        let entry = scope.snapshot.find(ObjectKind::Table, &parts).ok()??;
+        let parent = Named { name: &entry.name, definition: entry.definition()? };
         let is_referenced =
             |key: &&Key| key.columns.iter().all(|it| foreign_key.referenced.contains(it));
         Some(Reference {

@@ -2,47 +2,49 @@
 
 use thalweg_plan::Functions;
 
-use super::Listing;
 use super::listing::Builder;
-use super::system::{all_columns, columns_of, relations};
+use super::{Inventory, Listing};
 use crate::catalog::{FullName, Object};
 use crate::scope::Scope;
 use crate::session_macros::VERSION;
 
-pub fn tables(scope: &Scope) -> Listing {
-    let items = scope.snapshot.tables().map(|(name, table)| (name, &table.data));
-    with_name(Listing::of(items), "table_name")
-        .column("temporary", |(name, _)| name.temporary)
-        .column("has_primary_key", |(_, it)| it.definition().keys.iter().any(|key| key.primary))
-        .column("estimated_size", |(_, it)| it.live_rows())
-        .column("column_count", |(_, it)| it.definition().columns.len())
+pub fn tables(all: &Inventory) -> Listing {
+    with_name(Listing::of(all.tables().map(|table| (&table.0.name, table))), "table_name")
+        .column("comment", |(_, (_, it))| it.comment.clone())
+        .column("temporary", |(name, _)| name.is_temporary())
+        .column("has_primary_key", |(_, (_, it))| it.keys.iter().any(|key| key.primary))
+        .column("estimated_size", |(_, (entry, _))| {
+            Some(all.scope.stored(entry).ok()?.rows.estimate_rows() as usize)
+        })
+        .column("column_count", |(_, (_, it))| it.columns.len())
         .finish()
 }
 
-pub fn views(scope: &Scope) -> Listing {
-    let items = relations(scope).into_iter().filter_map(|entry| match &entry.object {
-        Object::View(view) => Some((&entry.name, (view, columns_of(scope, entry).len()))),
+pub fn views(all: &Inventory) -> Listing {
+    let items = all.relations().into_iter().filter_map(|entry| match &entry.object {
+        Object::View(view) => Some((&entry.name, (view, all.columns_of(entry).len()))),
         _ => None,
     });
     with_name(Listing::of(items), "view_name")
-        .column("temporary", |(name, _)| name.temporary)
+        .column("temporary", |(name, _)| name.is_temporary())
         .column("column_count", |(_, (_, count))| *count)
         .column("sql", |(_, (view, _))| view.sql.clone())
         .finish()
 }
 
-pub fn columns(scope: &Scope) -> Listing {
-    with_name(Listing::of(all_columns(scope)), "table_name")
+pub fn columns(all: &Inventory) -> Listing {
+    with_name(Listing::of(all.columns()), "table_name")
         .column("column_name", |(_, (column, _))| column.name.clone())
         .column("column_index", |(_, (_, position))| *position)
+        .column("comment", |(_, (column, _))| column.comment.clone())
         .column("column_default", |(_, (column, _))| column.default.clone())
         .column("is_nullable", |(_, (column, _))| !column.not_null)
         .column("data_type", |(_, (column, _))| column.ty.to_string())
         .finish()
 }
 
-pub fn indexes(scope: &Scope) -> Listing {
-    let items = scope.snapshot.entries().filter_map(|entry| match &entry.object {
+pub fn indexes(all: &Inventory) -> Listing {
+    let items = all.entries().filter_map(|entry| match &entry.object {
         Object::Index(index) => Some((&entry.name, index)),
         _ => None,
     });
@@ -52,8 +54,8 @@ pub fn indexes(scope: &Scope) -> Listing {
         .finish()
 }
 
-pub fn constraints(scope: &Scope) -> Listing {
-    with_name(Listing::of(super::constraints::constraints(scope)), "table_name")
+pub fn constraints(all: &Inventory) -> Listing {
+    with_name(Listing::of(super::constraints::constraints(all)), "table_name")
         .column("constraint_type", |(_, it)| it.kind)
         .column("expression", |(_, it)| it.expression.clone())
         .column("constraint_column_names", |(_, it)| it.columns.clone())
@@ -84,7 +86,7 @@ fn with_name<'a, T>(
     title: &str,
 ) -> Builder<(&'a FullName, T)> {
     listing
-        .column("database_name", |(name, _)| name.database())
+        .column("database_name", |(name, _)| name.database.clone())
         .column("schema_name", |(name, _)| name.schema.clone())
         .column(title, |(name, _)| name.name.clone())
         .column("internal", |_| false)

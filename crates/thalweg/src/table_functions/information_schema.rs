@@ -1,18 +1,17 @@
 //! The standard's views of the catalog.
 
 use thalweg_plan::{DataType, Result, error};
-use thalweg_sql::ObjectKind;
 
-use super::Listing;
 use super::constraints::{Constraint, constraints};
 use super::listing::Builder;
-use super::system::{List, all_columns, relations};
+use super::system::ListObjects;
+use super::{Inventory, Listing};
 use crate::catalog::{FullName, Object};
 use crate::scope::Scope;
 
 pub const SCHEMA: &str = "information_schema";
 
-const VIEWS: &[(&str, List)] = &[
+const VIEWS: &[(&str, ListObjects)] = &[
     ("schemata", schemata),
     ("tables", tables),
     ("views", views),
@@ -24,50 +23,51 @@ const VIEWS: &[(&str, List)] = &[
 
 pub fn listing(scope: &Scope, name: &str) -> Result<Listing> {
     let view = VIEWS.iter().find(|(known, _)| *known == name);
-    view.map(|(_, list)| list(scope)).ok_or_else(|| {
+    let (_, list) = view.ok_or_else(|| {
         error!(Catalog, "table \"{SCHEMA}.{name}\" does not exist")
             .suggest(name, VIEWS.iter().map(|(known, _)| known))
-    })
+    })?;
+    Ok(list(&Inventory::of_all(scope)?))
 }
 
-fn schemata(scope: &Scope) -> Listing {
-    Listing::of(scope.snapshot.entries().filter(|entry| entry.kind() == ObjectKind::Schema))
-        .column("catalog_name", |it| it.name.database())
+fn schemata(all: &Inventory) -> Listing {
+    Listing::of(all.schemas())
+        .column("catalog_name", |it| it.name.database.clone())
         .column("schema_name", |it| it.name.schema.clone())
         .nulls::<&str>("schema_owner default_character_set_catalog default_character_set_schema")
         .nulls::<&str>("default_character_set_name sql_path")
         .finish()
 }
 
-fn tables(scope: &Scope) -> Listing {
-    let items = relations(scope).into_iter().map(|entry| (&entry.name, entry.table().is_some()));
+fn tables(all: &Inventory) -> Listing {
+    let items = all.relations().into_iter().map(|entry| (&entry.name, entry.definition()));
     with_table_name(Listing::of(items))
-        .column("table_type", |(name, is_table)| match (is_table, name.temporary) {
+        .column("table_type", |(name, table)| match (table.is_some(), name.is_temporary()) {
             (false, _) => "VIEW",
             (true, false) => "BASE TABLE",
             (true, true) => "LOCAL TEMPORARY",
         })
         .nulls::<&str>("self_referencing_column_name reference_generation")
         .nulls::<&str>("user_defined_type_catalog user_defined_type_schema user_defined_type_name")
-        .column("is_insertable_into", |(_, is_table)| yes_or_no(*is_table))
+        .column("is_insertable_into", |(_, table)| yes_or_no(table.is_some()))
         .column("is_typed", |_| "NO")
-        .column("commit_action", |(name, is_table)| {
-            (name.temporary && *is_table).then_some("PRESERVE")
+        .column("commit_action", |(name, table)| {
+            (name.is_temporary() && table.is_some()).then_some("PRESERVE")
         })
-        .nulls::<&str>("TABLE_COMMENT")
+        .column("TABLE_COMMENT", |(_, table)| table.as_ref()?.comment.clone())
         .finish()
 }
 
-fn views(scope: &Scope) -> Listing {
-    let items = relations(scope).into_iter().filter_map(|entry| match &entry.object {
+fn views(all: &Inventory) -> Listing {
+    let items = all.relations().into_iter().filter_map(|entry| match &entry.object {
         Object::View(view) => Some((&entry.name, view)),
         _ => None,
     });
     with_table_name(Listing::of(items)).column("view_definition", |it| it.1.sql.clone()).finish()
 }
 
-fn columns(scope: &Scope) -> Listing {
-    with_table_name(Listing::of(all_columns(scope)))
+fn columns(all: &Inventory) -> Listing {
+    with_table_name(Listing::of(all.columns()))
         .column("column_name", |(_, (column, _))| column.name.clone())
         .column("ordinal_position", |(_, (_, position))| *position)
         .column("column_default", |(_, (column, _))| column.default.clone())
@@ -95,7 +95,7 @@ fn columns(scope: &Scope) -> Listing {
         .column("is_generated", |_| "NEVER")
         .nulls::<&str>("generation_expression")
         .nulls::<bool>("is_updatable")
-        .nulls::<&str>("COLUMN_COMMENT")
+        .column("COLUMN_COMMENT", |(_, (column, _))| column.comment.clone())
         .finish()
 }
 
@@ -112,13 +112,13 @@ fn digits(ty: &DataType) -> Option<(i32, i32)> {
     }
 }
 
-fn table_constraints(scope: &Scope) -> Listing {
-    let listing = with_constraint_name(Listing::of(constraints(scope)), |it| it);
+fn table_constraints(all: &Inventory) -> Listing {
+    let listing = with_constraint_name(Listing::of(constraints(all)), |it| it);
     with_table_name(listing).column("constraint_type", |(_, it)| it.kind).finish()
 }
 
-fn key_column_usage(scope: &Scope) -> Listing {
-    let items = constraints(scope).into_iter().flat_map(|(table, constraint)| {
+fn key_column_usage(all: &Inventory) -> Listing {
+    let items = constraints(all).into_iter().flat_map(|(table, constraint)| {
         (0..constraint.columns.len()).map(move |at| (table, (constraint.clone(), at)))
     });
     with_table_name(with_constraint_name(Listing::of(items), |it| &it.0))
@@ -127,12 +127,12 @@ fn key_column_usage(scope: &Scope) -> Listing {
         .finish()
 }
 
-fn referential_constraints(scope: &Scope) -> Listing {
-    let foreign_keys = constraints(scope).into_iter().filter_map(|(table, constraint)| {
+fn referential_constraints(all: &Inventory) -> Listing {
+    let foreign_keys = constraints(all).into_iter().filter_map(|(table, constraint)| {
         Some((table, (constraint.reference.clone()?, constraint)))
     });
     with_constraint_name(Listing::of(foreign_keys), |it| &it.1)
-        .column("unique_constraint_catalog", |(_, (it, _))| it.table.database())
+        .column("unique_constraint_catalog", |(_, (it, _))| it.table.database.clone())
         .column("unique_constraint_schema", |(_, (it, _))| it.table.schema.clone())
         .column("unique_constraint_name", |(_, (it, _))| it.key_name.clone())
         .column("match_option", |_| "NONE")
@@ -143,7 +143,7 @@ fn referential_constraints(scope: &Scope) -> Listing {
 
 fn with_table_name<T>(listing: Builder<(&FullName, T)>) -> Builder<(&FullName, T)> {
     listing
-        .column("table_catalog", |(table, _)| table.database())
+        .column("table_catalog", |(table, _)| table.database.clone())
         .column("table_schema", |(table, _)| table.schema.clone())
         .column("table_name", |(table, _)| table.name.clone())
 }
@@ -153,7 +153,7 @@ fn with_constraint_name<T>(
     constraint: fn(&T) -> &Constraint,
 ) -> Builder<(&FullName, T)> {
     listing
-        .column("constraint_catalog", |(table, _)| table.database())
+        .column("constraint_catalog", |(table, _)| table.database.clone())
         .column("constraint_schema", |(table, _)| table.schema.clone())
         .column("constraint_name", |(_, item)| constraint(item).name.clone())
 }

@@ -3,6 +3,7 @@
 mod constraints;
 mod duckdb;
 mod information_schema;
+mod inventory;
 mod listing;
 mod range;
 mod system;
@@ -15,6 +16,7 @@ use thalweg_plan::{
     Constant, DataType, Evaluator, Result, Scalars, Table, TableCall, Value, bail, error,
 };
 
+use self::inventory::Inventory;
 pub use self::listing::Listing;
 use crate::scope::Scope;
 
@@ -29,28 +31,40 @@ const FUNCTIONS: &[(&str, TableFunction)] = &[
 
 pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
     let name = call.name.as_str();
+    if let Some(database) = &call.database
+        && let Some(session) = scope.snapshot.attached.get(database)?
+    {
+        let missing = || error!(Catalog, "database \"{database}\" has no function \"{name}\"");
+        return session.call(scope, call)?.ok_or_else(missing);
+    }
     if let Some((_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) {
         refuse_options(call)?;
         return function(scope, call);
     }
     if let Some((_, list)) = system::LISTINGS.iter().find(|(known, _)| *known == name) {
-        if !call.arguments.is_empty() || !call.options.is_empty() {
-            bail!(Binder, "{name} takes no arguments");
-        }
+        refuse_arguments(call)?;
         return list(scope).into_table(name, scope.workspace);
+    }
+    if let Some((_, list)) = system::OBJECT_LISTINGS.iter().find(|(known, _)| *known == name) {
+        refuse_arguments(call)?;
+        return list(&Inventory::of_all(scope)?).into_table(name, scope.workspace);
     }
     if name == "dbgen" {
         bail!(Binder, "dbgen makes tables and returns none: use CALL dbgen(sf = 1)");
     }
     let (files, interrupt) = (&scope.engine.files, &scope.workspace.query_context(false).interrupt);
-    match scope.workspace.executor().install(|| files.call(call, interrupt))? {
-        Some(table) => Ok(table),
-        None => {
-            let own = FUNCTIONS.iter().map(|it| it.0).chain(system::LISTINGS.iter().map(|it| it.0));
-            let error = error!(Catalog, "table function \"{name}\" does not exist");
-            Err(error.suggest(name, own.chain(Files::functions())))
-        }
+    if let Some(table) = scope.workspace.executor().install(|| files.call(call, interrupt))? {
+        return Ok(table);
     }
+    if let Some(session) = scope.snapshot.attached.get(&scope.snapshot.current_schema.database)?
+        && let Some(table) = session.call(scope, call)?
+    {
+        return Ok(table);
+    }
+    let known = FUNCTIONS.iter().map(|it| it.0).chain(system::LISTINGS.iter().map(|it| it.0));
+    let known =
+        known.chain(system::OBJECT_LISTINGS.iter().map(|it| it.0)).chain(Files::functions());
+    Err(error!(Catalog, "table function \"{name}\" does not exist").suggest(name, known))
 }
 
 /// The table for a name that is in no schema of the user's.
@@ -74,6 +88,13 @@ pub fn converted(constant: &Constant, ty: &DataType) -> Result<Value> {
     let literal = scalars.literal(constant.value.clone(), constant.ty.clone());
     let cast = scalars.cast(literal, ty);
     ConstantEvaluator.evaluate(&scalars, cast)
+}
+
+fn refuse_arguments(call: &TableCall) -> Result<()> {
+    if !call.arguments.is_empty() || !call.options.is_empty() {
+        bail!(Binder, "{} takes no arguments", call.name);
+    }
+    Ok(())
 }
 
 fn refuse_options(call: &TableCall) -> Result<()> {

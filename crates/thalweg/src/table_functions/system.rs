@@ -3,30 +3,36 @@
 use std::sync::Arc;
 
 use thalweg_opt::Description;
-use thalweg_plan::{ColumnDefinition, Field, Result, Table, TableCall, bail};
-use thalweg_sql::ObjectKind;
+use thalweg_plan::{ColumnDefinition, Result, Table, TableCall, bail};
 
-use super::{Listing, duckdb};
-use crate::catalog::{Entry, FullName, MEMORY_DATABASE, dotted};
-use crate::rows::output_fields;
+use super::listing::Builder;
+use super::{Inventory, Listing, duckdb};
+use crate::attached::Attachment;
+use crate::catalog::{MEMORY_DATABASE, dotted};
 use crate::scope::Scope;
 use crate::settings::SETTINGS;
-use crate::storage::unconstrained;
 
 pub type List = fn(&Scope) -> Listing;
 
-pub const LISTINGS: &[(&str, List)] = &[
+pub type ListObjects = fn(&Inventory) -> Listing;
+
+/// These ask every attached database what it holds.
+pub const OBJECT_LISTINGS: &[(&str, ListObjects)] = &[
     ("show_all_tables", all_tables),
     ("show_schemas", schemas),
-    ("show_databases", databases),
+    ("duckdb_schemas", schemas),
     ("duckdb_tables", duckdb::tables),
     ("duckdb_views", duckdb::views),
     ("duckdb_columns", duckdb::columns),
     ("duckdb_indexes", duckdb::indexes),
     ("duckdb_constraints", duckdb::constraints),
+];
+
+pub const LISTINGS: &[(&str, List)] = &[
+    ("show_databases", |scope| databases(scope).finish()),
+    ("duckdb_databases", described_databases),
     ("duckdb_functions", duckdb::functions),
     ("pragma_version", duckdb::version),
-    ("duckdb_schemas", schemas),
     ("duckdb_settings", settings),
     ("thalweg_settings", settings),
     ("thalweg_optimizers", |_| descriptions(thalweg_opt::passes())),
@@ -47,42 +53,15 @@ pub fn dependencies(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
         .into_table(&call.name, scope.workspace)
 }
 
-/// The tables and views, in order of their full names.
-pub fn relations<'a>(scope: &'a Scope) -> Vec<&'a Entry> {
-    let entries = scope.snapshot.entries().map(|entry| &**entry);
-    let mut relations: Vec<_> = entries.filter(|entry| entry.is_relation()).collect();
-    relations.sort_by_key(|entry| entry.name.parts());
-    relations
-}
-
-/// The columns of a table or a view. A view that no longer binds has none.
-pub fn columns_of(scope: &Scope, relation: &Entry) -> Vec<Field> {
-    let quoted = |part: &String| format!("\"{}\"", part.replace('"', "\"\""));
-    let name = relation.name.parts().iter().map(quoted).collect::<Vec<_>>().join(".");
-    let query = scope.bind_query(&format!("FROM {name}"));
-    query.map_or(Vec::new(), |query| output_fields(&query.ir.scalars, &query.output))
-}
-
-/// Every column of every table and view, with its position counted from one.
-pub fn all_columns<'a>(scope: &'a Scope) -> Vec<(&'a FullName, (ColumnDefinition, i32))> {
-    let of_relation = |entry: &'a Entry| {
-        let columns = match entry.table() {
-            Some(table) => table.data.definition().columns.clone(),
-            None => columns_of(scope, entry).into_iter().map(unconstrained).collect(),
-        };
-        columns.into_iter().zip(1..).map(|column| (&entry.name, column))
-    };
-    relations(scope).into_iter().flat_map(of_relation).collect()
-}
-
 /// The tables and views of the schema that the argument names, or else those that need no schema.
 pub fn tables(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
-    let mut shown = relations(scope);
-    match call.arguments.first().and_then(|argument| argument.value.as_str()) {
-        Some(path) => {
-            let schema = scope.snapshot.require_schema(&dotted(path))?;
-            shown.retain(|entry| entry.name.is_beside(schema));
-        }
+    let path = call.arguments.first().and_then(|argument| argument.value.as_str());
+    let schema = path.map(|path| scope.snapshot.require_schema(&dotted(path))).transpose()?;
+    let database = &schema.as_ref().unwrap_or(&scope.snapshot.current_schema).database;
+    let inventory = Inventory::of(scope, |name| name.eq_ignore_ascii_case(database))?;
+    let mut shown = inventory.relations();
+    match &schema {
+        Some(schema) => shown.retain(|entry| entry.name.is_beside(schema)),
         None => shown.retain(|entry| scope.snapshot.is_on_search_path(&entry.name)),
     }
     shown.sort_by_key(|entry| entry.name.name.clone());
@@ -90,29 +69,44 @@ pub fn tables(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
     listing.into_table(&call.name, scope.workspace)
 }
 
-fn all_tables(scope: &Scope) -> Listing {
-    let each =
-        |fields: &[Field], text: fn(&Field) -> String| Vec::from_iter(fields.iter().map(text));
-    Listing::of(relations(scope).into_iter().map(|entry| (&entry.name, columns_of(scope, entry))))
-        .column("database", |(name, _)| name.database())
+fn all_tables(all: &Inventory) -> Listing {
+    let each = |fields: &[ColumnDefinition], text: fn(&ColumnDefinition) -> String| {
+        Vec::from_iter(fields.iter().map(text))
+    };
+    Listing::of(all.relations().into_iter().map(|entry| (&entry.name, all.columns_of(entry))))
+        .column("database", |(name, _)| name.database.clone())
         .column("schema", |(name, _)| name.schema.clone())
         .column("name", |(name, _)| name.name.clone())
         .column("column_names", |(_, fields)| each(fields, |field| field.name.clone()))
         .column("column_types", |(_, fields)| each(fields, |field| field.ty.to_string()))
-        .column("temporary", |(name, _)| name.temporary)
+        .column("temporary", |(name, _)| name.is_temporary())
         .finish()
 }
 
-fn schemas(scope: &Scope) -> Listing {
-    Listing::of(scope.snapshot.entries().filter(|entry| entry.kind() == ObjectKind::Schema))
-        .column("database_name", |it| it.name.database())
+fn schemas(all: &Inventory) -> Listing {
+    Listing::of(all.schemas())
+        .column("database_name", |it| it.name.database.clone())
         .column("schema_name", |it| it.name.schema.clone())
-        .column("current", |it| it.name.schema == scope.snapshot.current_schema)
+        .column("current", |it| it.name.is(&all.scope.snapshot.current_schema))
         .finish()
 }
 
-fn databases(_: &Scope) -> Listing {
-    Listing::of([MEMORY_DATABASE]).column("database_name", |it| *it).finish()
+/// `None` stands for the one in memory.
+fn databases(scope: &Scope) -> Builder<Option<Attachment>> {
+    let name =
+        |it: &Option<Attachment>| it.as_ref().map_or(MEMORY_DATABASE.into(), |it| it.name.clone());
+    let mut all: Vec<_> = scope.engine.attachments.listed().into_iter().map(Some).collect();
+    all.push(None);
+    all.sort_by_key(name);
+    Listing::of(all).column("database_name", name)
+}
+
+fn described_databases(scope: &Scope) -> Listing {
+    databases(scope)
+        .column("path", |it| Some(it.as_ref()?.database.location()))
+        .column("type", |it| it.as_ref().map_or(MEMORY_DATABASE, |it| it.database.kind()))
+        .column("readonly", |it| it.as_ref().is_some_and(|it| it.database.is_read_only()))
+        .finish()
 }
 
 fn settings(scope: &Scope) -> Listing {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use thalweg_plan::{
-    ColumnId, DataType, Error, JoinKind, Rel, Relation, Result, ScanColumn, ScanSource,
+    ColumnId, DataType, Error, JoinKind, Moment, Rel, Relation, Result, ScanColumn, ScanSource,
     StoredTable, Table, TableCall, View, error,
 };
 
-use crate::ast::{Alias, Body, Path, Source, TableRef};
+use crate::ast::{Alias, Body, Expr, Path, Source, TableRef};
 use crate::binder::level::{Clause, Level};
 use crate::binder::scope::{Column, Input, Reach, Scope};
 use crate::binder::{Binder, Output};
@@ -72,6 +72,11 @@ impl Binder<'_> {
         match &table.source {
             Source::Named(name) => self.named_table(name),
             Source::Indexed(name, index) => self.indexed_table(name, index),
+            Source::Past { name, is_version, moment } => {
+                let moment = self.moment(*is_version, moment)?;
+                let relation = self.context.catalog.relation_at(&name.to_name(), moment)?;
+                self.read_relation(name, relation)
+            }
             Source::Function { name, arguments, with_ordinality } => {
                 self.table_function(name, arguments, *with_ordinality, table.alias.as_ref())
             }
@@ -98,8 +103,21 @@ impl Binder<'_> {
         {
             return Ok(Input { rel: rows.rel, scope: Scope::new(&path.to_name(), rows.columns) });
         }
+        let relation = self.relation(&path.to_name())?;
+        self.read_relation(path, relation)
+    }
+
+    fn moment(&mut self, is_version: bool, moment: &Expr) -> Result<Moment> {
+        let ty = if is_version { DataType::BigInt } else { DataType::TimestampTz };
+        let value = self.constant_as(moment, &ty, "AT")?.as_int();
+        let value =
+            value.ok_or_else(|| error!(Binder, "AT cannot be NULL").at(moment.span))? as i64;
+        Ok(if is_version { Moment::Version(value) } else { Moment::Time(value) })
+    }
+
+    fn read_relation(&mut self, path: &Path, relation: Option<Relation>) -> Result<Input> {
         let mut name = path.to_name();
-        let rows = match self.relation(&name)? {
+        let rows = match relation {
             Some(Relation::Stored(stored)) => return Ok(self.scan_stored(&stored, &stored.name).0),
             Some(Relation::Table(table)) => {
                 // A file goes by its name without folder and extensions.
@@ -175,6 +193,14 @@ impl Binder<'_> {
         let Output { rel, columns } = self.scan(table.rows.clone(), Some(ordinal));
         self.stored_scans.push((columns[0].1, table.definition.clone()));
         let mut scope = Scope::new(qualifier, columns);
+        let (listed, hidden) = scope.columns.split_at_mut(table.definition.columns.len());
+        for column in hidden {
+            let is_shadowed = listed.iter().any(|own| own.name.eq_ignore_ascii_case(&column.name));
+            column.reach = Reach::Unlisted;
+            if is_shadowed {
+                column.name.clear();
+            }
+        }
         if !scope.columns.iter().any(|column| column.name.eq_ignore_ascii_case(ROW_ID)) {
             let table = scope.columns[0].table.clone();
             scope.columns.push(Column {

@@ -108,7 +108,7 @@ impl Binder<'_> {
                     })
                 };
                 let arguments = operands.iter().map(constant).collect::<Result<_>>()?;
-                let call = TableCall { name: name.into(), arguments, options: Vec::new() };
+                let call = TableCall::new(name, arguments);
                 let rows = self.scan_function(call)?;
                 return Ok(self.numbered_if(with_ordinality, rows));
             }
@@ -140,8 +140,8 @@ impl Binder<'_> {
         name: &Path,
         arguments: &[Argument],
     ) -> Result<TableCall> {
-        let name = name.last().text.to_ascii_lowercase();
-        let mut call = TableCall { name, arguments: Vec::new(), options: Vec::new() };
+        let mut call = TableCall::new(name.last().text.to_ascii_lowercase(), Vec::new());
+        call.database = name.qualifier().first().map(|database| database.text.clone());
         for argument in arguments {
             let (name, value) = match (&argument.name, &argument.value.kind) {
                 (None, ExprKind::Compare(Comparison::Eq, pair)) if pair[0].as_ident().is_some() => {

@@ -1,15 +1,15 @@
 //! ALTER TABLE, as a new definition and, where rows change or need checking, a query for them.
 
-use itertools::Itertools;
-use thalweg_plan::{ColumnDefinition, Result, ScalarId, Span, TableDefinition, bail, error};
+use thalweg_plan::{ColumnDefinition, Result, ScalarId, TableDefinition, bail, error};
 
 use super::change::Target;
+use super::layout::partition_key;
 use super::table::column_position;
-use crate::ast::{Alteration, Constraint, Ident, Path, quoted};
+use crate::ast::{Alteration, Constraint, Ident, Path};
 use crate::binder::level::{Clause, Level};
 use crate::binder::scope::Scope;
 use crate::binder::{Binder, unsupported};
-use crate::{Bound, parser};
+use crate::{AlterTable, Alteration as Altered, Bound, reads_column, with_column_renamed};
 
 /// A table in the course of being altered.
 struct Draft {
@@ -45,17 +45,21 @@ impl Binder<'_> {
         }
         let mut draft =
             Draft { definition, scope: stored.scope, row: self.read_all(&existing.columns) };
-        self.alter(name, &target, &mut draft, action).map_err(|error| error.at(name.span()))?;
-        let keeps_rows = matches!(
-            action,
-            Alteration::RenameColumn(..)
-                | Alteration::SetDefault(..)
-                | Alteration::SetNotNull(_, false)
+        let alteration = self.alter(name, &target, &mut draft, action);
+        let alteration = alteration.map_err(|error| error.at(name.span()))?;
+        let changes_rows = matches!(
+            alteration,
+            Altered::AddColumn
+                | Altered::DropColumn(_)
+                | Altered::SetType { .. }
+                | Altered::SetNotNull(_, true)
+                | Altered::AddKey
         );
         let names = draft.definition.columns.iter().map(|column| column.name.clone());
         let rows = self.project(stored.rel, names.zip(draft.row));
-        let rows = (!keeps_rows).then(|| self.finish(rows));
-        Ok(Bound::AlterTable { table: target.table.name, definition: draft.definition, rows })
+        let rows = changes_rows.then(|| self.finish(rows));
+        let (table, definition) = (target.table.name, draft.definition);
+        Ok(Bound::AlterTable(AlterTable { table, alteration, definition, rows }))
     }
 
     fn alter(
@@ -64,10 +68,12 @@ impl Binder<'_> {
         target: &Target,
         draft: &mut Draft,
         action: &Alteration,
-    ) -> Result<()> {
+    ) -> Result<Altered> {
         let table = &mut draft.definition;
-        match action {
-            Alteration::RenameColumn(old, new) => rename_column(table, old, new)?,
+        Ok(match action {
+            Alteration::RenameColumn(old, new) => {
+                Altered::RenameColumn(rename_column(table, old, new)?)
+            }
             Alteration::AddColumn { column, constraints, .. } => {
                 check_free(table, &column.name)?;
                 let added = self.column_definition(column)?;
@@ -76,8 +82,11 @@ impl Binder<'_> {
                 constraints
                     .iter()
                     .try_for_each(|constraint| self.add_later(name, table, constraint))?;
+                Altered::AddColumn
             }
-            Alteration::AddConstraint(constraint) => self.add_later(name, table, constraint)?,
+            Alteration::AddConstraint(constraint) => {
+                self.add_later(name, table, constraint).map(|()| Altered::AddKey)?
+            }
             Alteration::DropColumn { column, .. } => {
                 let children = self.context.catalog.referencing_tables(&target.table.name);
                 if let Some(child) = children.iter().find(|child| child.name != target.table.name) {
@@ -87,11 +96,13 @@ impl Binder<'_> {
                         child.rows.schema().name
                     );
                 }
-                draft.row.remove(drop_column(table, column)?);
+                let position = drop_column(table, column)?;
+                draft.row.remove(position);
+                Altered::DropColumn(position)
             }
             Alteration::SetType { column, ty, using } => {
                 let position = unconstrained(table, column)?;
-                if table.checks.iter().any(|check| !mentions(check, column).is_empty()) {
+                if table.checks.iter().any(|check| reads_column(check, &column.text)) {
                     bail!(Binder, "cannot change the type of a column that has a CHECK constraint");
                 }
                 let ty = self.data_type(ty)?;
@@ -99,11 +110,13 @@ impl Binder<'_> {
                 let value = using.clone().unwrap_or_else(|| column.clone().into());
                 draft.row[position] = self.within(level, |binder| binder.expr_as(&value, &ty))?;
                 table.columns[position].ty = ty;
+                Altered::SetType { column: position, is_computed: using.is_some() }
             }
             Alteration::SetDefault(column, default) => {
                 let position = column_position(table, column)?;
                 table.columns[position].default =
                     default.as_ref().map(|new| self.checked_default(new)).transpose()?;
+                Altered::SetDefault(position)
             }
             Alteration::SetNotNull(column, not_null) => {
                 let position = column_position(table, column)?;
@@ -113,9 +126,22 @@ impl Binder<'_> {
                     bail!(Binder, "a column of the primary key cannot allow NULL");
                 }
                 table.columns[position].not_null = *not_null;
+                Altered::SetNotNull(position, *not_null)
             }
-        }
-        Ok(())
+            Alteration::Comment(column, text) => {
+                let position = column.as_ref().map(|it| column_position(table, it)).transpose()?;
+                let comment =
+                    position.map_or(&mut table.comment, |at| &mut table.columns[at].comment);
+                comment.clone_from(text);
+                Altered::Comment(position)
+            }
+            Alteration::PartitionBy(terms) => Altered::PartitionBy(
+                terms.iter().map(|term| partition_key(table, term)).collect::<Result<_>>()?,
+            ),
+            Alteration::SortBy(terms) => Altered::SortBy(
+                terms.iter().map(|term| self.sort_term(table, term)).collect::<Result<_>>()?,
+            ),
+        })
     }
 
     /// Adds a constraint to a table that may have rows.
@@ -155,18 +181,16 @@ fn unconstrained(table: &TableDefinition, column: &Ident) -> Result<usize> {
     }
 }
 
-fn rename_column(table: &mut TableDefinition, old: &Ident, new: &Ident) -> Result<()> {
+fn rename_column(table: &mut TableDefinition, old: &Ident, new: &Ident) -> Result<usize> {
     let position = column_position(table, old)?;
     if !old.is(&new.text) {
         check_free(table, new)?;
     }
     table.columns[position].name = new.text.clone();
     for check in &mut table.checks {
-        for span in mentions(check, old).into_iter().rev() {
-            check.replace_range(span.start..span.end, &quoted(&new.text).to_string());
-        }
+        *check = with_column_renamed(check, &old.text, &new.text);
     }
-    Ok(())
+    Ok(position)
 }
 
 /// Also drops the checks on that column alone. Returns its position.
@@ -176,9 +200,8 @@ fn drop_column(table: &mut TableDefinition, column: &Ident) -> Result<usize> {
         bail!(Catalog, "cannot drop a table's only column");
     }
     table.columns.remove(dropped);
-    for check in table.checks.extract_if(.., |check| !mentions(check, column).is_empty()) {
-        let mut others = table.columns.iter().map(|other| Ident::new(&other.name, column.span));
-        if others.any(|other| !mentions(&check, &other).is_empty()) {
+    for check in table.checks.extract_if(.., |check| reads_column(check, &column.text)) {
+        if table.columns.iter().any(|other| reads_column(&check, &other.name)) {
             bail!(Catalog, "CHECK ({check}) depends on column \"{}\" and on others", column.text);
         }
     }
@@ -189,12 +212,4 @@ fn drop_column(table: &mut TableDefinition, column: &Ident) -> Result<usize> {
     let positions = table.keys.iter_mut().flat_map(|key| &mut key.columns).chain(foreign);
     positions.filter(|position| **position > dropped).for_each(|position| *position -= 1);
     Ok(dropped)
-}
-
-/// Where a stored CHECK names a column, in the order of its text.
-fn mentions(check: &str, column: &Ident) -> Vec<Span> {
-    let Ok(check) = parser::expr(check) else { return Vec::new() };
-    let names =
-        check.parts().filter_map(|part| part.names().iter().find(|name| name.is(&column.text)));
-    names.map(|name| name.span).sorted_by_key(|span| span.start).collect()
 }

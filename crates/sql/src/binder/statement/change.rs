@@ -161,7 +161,7 @@ impl Binder<'_> {
         edit.row = row.iter().map(|(_, column)| self.read(*column)).collect();
         let mut columns = Columns::default();
         if !matches!(edit.deletes, Deletes::All) {
-            layout.columns = self.stored_columns(&edit);
+            layout.columns = self.stored_columns(target, &edit);
             let stored = layout.columns.iter().map(|&at| (row[at].0.clone(), edit.row[at]));
             layout.row = columns.extend(stored);
             let violation = self.violation(target, &edit, &row)?;
@@ -198,9 +198,10 @@ impl Binder<'_> {
     }
 
     /// The columns that may get new values, and at least one.
-    fn stored_columns(&mut self, edit: &Edit) -> Vec<usize> {
+    fn stored_columns(&mut self, target: &Target, edit: &Edit) -> Vec<usize> {
+        let is_whole = edit.adds || target.table.replaces_whole_rows;
         let old =
-            edit.existing.as_ref().filter(|_| !edit.adds).map(|old| self.read_all(&old.columns));
+            edit.existing.as_ref().filter(|_| !is_whole).map(|old| self.read_all(&old.columns));
         let changes = |&at: &usize| old.as_ref().is_none_or(|old| edit.row[at] != old[at]);
         let changed: Vec<_> = (0..edit.row.len()).filter(changes).collect();
         if changed.is_empty() { vec![0] } else { changed }

@@ -1,6 +1,6 @@
 //! COPY. From a file, it is an INSERT of what the format's table function reads.
 
-use thalweg_plan::{Constant, DataType, Field, Result, TableCall, Value, bail, error};
+use thalweg_plan::{Constant, DataType, Field, Result, TableCall, bail, error};
 
 use super::change::{Edit, Target};
 use super::insert::listed_or_all;
@@ -38,8 +38,7 @@ impl Binder<'_> {
             let fields = columns.map(|column| Field::new(&column.name, column.ty.clone()));
             options.push(("columns".into(), Constant::of_types(fields.collect())));
         }
-        let arguments = vec![Constant { value: Value::text(&path), ty: DataType::Varchar }];
-        let call = TableCall { name: function.into(), arguments, options };
+        let call = TableCall { options, ..TableCall::new(function, vec![Constant::text(&path)]) };
         let file =
             self.context.catalog.call_table_function(&call).map_err(|error| error.at(span))?;
         let given = self.scan(file, None);

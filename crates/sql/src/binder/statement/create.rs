@@ -57,12 +57,8 @@ impl Binder<'_> {
     fn table_of(&mut self, query: &Query, names: &[Ident]) -> Result<(TableDefinition, Output)> {
         let rows = self.named_query(query, names)?;
         let types = self.types_of(&rows);
-        let column = |((name, _), ty): (&(String, _), &DataType)| ColumnDefinition {
-            name: name.clone(),
-            ty: ty.clone(),
-            not_null: false,
-            default: None,
-        };
+        let column =
+            |((name, _), ty): (&(String, _), &DataType)| ColumnDefinition::new(name, ty.clone());
         let columns = rows.columns.iter().zip(&types).map(column).collect();
         Ok((TableDefinition { columns, ..TableDefinition::default() }, rows))
     }

@@ -6,6 +6,7 @@ mod copy;
 mod create;
 mod foreign_key;
 mod insert;
+mod layout;
 mod macros;
 mod merge;
 mod table;
@@ -16,8 +17,8 @@ pub use foreign_key::FollowUp;
 use thalweg_plan::Result;
 
 use super::Binder;
-use crate::ast::{Argument, Statement};
-use crate::{Bound, Explain};
+use crate::ast::{Argument, Ident, Path, Plain, Statement};
+use crate::{Attach, Bound, Explain, StatisticsCommand};
 
 impl Binder<'_> {
     pub fn statement(&mut self, statement: &Statement) -> Result<Bound> {
@@ -63,6 +64,23 @@ impl Binder<'_> {
                 table.iter().try_for_each(|name| self.stored_table(name).map(drop))?;
                 Bound::Nothing
             }
+            Statement::Attach { target, name, if_exists, options } => Bound::Attach(Attach {
+                target: self.path(target)?,
+                name: name.as_ref().map(text),
+                if_exists: *if_exists,
+                options: self.options(options)?,
+            }),
+            Statement::CreateSecret { name, if_exists, options } => Bound::CreateSecret {
+                name: name.as_ref().map(text),
+                if_exists: *if_exists,
+                options: self.options(options)?,
+            },
+            Statement::InjectStatistics(table, json) => {
+                let json = self.constant(json, "statistics")?;
+                let json = json.value.display(&json.ty).to_string();
+                Bound::Statistics(StatisticsCommand::Inject { table: table.to_name(), json })
+            }
+            Statement::Plain(statement) => plain(statement),
             Statement::Begin => Bound::Begin,
             Statement::Commit => Bound::Commit,
             Statement::Rollback => Bound::Rollback,
@@ -81,4 +99,28 @@ impl Binder<'_> {
             Statement::Deallocate(name) => Bound::Deallocate { name: name.text.clone() },
         })
     }
+}
+
+fn plain(statement: &Plain) -> Bound {
+    Bound::Statistics(match *statement {
+        Plain::Detach { ref name, if_exists } => {
+            return Bound::Detach { name: text(name), if_exists };
+        }
+        Plain::DropSecret { ref name, if_exists } => {
+            return Bound::DropSecret { name: text(name), if_exists };
+        }
+        Plain::Checkpoint(ref database) => return Bound::Checkpoint(database.as_ref().map(text)),
+        Plain::Analyze(ref table) => StatisticsCommand::Analyze(table.as_ref().map(Path::to_name)),
+        Plain::CreateStatistics { ref name, ref columns, ref table } => {
+            let columns = columns.iter().map(text).collect();
+            StatisticsCommand::Create { name: text(name), table: table.to_name(), columns }
+        }
+        Plain::DropStatistics { ref name, if_exists } => {
+            StatisticsCommand::Drop { name: text(name), if_exists }
+        }
+    })
+}
+
+fn text(name: &Ident) -> String {
+    name.text.clone()
 }

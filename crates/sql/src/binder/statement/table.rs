@@ -54,6 +54,7 @@ impl Binder<'_> {
             ty,
             not_null: column.not_null,
             default,
+            comment: None,
         })
     }
 

@@ -1,0 +1,65 @@
+//! What ALTER TABLE and COMMENT ON ask for.
+
+use thalweg_plan::{Query, TableDefinition};
+
+use crate::Name;
+
+/// A database may apply `alteration` to what it has, or replace the table by the rest.
+#[derive(Debug)]
+pub struct AlterTable {
+    /// The full name.
+    pub table: Name,
+    pub alteration: Alteration,
+    /// The definition as it is to be.
+    pub definition: TableDefinition,
+    /// The rows as they are to be, if they change or need checking.
+    pub rows: Option<Query>,
+}
+
+/// Columns are named by their position before the change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Alteration {
+    RenameColumn(usize),
+    /// The new column is the definition's last. It may come with a key.
+    AddColumn,
+    DropColumn(usize),
+    SetType {
+        column: usize,
+        /// Whether USING gives the new values, rather than a cast of the old ones.
+        is_computed: bool,
+    },
+    SetDefault(usize),
+    SetNotNull(usize, bool),
+    /// The new key is the definition's last.
+    AddKey,
+    /// On a column, or on the table.
+    Comment(Option<usize>),
+    /// Empty for RESET.
+    PartitionBy(Vec<PartitionKey>),
+    /// Empty for RESET.
+    SortBy(Vec<SortTerm>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PartitionKey {
+    pub column: usize,
+    pub transform: Transform,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transform {
+    Identity,
+    Year,
+    Month,
+    Day,
+    Hour,
+    Bucket(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SortTerm {
+    /// An expression of the table's columns, as it was written.
+    pub sql: String,
+    pub descending: bool,
+    pub nulls_first: bool,
+}
