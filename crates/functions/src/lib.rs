@@ -27,3 +27,4 @@ mod scalar;
 pub use cast::{cast, cast_kernel};
 pub use kernel::*;
 pub use registry::{Registry, aggregate_kernel, reference, scalar_kernel};
+pub use scalar::compile_regex;

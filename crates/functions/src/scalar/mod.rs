@@ -9,6 +9,7 @@ mod number;
 mod text;
 mod time;
 
+pub use flux::compile_regex;
 pub use text::join;
 pub use time::{DatePart, zone};
 

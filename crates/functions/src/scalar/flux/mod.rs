@@ -12,6 +12,7 @@ mod strings;
 mod window;
 
 use crate::registry::Definition;
+use crate::scalar::text::regexp_syntax::{Syntax, compile};
 
 pub const TABLES: &[&[Definition]] = &[
     arithmetic::FUNCTIONS,
@@ -21,3 +22,8 @@ pub const TABLES: &[&[Definition]] = &[
     date::FUNCTIONS,
     window::FUNCTIONS,
 ];
+
+/// Compiles a pattern as the kernels do, for those who match outside a plan.
+pub fn compile_regex(pattern: &str) -> thalweg_plan::Result<regex::Regex> {
+    compile(pattern, "", Syntax::Anywhere)
+}
