@@ -2,8 +2,11 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::Arc;
 
-use crate::{Field, Pushdown, ScalarId, Scalars, ScanColumn, TableIndex, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::{ColumnId, Field, Pushdown, ScalarId, Scalars, ScanColumn, TableId, TableIndex, Value};
 
 /// One version of a table's data. Binding pins it, so that all it proves holds for the query.
 ///
@@ -17,10 +20,25 @@ pub trait Table: Any + Debug + Send + Sync {
 
     fn bounds(&self, column: usize) -> Bounds;
 
+    /// The least and greatest values that occur, NULL aside, if both are known exactly.
+    fn extremes(&self, _column: usize) -> Option<(Value, Value)> {
+        None
+    }
+
     /// Whether no two rows agree on `column`, NULLs included. It may read the whole column to find
     /// out, and may always answer no.
     fn proves_unique(&self, _column: usize) -> bool {
         false
+    }
+
+    /// What reading all of `column` has shown so far. It reads nothing.
+    fn discovered(&self, _column: usize) -> Discovered {
+        Discovered::default()
+    }
+
+    /// The table that this one wraps, and whose rows it has.
+    fn inner(&self) -> Option<&dyn Table> {
+        None
     }
 
     fn indexes(&self) -> Vec<TableIndex> {
@@ -46,6 +64,18 @@ pub trait Table: Any + Debug + Send + Sync {
         predicates: &[ScalarId],
     ) -> Option<f64>;
 
+    /// How the rows that pass `filter` match those of up to [`Partner::MOST`] others, which are
+    /// among `tables`. `None` if the table cannot tell for any.
+    fn estimate_matches(
+        &self,
+        _scalars: &Scalars,
+        _filter: &Filtered,
+        _partners: &[Partner],
+        _tables: &[Arc<dyn Table>],
+    ) -> Option<Matching> {
+        None
+    }
+
     /// How far neighbouring rows have near values in `column`: 1 if it is sorted, and about 0 if
     /// it is shuffled. Lookups by a clustered key stay in the processor's cache.
     fn estimate_clustering(&self, column: usize) -> f64;
@@ -58,6 +88,70 @@ pub struct TableSchema {
     pub columns: Vec<Field>,
     /// Sets of columns on which no two rows agree, unless a NULL is among the values.
     pub keys: Vec<Vec<usize>>,
+}
+
+/// What has been proved of a column by reading it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Discovered {
+    /// No two rows agree on it, NULLs included.
+    pub unique: bool,
+    /// No value is NULL, or less than that of the row before.
+    pub sorted: bool,
+}
+
+/// The rows of a table on which all predicates are true.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Filtered {
+    /// Those that the predicates read.
+    pub columns: Vec<ScanColumn>,
+    pub predicates: Vec<ScalarId>,
+}
+
+impl Filtered {
+    pub fn new(scalars: &Scalars, scanned: &[ScanColumn], predicates: &[ScalarId]) -> Filtered {
+        let is_read = |column: &ScanColumn| {
+            predicates.iter().any(|&predicate| scalars.columns(predicate).contains(column.id))
+        };
+        let columns = scanned.iter().copied().filter(is_read).collect();
+        Filtered { columns, predicates: predicates.to_vec() }
+    }
+
+    pub fn positions(&self) -> Vec<usize> {
+        self.columns.iter().map(|column| column.position).collect()
+    }
+
+    pub fn position_of(&self, column: ColumnId) -> Option<usize> {
+        self.columns.iter().find(|own| own.id == column).map(|own| own.position)
+    }
+}
+
+/// A table that another is joined to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Partner {
+    pub table: TableId,
+    pub filter: Filtered,
+    /// Pairs of a column of the other table and the partner's that must equal it.
+    pub keys: Vec<(usize, usize)>,
+}
+
+impl Partner {
+    pub const MOST: usize = 10;
+}
+
+/// How the sampled rows of a table match its partners.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Matching {
+    /// The positions of the partners that it could tell for.
+    pub partners: Vec<usize>,
+    pub kinds: Vec<MatchingRows>,
+}
+
+/// Sampled rows that have matches in the same partners.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MatchingRows {
+    pub rows: usize,
+    /// For each of [`Matching::partners`], how many such a row has on average.
+    pub matches: Vec<f64>,
 }
 
 /// What a source promises of a column, in all its rows or in some. The default promises nothing.

@@ -123,6 +123,7 @@ impl Compiler<'_> {
                     body,
                 }
             }
+            Scalar::Parameter(_) => bail!(Internal, "a parameter has no value"),
             Scalar::Subquery { .. } => bail!(Internal, "a subquery reached the executor"),
         })
     }

@@ -17,6 +17,7 @@ impl Scalars {
         match &self[id] {
             Scalar::Column(column) => f.write_str(&self[*column].name),
             Scalar::Literal(value) => write_literal(f, value, ty),
+            Scalar::Parameter(number) => write!(f, "${number}"),
             Scalar::Compare(op, left, right) => self.write_infix(f, op.symbol(), &[*left, *right]),
             Scalar::And(operands) => self.write_infix(f, "AND", operands),
             Scalar::Or(operands) => self.write_infix(f, "OR", operands),

@@ -6,7 +6,7 @@ use super::{ColumnSet, TableId};
 use crate::Span;
 use crate::physical::JoinMethod;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hints {
     /// Tables to read as they are, and through no other index, each with the positions of the
     /// columns that it is sorted by.
@@ -16,7 +16,7 @@ pub struct Hints {
 }
 
 /// Two parts of a query that are to be joined to each other before anything else.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct JoinHint {
     pub sides: [Extent; 2],
     /// Columns of other parts, which must not be joined to either side before.
@@ -27,7 +27,7 @@ pub struct JoinHint {
 }
 
 /// A part of a query, known by what it introduces, since its operators do not survive rewriting.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Extent {
     pub columns: ColumnSet,
     pub tables: Vec<TableId>,

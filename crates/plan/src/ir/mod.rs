@@ -7,6 +7,7 @@ mod relation;
 mod rewrite;
 mod scalar;
 mod scalars;
+mod shape;
 mod window;
 
 use std::ops::Index;

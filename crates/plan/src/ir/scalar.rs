@@ -20,6 +20,9 @@ super::id! {
 pub enum Scalar {
     Column(ColumnId),
     Literal(Value),
+    /// A literal that is not NULL, whose value planning must not rely on. Made by
+    /// [`Scalars::conceal`](super::Scalars::conceal); never in a plan that runs.
+    Parameter(u32),
     /// Both operands have the same type.
     Compare(Comparison, ScalarId, ScalarId),
     /// An operand's error counts only on rows that no other operand makes false.
@@ -172,7 +175,7 @@ impl Scalar {
         match self {
             Not(id) | IsNull(id) | Cast(id) | Try(id) | TryCast(id) => one(id),
             Subquery { kind: SubqueryKind::Any(test), .. } => one(test),
-            Column(_) | Literal(_) | Subquery { .. } => SmallVec::new(),
+            Column(_) | Literal(_) | Parameter(_) | Subquery { .. } => SmallVec::new(),
             Compare(_, a, b) | MapList { list: a, body: b, .. } => SmallVec::from_slice(&[*a, *b]),
             FoldList { list, initial, body, .. } => SmallVec::from_slice(&[*list, *initial, *body]),
             And(ids) | Or(ids) | Coalesce(ids) | Call(_, ids) => SmallVec::from_slice(ids),
@@ -194,7 +197,7 @@ impl Scalar {
         match &mut copy {
             Not(id) | IsNull(id) | Cast(id) | Try(id) | TryCast(id) => update(id),
             Subquery { kind: SubqueryKind::Any(test), .. } => update(test),
-            Column(_) | Literal(_) | Subquery { .. } => Ok(()),
+            Column(_) | Literal(_) | Parameter(_) | Subquery { .. } => Ok(()),
             Compare(_, a, b) | MapList { list: a, body: b, .. } => {
                 [a, b].into_iter().try_for_each(update)
             }

@@ -1,5 +1,6 @@
 //! The arena of a query's columns and scalar expressions.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use indexmap::IndexMap;
@@ -20,7 +21,8 @@ pub struct Scalars {
 struct Node {
     scalar: Scalar,
     ty: DataType,
-    /// Keeps two calls of a volatile function apart. Zero for everything else.
+    /// Keeps apart two calls of a volatile function, and two parameters that were given one value.
+    /// Zero for everything else.
     occurrence: usize,
 }
 
@@ -122,6 +124,51 @@ impl Scalars {
 
     pub fn as_literal(&self, id: ScalarId) -> Option<&Value> {
         if let Scalar::Literal(value) = &self[id] { Some(value) } else { None }
+    }
+
+    /// The number of expressions.
+    pub fn count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Makes the literal `id` a [`Scalar::Parameter`] in all expressions that have it.
+    pub fn conceal(&mut self, id: ScalarId) {
+        self.replace_leaf(id, Scalar::Parameter(id.0));
+    }
+
+    /// Makes the parameter `id` a literal again.
+    pub fn reveal(&mut self, id: ScalarId, value: Value) {
+        self.replace_leaf(id, Scalar::Literal(value));
+    }
+
+    fn replace_leaf(&mut self, id: ScalarId, scalar: Scalar) {
+        let node = Node { scalar, ty: self.ty(id).clone(), occurrence: id.index() + 1 };
+        self.nodes.replace_index(id.index(), node).expect("no other node has this occurrence");
+    }
+
+    /// Hashes all but the values of literals.
+    pub(super) fn hash_shape(&self, state: &mut impl Hasher) {
+        self.columns.hash(state);
+        for Node { scalar, ty, .. } in self.nodes.keys() {
+            match scalar {
+                Scalar::Literal(_) => ty.hash(state),
+                _ => scalar.hash(state),
+            }
+        }
+    }
+
+    /// The literals that have another value in `other`, if that is all the difference.
+    pub(super) fn differing_literals(&self, other: &Scalars) -> Option<Vec<ScalarId>> {
+        if self.columns != other.columns || self.count() != other.count() {
+            return None;
+        }
+        let pairs = self.nodes.keys().zip(other.nodes.keys()).zip(0..);
+        let literal = |((a, b), at): ((&Node, &Node), u32)| {
+            let are_literals =
+                matches!([&a.scalar, &b.scalar], [Scalar::Literal(_), Scalar::Literal(_)]);
+            (are_literals && a.ty == b.ty).then_some(ScalarId(at))
+        };
+        pairs.filter(|((a, b), _)| a != b).map(literal).collect()
     }
 
     fn entry(&self, id: ScalarId) -> (&Node, &Facts) {
