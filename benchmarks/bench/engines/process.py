@@ -3,7 +3,11 @@
 import re
 import subprocess
 import tempfile
+import threading
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
@@ -13,6 +17,10 @@ import pyarrow as pa
 
 class EngineError(Exception):
     """The engine refused a statement, or died."""
+
+
+class EngineKilled(Exception):
+    """The engine took longer than it was given."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,18 @@ class Engine(ABC):
     def execute(self, sql: str) -> float:
         """Runs a statement to its last row, and returns the seconds that it took."""
 
+    @contextmanager
+    def killed_after(self, seconds: float) -> Iterator[None]:
+        timer = threading.Timer(seconds, self._process.kill)
+        deadline = time.monotonic() + seconds
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            if time.monotonic() >= deadline:
+                raise EngineKilled
+
     def query(self, sql: str) -> Outcome:
         self._reset_peak_memory()
         try:
@@ -74,10 +94,10 @@ class Engine(ABC):
             print(line, file=requests, flush=True)
         complaint = ""
         for reply in replies:
-            if time := re.fullmatch(r"time: ([\d.]+) ms\n", reply):
+            if timing := re.fullmatch(r"time: ([\d.]+) ms\n", reply):
                 if complaint:
                     raise EngineError(complaint.strip())
-                return float(time[1]) / 1000
+                return float(timing[1]) / 1000
             complaint += reply
         raise EngineError(f"exited with status {self._process.wait()} {complaint}".strip())
 

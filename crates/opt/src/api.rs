@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Evaluator, Functions, Query, Result};
+use thalweg_plan::{Evaluator, Field, Functions, Query, Result, Value};
 
 use crate::Disabled;
 
@@ -70,4 +70,12 @@ pub struct Dependency {
     pub kind: &'static str,
     pub determinant: Vec<String>,
     pub dependents: Vec<String>,
+}
+
+/// What is proved of the values, other than NULL, of one column of a query's result.
+#[derive(Clone, Debug)]
+pub struct ColumnRange {
+    pub column: Field,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
 }

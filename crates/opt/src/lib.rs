@@ -11,7 +11,7 @@
 //!   therefore renumbers nothing.
 //! - Estimates only choose among plans that are all correct. A rewrite rests on proved properties.
 //! - No rewrite draws a volatile expression twice, or lets one that can fail see rows that it was
-//!   guarded from. The keys of a join are the exception: each side computes them for all its rows.
+//!   guarded from.
 //! - Any optional rule or pass can be disabled by name without changing a result. That is how a
 //!   wrong answer is traced to its cause.
 
@@ -29,5 +29,5 @@ mod switches;
 
 pub use api::*;
 pub use properties::Dependencies;
-pub use runner::{dependencies, derive_dependencies, optimize};
+pub use runner::{dependencies, derive_dependencies, optimize, ranges};
 pub use switches::{Description, Disabled, passes, rules};

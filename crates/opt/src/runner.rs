@@ -7,7 +7,8 @@ use thalweg_plan::physical::{NodeId, Plan};
 use crate::finish::{column_lifetimes, hints, runtime_filters};
 use crate::passes::{PASSES, normalize};
 use crate::prelude::*;
-use crate::{Context, CustomPass, Dependencies, Dependency, Optimized, Trace, search};
+use crate::properties::Range;
+use crate::{ColumnRange, Context, CustomPass, Dependencies, Dependency, Optimized, Trace, search};
 
 pub fn optimize(mut query: Query, context: &Context) -> Result<Optimized> {
     let before = run_custom_passes(context, |pass| pass.before(&mut query))?;
@@ -86,6 +87,17 @@ pub fn dependencies(mut query: Query, context: &Context) -> Result<Vec<Dependenc
             dependents: names(to),
         })
         .collect())
+}
+
+/// The proved bounds of each column of the query's result.
+pub fn ranges(mut query: Query, context: &Context) -> Result<Vec<ColumnRange>> {
+    let mut runner = Runner::new(&mut query, context);
+    let root = runner.rewrite(&query)?;
+    let range = |(name, column): &(String, ColumnId)| {
+        let Range { min, max } = runner.memo.range(root, *column);
+        ColumnRange { column: Field::new(name, runner.memo.scalars[*column].ty.clone()), min, max }
+    };
+    Ok(query.output.iter().map(range).collect())
 }
 
 struct Runner<'a> {

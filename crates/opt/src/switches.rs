@@ -40,17 +40,27 @@ const BEFORE_PASSES: &[Description] = &[
 
 /// What runs within the last pass of [`PASSES`], and after it.
 const AFTER_PASSES: &[Description] = &[
-    optional("join_elimination", "Drops a join that adds no used column and changes no row count."),
+    optional(
+        "join_elimination",
+        "Drops a join that changes no row count, and adds nothing that is not known.",
+    ),
     required("search", "Picks the cheapest physical plan."),
     optional("join_order", "Orders joins by cost."),
     optional("partial_aggregate_pushdown", "Rules that offer to group before a join."),
     optional("late_materialization", "A rule that offers to read most columns only after a top-N."),
     optional("top_n_window_elimination", "Rules that drop rows before a window numbers them."),
     optional("window_self_join", "A rule that offers grouping and a join in place of a window."),
+    optional(
+        "semi_join_reduction",
+        "A rule that offers to run a subquery only for the keys in use.",
+    ),
     optional("build_side_probe_side", "Chooses the side of each join that is built."),
     optional("index_scan", "Reads through an index for few rows, or for rows in order."),
     optional("lookup_join", "Finds a join's few keys in an index."),
     optional("merge_join", "Merges the sides of a join that indexes give in order."),
+    optional("group_join", "Groups by the row that a join has found, and not by its columns."),
+    optional("streaming_aggregation", "Aggregates rows that come in order without a table."),
+    optional("projection_placement", "Computes a column before the joins that repeat its rows."),
     optional("top_n", "Fuses a sort and a limit."),
     optional("reorder_filter", "Puts cheap predicates first."),
     optional(

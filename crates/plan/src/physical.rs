@@ -65,6 +65,7 @@ pub enum Operator {
     Aggregate {
         grouping: Grouping,
         aggregates: Vec<(ColumnId, AggregateCall)>,
+        method: AggregateMethod,
     },
     /// The input is sorted by `partition`, in any order and direction, and then by `ordering`.
     Window {
@@ -115,6 +116,27 @@ pub struct Scan {
     pub runtime_filters: Vec<(FilterId, ColumnId)>,
 }
 
+/// How the rows of a group come together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum AggregateMethod {
+    Hash,
+    /// They are neighbours in the input, and groups leave in that order as soon as they end. Every
+    /// aggregate has states that can be merged.
+    Streaming,
+    /// A join below has found each row's group already: the groups are rows of its build side.
+    GroupJoin(Numbering),
+}
+
+/// What the two halves of a groupjoin share.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Numbering {
+    /// A column that the join makes: the number of the build row.
+    pub number: ColumnId,
+    /// Pairs of a column that the aggregation returns, and the build side's column that has its
+    /// value. All the grouping columns are among them. They are fetched once for each group.
+    pub fetched: Vec<(ColumnId, ColumnId)>,
+}
+
 /// A join on equal keys, or with none a nested-loop join.
 ///
 /// The whole build side runs, and its filters are published, before anything on the probe side
@@ -133,6 +155,28 @@ pub struct Join {
     pub nearest: bool,
     /// Run-time filters to make, each from a position in `keys`.
     pub publishes: Vec<(FilterId, usize)>,
+    /// The equalities of [`MarkTest::Equal`], at most [`Join::MOST_MARKED_KEYS`].
+    pub marked_keys: Vec<JoinKey>,
+    pub fallible: Option<Fallible>,
+    /// Set if an aggregation above makes this a groupjoin.
+    pub numbering: Option<Numbering>,
+}
+
+impl Join {
+    pub const MOST_MARKED_KEYS: usize = u64::BITS as usize;
+}
+
+/// For a join with a key or a range whose computation can fail, and is NULL where it has.
+///
+/// Such a row is paired with the other side by `sure_keys` alone, and `conditions` judge each pair.
+/// Its error thus counts only if no other condition rejects the pair.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fallible {
+    /// A boolean of the probe side and one of the build side: whether the row has failed.
+    pub failed: [Option<ColumnId>; 2],
+    pub sure_keys: Vec<JoinKey>,
+    /// All the others. Only in an inner join may they pass a pair, which it then returns.
+    pub conditions: Vec<ScalarId>,
 }
 
 /// How probe rows find the build rows with their keys.
@@ -183,11 +227,8 @@ pub enum JoinMode {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum MarkTest {
     Exists,
-    /// The three-valued OR of `probe = build`, found by hashing.
-    Equal {
-        probe: ColumnId,
-        build: ColumnId,
-    },
+    /// The three-valued OR of the AND of [`Join::marked_keys`], found by hashing.
+    Equal,
     /// The three-valued OR of any test, found by trying every match.
     Any(ScalarId),
 }

@@ -19,6 +19,7 @@ use thalweg_plan::physical::{FilterId, NodeId, Operator, Plan};
 use thalweg_plan::{ColumnId, CteId, DataType, Result, with_stack};
 use thalweg_vector::{BATCH_ROWS, Batch};
 
+use self::join::NumberedRows;
 use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
@@ -37,13 +38,15 @@ pub struct Stages {
     /// For a scan, a column of it and the cutoff of a top-N above.
     cutoffs: HashMap<NodeId, (ColumnId, Arc<Cutoff>)>,
     ctes: HashMap<CteId, Arc<dyn Source>>,
+    /// The build sides of groupjoins, by the column that numbers their rows.
+    numbered: HashMap<ColumnId, NumberedRows>,
 }
 
 impl Stages {
     pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
         let meters = plan.nodes.iter().map(|_| Meter::new(query.profile)).collect();
-        let (filters, cutoffs, ctes) = Default::default();
-        Stages { executor, plan, query, meters, filters, cutoffs, ctes }
+        let (filters, cutoffs, ctes, numbered) = Default::default();
+        Stages { executor, plan, query, meters, filters, cutoffs, ctes, numbered }
     }
 
     /// Runs every stage but the last, and starts that one.
@@ -65,6 +68,7 @@ impl Stages {
     pub fn release(&mut self) {
         self.filters.clear();
         self.ctes.clear();
+        self.numbered.clear();
     }
 
     /// The rows of a node, with the columns of its [`output`](thalweg_plan::physical::Node::output).
@@ -77,8 +81,8 @@ impl Stages {
             Operator::Filter { predicates } => self.filter(id, predicates),
             Operator::Project { computed } => self.project(id, computed),
             Operator::Join(join) => self.join(id, join),
-            Operator::Aggregate { grouping, aggregates } => {
-                self.aggregate(id, grouping, aggregates)
+            Operator::Aggregate { grouping, aggregates, method } => {
+                self.aggregate(id, grouping, aggregates, method)
             }
             Operator::Window { partition, ordering, calls } => {
                 self.window(id, partition, ordering, calls)

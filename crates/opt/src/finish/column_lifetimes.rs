@@ -1,6 +1,6 @@
 //! Gives each node the columns that it must return, so that none is carried past its last use.
 
-use thalweg_plan::physical::{JoinMode, MarkTest, Node, Operator, Scan};
+use thalweg_plan::physical::{AggregateMethod, Fallible, JoinMode, MarkTest, Node, Operator, Scan};
 
 use crate::prelude::*;
 
@@ -63,14 +63,17 @@ fn available_from(node: &Node, available: &[ColumnSet]) -> ColumnSet {
         Operator::Project { computed } => input(0).union(&columns_of(computed)),
         Operator::Window { calls, .. } => input(0).union(&columns_of(calls)),
         Operator::Unnest { lists } => input(0).union(&columns_of(lists)),
-        Operator::Aggregate { grouping, aggregates } => {
+        Operator::Aggregate { grouping, aggregates, .. } => {
             grouping.keys().union(&columns_of(aggregates))
         }
         Operator::Join(join) => match join.mode {
             JoinMode::ProbeSemi | JoinMode::ProbeAnti => input(0).clone(),
             JoinMode::BuildSemi | JoinMode::BuildAnti => input(1).clone(),
             JoinMode::Mark(marker, _) => input(0).union(&ColumnSet::of(marker)),
-            _ => input(0).union(input(1)),
+            _ => {
+                let number = join.numbering.iter().map(|numbering| numbering.number);
+                input(0).iter().chain(input(1).iter()).chain(number).collect()
+            }
         },
     }
 }
@@ -93,22 +96,32 @@ fn prune(memo: &Memo, operator: &mut Operator, mut used: ColumnSet) -> ColumnSet
             memo.columns_in(&computed.iter().map(|(_, value)| *value).collect_vec())
         }
         Operator::Join(join) => {
-            used.extend(join.keys.iter().flat_map(|key| [key.probe, key.build]));
+            let keys = join.keys.iter().chain(&join.marked_keys);
+            used.extend(keys.flat_map(|key| [key.probe, key.build]));
             used.extend(join.ranges.iter().flat_map(|range| [range.probe, range.build]));
-            match join.mode {
-                JoinMode::Mark(_, MarkTest::Equal { probe, build }) => used.extend([probe, build]),
-                JoinMode::Mark(_, MarkTest::Any(test)) => {
-                    used.union_with(memo.scalars.columns(test))
-                }
-                _ => {}
+            used.extend(
+                join.numbering.iter().flat_map(|it| &it.fetched).map(|(_, source)| *source),
+            );
+            if let JoinMode::Mark(_, MarkTest::Any(test)) = join.mode {
+                used.union_with(memo.scalars.columns(test));
+            }
+            if let Some(Fallible { failed, conditions, .. }) = &join.fallible {
+                used.extend(
+                    memo.columns_in(conditions).iter().chain(failed.iter().flatten().copied()),
+                );
             }
             memo.columns_in(&join.residual)
         }
-        Operator::Aggregate { grouping, aggregates } => grouping
-            .keys()
-            .iter()
-            .chain(aggregates.iter().flat_map(|(_, call)| call.columns_read()))
-            .collect(),
+        Operator::Aggregate { grouping, aggregates, method } => {
+            let (keys, fetched) = match method {
+                AggregateMethod::GroupJoin(it) => {
+                    (ColumnSet::of(it.number), columns_of(&it.fetched))
+                }
+                _ => (grouping.keys(), ColumnSet::new()),
+            };
+            let computed = aggregates.iter().filter(|(column, _)| !fetched.contains(*column));
+            return keys.iter().chain(computed.flat_map(|(_, call)| call.columns_read())).collect();
+        }
         Operator::Window { partition, ordering, calls } => {
             used.extend(
                 calls

@@ -77,7 +77,7 @@ pub fn targets(
             Some(&value) => memo.scalars.as_column(memo.without_widening(value)),
             None => Some(column),
         },
-        Operator::Aggregate { grouping, aggregates } => {
+        Operator::Aggregate { grouping, aggregates, .. } => {
             Some(column).filter(|_| memo.group_columns(grouping, aggregates).contains(column))
         }
         Operator::Window { partition, .. } => Some(column).filter(|_| partition.contains(&column)),

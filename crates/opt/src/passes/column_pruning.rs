@@ -31,6 +31,13 @@ impl Pruner<'_, '_> {
         if let Some(input) = self.bypass(rel, &demand) {
             return self.prune(input, demand);
         }
+        if let Rel::Join { kind: JoinKind::Inner, left, right, ref on } = *self.memo.node(rel)
+            && self.memo.allows("join_elimination")
+            && let Some(fewer) =
+                self.memo.without_referenced_table(left, right, on, &demand.columns)
+        {
+            return self.prune(fewer, demand);
+        }
         let mut node = self.as_semi_join(rel, &demand).unwrap_or_else(|| self.memo[rel].clone());
         drop_unused_outputs(&mut node, &demand.columns);
         match &node {

@@ -77,7 +77,7 @@ fn collect_joined(memo: &Memo, rel: RelId, tables: &mut Vec<ColumnSet>) {
 
 /// A predicate that cannot fail, and is true where `predicate` is true or fails. The rows that fail
 /// thus reach the original, which raises the error only if nothing else has removed them.
-fn tolerant(memo: &mut Memo, predicate: ScalarId) -> ScalarId {
+pub fn tolerant(memo: &mut Memo, predicate: ScalarId) -> ScalarId {
     let is_true = memo.or_else(predicate, Value::FALSE);
     let attempt = memo.scalar(Scalar::Try(is_true), DataType::Boolean);
     memo.or_else(attempt, Value::TRUE)

@@ -7,6 +7,7 @@ pub mod cte_inlining;
 pub mod inference;
 mod key_discovery;
 pub mod normalize;
+mod pattern_ranges;
 mod ranges;
 pub mod stages;
 mod unnest;
@@ -47,6 +48,12 @@ pub const PASSES: &[Pass] = &[
         run: |memo, root, _| unnest::run(memo, root),
     },
     CTE_INLINING,
+    Pass {
+        name: "regex_range",
+        summary: "Adds the range that the literal start of a regex, LIKE or GLOB pattern implies.",
+        required: false,
+        run: |memo, root, _| pattern_ranges::run(memo, root),
+    },
     Pass {
         name: "filter_pullup",
         summary: "Adds the predicates that others imply: across equalities, out of ORs, and ahead of those that can fail.",

@@ -236,7 +236,7 @@ impl Memo<'_> {
     }
 
     /// The column of `rows`, or of `computed`, that holds `value`. It is added if need be.
-    fn column_among(
+    pub(super) fn column_among(
         &mut self,
         value: ScalarId,
         rows: RelId,

@@ -118,10 +118,14 @@ impl Memo<'_> {
         list.iter().map(unscale).collect()
     }
 
-    /// The parts of `input + literal` or `input - literal`, for an integer input.
+    /// The parts of `input + literal`, `literal + input` or `input - literal`, for an integer input.
     pub fn literal_addend(&self, sum: ScalarId) -> Option<(ScalarId, i128)> {
         let Scalar::Call(function, operands) = &self[sum] else { return None };
-        let [input, addend] = operands[..] else { return None };
+        let (input, addend) = match operands[..] {
+            [addend, input] if &*function.name == "+" && self.is_literal(addend) => (input, addend),
+            [input, addend] => (input, addend),
+            _ => return None,
+        };
         let addend = self.scalars.as_literal(addend)?.as_int()?;
         let ty = self.scalars.ty(sum);
         // An addition that cannot fail wraps around instead.
@@ -173,12 +177,17 @@ impl Memo<'_> {
         Some(Value::Int(start)..Value::Int(end))
     }
 
-    /// The texts that match, if `function` is LIKE and `pattern` is a prefix and one `%`.
+    /// The texts that match, if `function` is `starts_with`, or LIKE with a prefix and one `%`.
     pub fn texts_with_prefix(&self, function: &Function, pattern: &Value) -> Option<Range<Value>> {
-        let prefix = pattern
-            .as_str()?
-            .strip_suffix('%')
-            .filter(|prefix| &*function.name == "~~" && !prefix.contains(['%', '_']))?;
+        let pattern = pattern.as_str()?;
+        self.texts_starting_with(match &*function.name {
+            "starts_with" => pattern,
+            "~~" => pattern.strip_suffix('%').filter(|prefix| !prefix.contains(['%', '_']))?,
+            _ => return None,
+        })
+    }
+
+    pub fn texts_starting_with(&self, prefix: &str) -> Option<Range<Value>> {
         // UTF-8 sorts as its characters do.
         let mut end = prefix.to_owned();
         let last = end.pop()?;

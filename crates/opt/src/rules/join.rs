@@ -16,8 +16,8 @@ impl Memo<'_> {
         self.properties(rel).max_rows <= 1
     }
 
-    /// Whether `predicate` equates two expressions of different columns. A join computes such keys
-    /// for all the rows of each side, even if that can fail: it could not hash them otherwise.
+    /// Whether `predicate` equates two expressions of different columns. A join can hash such
+    /// keys even if they can fail: see [`Fallible`](thalweg_plan::physical::Fallible).
     pub fn may_be_join_key(&self, predicate: ScalarId) -> bool {
         let Scalar::Compare(Comparison::Eq | Comparison::Same, a, b) = self[predicate] else {
             return false;

@@ -10,13 +10,17 @@ mod constants;
 mod eager_aggregation;
 mod filter;
 mod join;
+mod join_elimination;
 mod limit;
 mod project;
+mod reduction;
 mod rereading;
+mod sums;
 mod window;
 
 pub use constants::DATE_PARTS;
 pub use generated::RULES;
+use join_elimination::Link;
 
 use crate::prelude::*;
 
@@ -65,7 +69,7 @@ macro_rules! view {
 view! {
     copy: RelId, ScalarId, ColumnId, JoinKind, Comparison, bool, i128, u64, Option<u64>,
         (ScalarId, i128);
-    borrow: Rel, Scalar, ColumnSet, DataType, Function, Grouping, Value, Aggregation, std::ops::Range<Value>
+    borrow: Rel, Scalar, ColumnSet, DataType, Function, Grouping, Value, Aggregation, Link, std::ops::Range<Value>
 }
 
 impl<T> View for Vec<T> {
@@ -89,7 +93,7 @@ impl Memo<'_> {
     }
 
     /// Random costs are for testing, and so must reach every alternative on small tables too.
-    fn ignores_sizes(&self) -> bool {
+    pub fn ignores_sizes(&self) -> bool {
         self.context.options.cost_seed.is_some()
     }
 

@@ -57,7 +57,7 @@ impl Memo<'_> {
 
     /// The `wanted` columns of what `body` makes of a CTE with the rows of `input`, and of a scan of it
     /// that has the ids of `input`. The CTE is stored only if that is cheaper than repeating it.
-    fn rereading(
+    pub(super) fn rereading(
         &mut self,
         input: RelId,
         wanted: &ColumnSet,

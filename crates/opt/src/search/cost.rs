@@ -47,9 +47,9 @@ pub fn index_scan(rows: f64, fetched: usize) -> f64 {
     3000.0 + rows * (SCAN + 50.0 * fetched as f64)
 }
 
-/// Finding `keys` in an index of `rows`.
-pub fn seek(keys: f64, rows: f64) -> f64 {
-    keys * 20.0 * rows.max(2.0).log2()
+/// Finding `keys` in an index of `rows`, and reading the `share` of them that match.
+pub fn lookup(keys: f64, rows: f64, share: f64, fetched: usize) -> f64 {
+    keys * 20.0 * rows.max(2.0).log2() + index_scan(rows * share.min(1.0), fetched)
 }
 
 /// Pairing the rows of two sorted inputs, which have so many in all.
@@ -98,6 +98,12 @@ pub fn aggregate(rows: f64, groups: f64, key_width: f64, calls: usize, clusterin
         + key_width
         + misses(groups, clustering) * (1.0 + calls + 5.0 * key_width);
     rows * per_row + groups * (3.0 + 2.0 * (key_width + calls))
+}
+
+/// Aggregating runs of equal keys. One thread alone finishes the groups.
+pub fn aggregate_in_order(rows: f64, groups: f64, key_width: f64, calls: usize) -> f64 {
+    let calls = calls as f64;
+    rows * (1.0 + 0.7 * calls + 0.5 * key_width) + groups * (6.0 + 4.0 * (key_width + calls))
 }
 
 pub fn sort(rows: f64, width: f64) -> f64 {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thalweg_plan::physical::{Operator, Scan};
 
-use super::{CandidateId, Search, cost};
+use super::{CandidateId, Required, Search, cost};
 use crate::prelude::*;
 
 /// One way to answer a scan.
@@ -28,14 +28,26 @@ impl Search<'_, '_> {
             };
             let scan = self.scan_through(plain, access, share * self.memo.rows(table));
             self.index_scans.push(scan);
-            let price = |plan: CandidateId| {
-                self[plan].cost * cost::noise(self.memo.context.options.cost_seed, plan.0)
-            };
-            if self.memo.allows("index_scan") && price(scan) < price(best) {
+            let skipped = if best == plain { self.pruned_share(plain, access, share) } else { 0.0 };
+            let to_beat = self[best].cost - skipped * self[plain].floor;
+            if self.memo.allows("index_scan") && self.prefers(self[scan].cost, to_beat, scan) {
                 best = scan;
             }
         }
         best
+    }
+
+    /// The share of a table that a `plain` scan skips by its bounds, which admit `share` of `access`.
+    /// It is large if the table lies in the order of that index, as it often does in its key's.
+    fn pruned_share(&self, plain: CandidateId, access: &Access, share: f64) -> f64 {
+        /// TUNING: for fewer rows the index wins even so, and no sample need be taken to know.
+        const FEW_ROWS: f64 = 200.0;
+        let rows = self.memo.rows(self.scanned(plain));
+        let skippable = 1.0 - share - cost::CACHED_ROWS / rows;
+        if skippable <= 0.0 || share * rows < FEW_ROWS {
+            return 0.0;
+        }
+        skippable * self.table_clustering(plain, access.sorted_by[0])
     }
 
     /// The indexes that could answer `plan`, if it is a scan of a table.
@@ -60,6 +72,13 @@ impl Search<'_, '_> {
             rows: Some(index.rows),
         };
         self.memo.table(table).indexes().into_iter().map(access).collect()
+    }
+
+    /// How many columns the best index that is sorted by `column` lacks, if `plan` has one.
+    pub(super) fn fetched_by_index_on(&self, plan: CandidateId, column: ColumnId) -> Option<usize> {
+        let sorted =
+            self.accesses(plan).into_iter().filter(|it| it.sorted_by.first() == Some(&column));
+        sorted.map(|access| access.fetched).min()
     }
 
     /// The scan that `plan` is, as it was before any index was chosen for it.
@@ -139,14 +158,16 @@ impl Search<'_, '_> {
         through
     }
 
-    /// The rows of `plan` in the order of `keys`, if it is a scan and an index has that order.
+    /// The rows of `plan` in the `required` order, if it is a scan and an index has that order.
     pub(super) fn scan_in_order(
         &mut self,
         plan: CandidateId,
-        keys: &[SortKey],
+        required: &Required,
     ) -> Option<CandidateId> {
-        let ordered =
-            self.accesses(plan).into_iter().filter(|it| ascending(&it.sorted_by).starts_with(keys));
+        let ordered = self
+            .accesses(plan)
+            .into_iter()
+            .filter(|it| required.is_met_by(&ascending(&it.sorted_by)));
         let access = ordered.min_by_key(|access| access.fetched)?;
         let table = self.scanned(plan);
         let share = self.constrained_share(plan, table, &access.sorted_by).unwrap_or(1.0);

@@ -1,8 +1,11 @@
 //! Turns a logical join, whose build side has been chosen, into a physical one.
 
-use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, JoinRange, MarkTest, Operator};
+use thalweg_plan::physical::{
+    Fallible, Join, JoinKey, JoinMethod, JoinMode, JoinRange, MarkTest, Operator,
+};
 
 use super::{CandidateId, Search, cost};
+use crate::passes::inference::{tolerant, tolerated};
 use crate::prelude::*;
 
 /// A physical join under construction. Its inputs grow by the keys that are not plain columns.
@@ -10,12 +13,42 @@ struct Builder {
     /// The probe side, then the build side.
     inputs: [CandidateId; 2],
     computed: [Vec<Computed>; 2],
+    /// For each computed column that can fail, whether it has.
+    failures: [Vec<ScalarId>; 2],
+    sure_keys: Vec<JoinKey>,
+    /// Every condition that is not among `sure_keys`.
+    others: Vec<ScalarId>,
     join: Join,
 }
 
 /// Whether a join of this kind can build its left side.
 pub fn can_build_left(kind: JoinKind) -> bool {
     !matches!(kind, JoinKind::Single | JoinKind::Mark { .. })
+}
+
+impl Builder {
+    fn new(inputs: [CandidateId; 2], mode: JoinMode, nearest: bool) -> Builder {
+        let (keys, residual, ranges, publishes, marked_keys) = Default::default();
+        let (method, fallible, numbering) = (JoinMethod::Hash, None, None);
+        let join = Join {
+            mode,
+            method,
+            keys,
+            residual,
+            ranges,
+            nearest,
+            publishes,
+            marked_keys,
+            fallible,
+            numbering,
+        };
+        let (computed, failures, sure_keys, others) = Default::default();
+        Builder { inputs, computed, failures, sure_keys, others, join }
+    }
+
+    fn failure_count(&self) -> usize {
+        self.failures.iter().map(Vec::len).sum()
+    }
 }
 
 impl Search<'_, '_> {
@@ -41,13 +74,10 @@ impl Search<'_, '_> {
             (JoinKind::Mark { marker, .. }, _) => JoinMode::Mark(marker, MarkTest::Exists),
         };
         let mut builder =
-            self.start_join(if builds_left { [right, left] } else { [left, right] }, mode, on);
+            Builder::new(if builds_left { [right, left] } else { [left, right] }, mode, false);
+        self.take_keys(&mut builder, on);
         if let JoinKind::Mark { marker, test: Some(test) } = kind {
-            let equal =
-                self.take_comparison(&mut builder, test, |comparison| comparison == Comparison::Eq);
-            let test = equal
-                .map_or(MarkTest::Any(test), |(probe, _, build)| MarkTest::Equal { probe, build });
-            builder.join.mode = JoinMode::Mark(marker, test);
+            builder.join.mode = JoinMode::Mark(marker, self.take_test(&mut builder, test));
         } else if builder.join.keys.is_empty()
             && !self.memo.has_at_most_one_row(self[builder.inputs[1]].group)
         {
@@ -68,8 +98,9 @@ impl Search<'_, '_> {
         nearest: ScalarId,
         outer: bool,
     ) -> CandidateId {
-        let mut builder =
-            self.start_join(inputs, if outer { JoinMode::ProbeOuter } else { JoinMode::Inner }, on);
+        let mode = if outer { JoinMode::ProbeOuter } else { JoinMode::Inner };
+        let mut builder = Builder::new(inputs, mode, true);
+        self.take_keys(&mut builder, on);
         builder.join.nearest = self.take_range(&mut builder, nearest);
         if !builder.join.nearest {
             builder.join.residual.push(nearest);
@@ -81,80 +112,116 @@ impl Search<'_, '_> {
         self.finish_join(group, builder, own)
     }
 
-    fn start_join(&mut self, inputs: [CandidateId; 2], mode: JoinMode, on: &[ScalarId]) -> Builder {
-        let (keys, residual, ranges, publishes) = Default::default();
-        let join = Join {
-            mode,
-            method: JoinMethod::Hash,
-            keys,
-            residual,
-            ranges,
-            nearest: false,
-            publishes,
-        };
-        let mut builder = Builder { inputs, computed: Default::default(), join };
+    fn take_keys(&mut self, builder: &mut Builder, on: &[ScalarId]) {
         for predicate in self.arrange(on.to_vec()) {
-            let is_equality = |comparison| matches!(comparison, Comparison::Eq | Comparison::Same);
-            match self.take_comparison(&mut builder, predicate, is_equality) {
-                Some((probe, comparison, build)) => {
-                    builder.join.keys.push(JoinKey {
-                        probe,
-                        build,
-                        nulls_match: !comparison.is_strict(),
-                    });
-                }
+            let failures = builder.failure_count();
+            let key = self.take_key(builder, predicate);
+            match key.filter(|_| builder.failure_count() == failures) {
+                Some(sure) => builder.sure_keys.push(sure),
+                None => builder.others.push(predicate),
+            }
+            match key {
+                Some(key) => builder.join.keys.push(key),
                 None => builder.join.residual.push(predicate),
             }
         }
-        builder
+    }
+
+    fn take_key(&mut self, builder: &mut Builder, predicate: ScalarId) -> Option<JoinKey> {
+        let is_equality = |comparison| matches!(comparison, Comparison::Eq | Comparison::Same);
+        let (probe, comparison, build) = self.take_comparison(builder, predicate, is_equality)?;
+        Some(JoinKey { probe, build, nulls_match: !comparison.is_strict() })
+    }
+
+    fn take_test(&mut self, builder: &mut Builder, test: ScalarId) -> MarkTest {
+        let [probe, build] = builder.inputs.map(|input| self[input].group);
+        let conjuncts = self.memo.conjuncts(&test).to_vec();
+        let is_equality = |&conjunct: &ScalarId| {
+            matches!(
+                self.memo.as_join_comparison(conjunct, probe, build),
+                Some((_, Comparison::Eq, _))
+            )
+        };
+        builder.others.push(test);
+        if conjuncts.len() > Join::MOST_MARKED_KEYS || !conjuncts.iter().all(is_equality) {
+            return MarkTest::Any(test);
+        }
+        builder.join.marked_keys =
+            conjuncts.iter().filter_map(|&it| self.take_key(builder, it)).collect();
+        MarkTest::Equal
     }
 
     fn take_range(&mut self, builder: &mut Builder, predicate: ScalarId) -> bool {
         use Comparison::*;
-        let range = self.take_comparison(builder, predicate, |comparison| {
-            matches!(comparison, Lt | LtEq | Gt | GtEq)
-        });
-        builder.join.ranges.extend(range.map(|(probe, comparison, build)| JoinRange {
-            probe,
-            comparison,
-            build,
-        }));
+        let is_inequality = |comparison| matches!(comparison, Lt | LtEq | Gt | GtEq);
+        let range = self.take_comparison(builder, predicate, is_inequality);
+        let range = range.map(|(probe, comparison, build)| JoinRange { probe, comparison, build });
+        builder.join.ranges.extend(range);
         range.is_some()
     }
 
-    /// `predicate` as a wanted comparison of a probe column with a build column.
+    /// `predicate` as a wanted comparison of a probe column with a build column. In an inner join it
+    /// may be the tolerant form of one, as that differs only in the pairs that fail.
     fn take_comparison(
         &mut self,
         builder: &mut Builder,
-        predicate: ScalarId,
+        mut predicate: ScalarId,
         is_wanted: impl Fn(Comparison) -> bool,
     ) -> Option<(ColumnId, Comparison, ColumnId)> {
+        if matches!(builder.join.mode, JoinMode::Inner)
+            && !builder.join.nearest
+            && let Some(original) = tolerated(self.memo, predicate)
+            && tolerant(self.memo, original) == predicate
+        {
+            predicate = original;
+        }
         let [probe, build] = builder.inputs.map(|input| self[input].group);
         let (a, comparison, b) = self
             .memo
             .as_join_comparison(predicate, probe, build)
             .filter(|parts| is_wanted(parts.1))?;
-        let [a, b] = [(a, 0), (b, 1)].map(|(value, side)| {
-            self.memo.scalars.as_column(value).unwrap_or_else(|| {
-                let column = self.memo.column_for(value);
-                builder.computed[side].push((column, value));
-                column
-            })
-        });
-        Some((a, comparison, b))
+        Some((self.operand(builder, 0, a), comparison, self.operand(builder, 1, b)))
+    }
+
+    /// The column of a side that holds `value`. An ASOF join needs that of every row to know which
+    /// is the nearest, so there alone an error counts at once.
+    fn operand(&mut self, builder: &mut Builder, side: usize, mut value: ScalarId) -> ColumnId {
+        if let Some(column) = self.memo.scalars.as_column(value) {
+            return column;
+        }
+        let column = self.memo.column_for(value);
+        if !builder.join.nearest
+            && !self.memo.is_safe_over(value, &[self[builder.inputs[side]].group])
+        {
+            let scalars = &mut self.memo.scalars;
+            let (result, no) = (scalars.column(column), scalars.boolean(false));
+            let mut test = |test| scalars.add(test, DataType::Boolean);
+            // Only the rows that came out NULL are computed again, to tell an error from a NULL.
+            let (is_null, is_null_again) =
+                (test(Scalar::IsNull(result)), test(Scalar::IsNull(value)));
+            let attempt = test(Scalar::Try(is_null_again));
+            let has_failed = test(Scalar::IsNull(attempt));
+            builder.failures[side].push(test(Scalar::Case(vec![(is_null, has_failed)], no)));
+            value = scalars.add(Scalar::Try(value), scalars.ty(value).clone());
+        }
+        builder.computed[side].push((column, value));
+        column
     }
 
     fn finish_join(&mut self, group: RelId, builder: Builder, own: f64) -> CandidateId {
-        let Builder { mut inputs, computed, join } = builder;
-        for (input, computed) in
-            inputs.iter_mut().zip(computed).filter(|(_, keys)| !keys.is_empty())
-        {
-            let rel = self[*input].group;
-            let kept = self.memo.output(rel).clone();
-            let projected =
-                self.memo.intern(Rel::Project { input: rel, kept, computed: computed.clone() });
-            *input = self.project(projected, *input, computed);
+        let Builder { mut inputs, computed, failures, sure_keys, others, mut join } = builder;
+        let mut failed = [None; 2];
+        for (side, (computed, failures)) in computed.into_iter().zip(failures).enumerate() {
+            inputs[side] = self.with_columns(inputs[side], computed);
+            if !failures.is_empty() {
+                let flag = self.memo.scalars.new_column("failed", DataType::Boolean);
+                let any = self.memo.or(failures);
+                inputs[side] = self.with_columns(inputs[side], vec![(flag, any)]);
+                failed[side] = Some(flag);
+            }
         }
+        join.fallible =
+            (failed != [None; 2]).then_some(Fallible { failed, sure_keys, conditions: others });
         self.add(group, Operator::Join(join), &inputs, own)
     }
 }

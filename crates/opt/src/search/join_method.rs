@@ -1,10 +1,10 @@
 //! Turns a hash join into a merge or a lookup join, where an index makes that cheaper or a hint
-//! demands it. The order of the joins, and their sides, are already chosen.
+//! demands it. The order of the joins, and their sides, were chosen with these savings in view.
 
 use thalweg_plan::physical::{JoinKey, JoinMethod, Operator};
 
 use super::indexes::ascending;
-use super::{CandidateId, Search, cost};
+use super::{CandidateId, Required, Search, cost};
 use crate::finish::runtime_filters::keeps_unmatched_probe_rows;
 use crate::prelude::*;
 
@@ -66,10 +66,11 @@ impl Search<'_, '_> {
         };
         // The scan's own predicates see the rows after the lookup.
         let (all, kept) = (self.memo.rows(self.scanned(probe)), self.rows(probe).max(1.0));
-        let found = (self.rows(join) * all / kept).min(all);
-        let scan = self.scan_through(probe, &access, found);
-        let seeking = self[scan].floor + cost::seek(self.rows(build), all);
-        (is_demanded || seeking < self[probe].floor + kept * cost::FILTER_TEST).then_some(scan)
+        let share = self.rows(join) / kept;
+        let seeking = cost::lookup(self.rows(build), all, share, access.fetched);
+        let scanning = self[probe].floor + kept * cost::FILTER_TEST;
+        (is_demanded || self.prefers(seeking, scanning, join))
+            .then(|| self.scan_through(probe, &access, all * share.min(1.0)))
     }
 
     /// Both inputs in the order of their keys. Unless it is demanded, neither may need a sort.
@@ -80,7 +81,7 @@ impl Search<'_, '_> {
         is_demanded: bool,
     ) -> Option<[CandidateId; 2]> {
         let [probe_rows, build_rows] = inputs.map(|input| self.rows(input));
-        if !is_demanded && build_rows < cost::CACHED_ROWS {
+        if !is_demanded && build_rows < cost::CACHED_ROWS && !self.memo.ignores_sizes() {
             return None;
         }
         let columns: (Vec<_>, Vec<_>) = keys.iter().map(|key| (key.probe, key.build)).unzip();
@@ -89,14 +90,15 @@ impl Search<'_, '_> {
             if self[input].order.starts_with(&order) {
                 return Some(input);
             }
-            self.scan_in_order(input, &order)
+            self.scan_in_order(input, &Required::sorted(order.clone()))
                 .or_else(|| is_demanded.then(|| self.sort(input, order, None)))
         };
         let merged = [sorted(inputs[0], &columns.0)?, sorted(inputs[1], &columns.1)?];
         let total = |plans: [CandidateId; 2]| self[plans[0]].cost + self[plans[1]].cost;
-        let hashing = cost::build(build_rows, 0.0, 0.0) + cost::probe(probe_rows, build_rows, 0.0);
-        (is_demanded
-            || total(merged) + cost::merge(probe_rows + build_rows) < total(inputs) + hashing)
-            .then_some(merged)
+        let clustering = |side: usize, column: ColumnId| self.clustering(inputs[side], column);
+        let hashing = cost::build(build_rows, 0.0, clustering(1, keys[0].build))
+            + cost::probe(probe_rows, build_rows, clustering(0, keys[0].probe));
+        let merging = total(merged) + cost::merge(probe_rows + build_rows);
+        (is_demanded || self.prefers(merging, total(inputs) + hashing, merged[0])).then_some(merged)
     }
 }

@@ -4,6 +4,7 @@
 //! is implemented over the best plans of its inputs, and the cheapest wins. If the winner does not
 //! have the required order, a sort enforces it.
 
+mod aggregate;
 pub mod cost;
 mod indexes;
 mod join;
@@ -11,6 +12,7 @@ mod join_method;
 mod join_order;
 mod operators;
 mod ordering;
+mod projection;
 mod tracing;
 
 use std::fmt::Write;
@@ -29,6 +31,7 @@ use crate::rules::RULES;
 struct CandidateId(usize);
 
 /// A physical operator over chosen inputs.
+#[derive(Clone)]
 struct Candidate {
     group: RelId,
     operator: Operator,
@@ -179,6 +182,33 @@ impl Search<'_, '_> {
         self[candidate].order =
             inputs.last().map_or(Vec::new(), |&input| self[input].order.clone());
         candidate
+    }
+
+    /// A copy of `plan` over another input at `position`.
+    fn with_input(
+        &mut self,
+        plan: CandidateId,
+        position: usize,
+        input: CandidateId,
+    ) -> CandidateId {
+        let mut copy = self[plan].clone();
+        copy.cost += self[input].cost - self[copy.inputs[position]].cost;
+        copy.floor += self[input].floor - self[copy.inputs[position]].floor;
+        copy.inputs[position] = input;
+        if matches!(copy.operator, Operator::Project { .. }) {
+            copy.order = self[input].order.clone();
+        }
+        self.candidates.push(copy);
+        CandidateId(self.candidates.len() - 1)
+    }
+
+    /// Whether to take the `choice` that costs `offered` over what costs `usual`.
+    fn prefers(&self, offered: f64, usual: f64, choice: CandidateId) -> bool {
+        match self.memo.context.options.cost_seed {
+            None => offered < usual,
+            // The fixed cost of an index would otherwise keep it from every small table.
+            seed => cost::noise(seed, choice.0) < 1.0,
+        }
     }
 
     fn rows(&self, candidate: CandidateId) -> f64 {

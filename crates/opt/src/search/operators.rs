@@ -1,4 +1,4 @@
-//! The physical operator for each logical one, other than joins.
+//! The physical operator for each logical one, other than joins, aggregations and projections.
 
 use thalweg_plan::physical::{Operator, Scan};
 
@@ -17,6 +17,10 @@ impl Search<'_, '_> {
                 self.add(group, Operator::Values { columns, rows }, &[], own)
             }
             Rel::Filter { input, predicates } => match self.memo[input] {
+                // A sample reads no column, so the scan can draw it before it decodes any.
+                Rel::Scan { .. } if matches!(predicates[..], [only] if self.memo.scalars.columns(only).is_empty()) => {
+                    self.scan(group, input, predicates)
+                }
                 _ if self.memo.any_volatile(&predicates) => {
                     self.filter_input(group, input, predicates, wished)
                 }
@@ -28,7 +32,7 @@ impl Search<'_, '_> {
             },
             Rel::Project { input, computed, .. } => {
                 let input = self.best_wishing(input, wished);
-                self.project(group, input, computed)
+                self.place_projection(group, input, computed)
             }
             Rel::Join { .. } => self.order_joins(group),
             Rel::AsOfJoin { left, right, on, nearest, outer } => {
@@ -36,7 +40,7 @@ impl Search<'_, '_> {
                 self.as_of_join(group, inputs, &on, nearest, outer)
             }
             Rel::Aggregate { input, grouping, aggregates } => {
-                self.aggregate(group, input, grouping, aggregates)
+                self.aggregate(group, input, grouping, aggregates, wished)
             }
             Rel::Window { input, partition, ordering, calls } => {
                 let input =
@@ -51,9 +55,7 @@ impl Search<'_, '_> {
                     own,
                 )
             }
-            Rel::Sort { input, ordering } => {
-                self.best_in_order(input, Required { grouped: ColumnSet::new(), keys: ordering })
-            }
+            Rel::Sort { input, ordering } => self.best_in_order(input, Required::sorted(ordering)),
             Rel::Limit { input, limit, offset } => self.limit(group, input, limit, offset),
             Rel::SetOp { inputs, columns, .. } => {
                 let (inputs, sources): (Vec<_>, _) =
@@ -140,42 +142,6 @@ impl Search<'_, '_> {
             });
         }
         arranged
-    }
-
-    pub(super) fn project(
-        &mut self,
-        group: RelId,
-        input: CandidateId,
-        computed: Vec<Computed>,
-    ) -> CandidateId {
-        let values = computed.iter().map(|(_, value)| *value).collect_vec();
-        let own = cost::evaluate(&self.memo.scalars, self.rows(input), &values);
-        self.add_in_order(group, Operator::Project { computed }, &[input], own)
-    }
-
-    fn aggregate(
-        &mut self,
-        group: RelId,
-        input: RelId,
-        grouping: Grouping,
-        aggregates: Vec<Aggregation>,
-    ) -> CandidateId {
-        let best = self.best(input);
-        let (rows, groups, keys) = (self.memo.rows(input), self.memo.rows(group), grouping.keys());
-        let has_most_values =
-            |key: &ColumnId| 2.0 * self.memo.distinct(input, &ColumnSet::of(*key)).count > groups;
-        let key = keys.iter().filter(|_| groups > cost::CACHED_ROWS).filter(has_most_values);
-        let clustering = key.map(|key| self.clustering(best, key)).fold(0.0, f64::max);
-        let own = cost::aggregate(
-            rows,
-            groups,
-            cost::width(&self.memo.scalars, &keys),
-            aggregates.len(),
-            clustering,
-        );
-        let distinct_calls = aggregates.iter().filter(|(_, call)| call.distinct).count();
-        let own = own + rows * distinct_calls as f64 * cost::DISTINCT_VALUE;
-        self.add(group, Operator::Aggregate { grouping, aggregates }, &[best], own)
     }
 
     fn limit(

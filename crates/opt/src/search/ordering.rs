@@ -14,11 +14,15 @@ pub struct Required {
 }
 
 impl Required {
+    pub fn sorted(keys: Vec<SortKey>) -> Required {
+        Required { grouped: ColumnSet::new(), keys }
+    }
+
     pub fn is_any(&self) -> bool {
         self.grouped.is_empty() && self.keys.is_empty()
     }
 
-    fn is_met_by(&self, order: &[SortKey]) -> bool {
+    pub fn is_met_by(&self, order: &[SortKey]) -> bool {
         order.split_at_checked(self.grouped.len()).is_some_and(|(first, rest)| {
             first.iter().map(|key| key.column).collect::<ColumnSet>() == self.grouped
                 && rest.starts_with(&self.keys)
@@ -46,7 +50,7 @@ impl Required {
         }
         let grouped = partition.minus(&start.iter().map(|key| key.column).collect());
         let keys = start.into_iter().chain(Required { grouped, ..own }.ordering()).collect();
-        Required { grouped: ColumnSet::new(), keys }
+        Required::sorted(keys)
     }
 
     pub fn describe(&self, memo: &Memo) -> String {
@@ -63,27 +67,44 @@ impl Search<'_, '_> {
     pub(super) fn enforce(&mut self, group: RelId, required: &Required) -> Winner {
         let unordered = self.best(group);
         let mut best = unordered;
-        if !required.is_met_by(&self[best].order) && self.can_choose_order(group) {
-            best = self.implement(group, required);
-        }
         if !required.is_met_by(&self[best].order) {
             best = self.sort(unordered, required.ordering(), None);
-            if self.memo.allows("index_scan")
-                && let Some(scan) = self.scan_in_order(unordered, &required.ordering())
-                && self[scan].cost < self[best].cost
-            {
-                best = scan;
+            let own = self.can_choose_order(group).then(|| self.implement(group, required));
+            let indexed = self.through_index(unordered, required);
+            for plan in own.into_iter().chain(indexed) {
+                if required.is_met_by(&self[plan].order) && self[plan].cost < self[best].cost {
+                    best = plan;
+                }
             }
         }
         Winner { best, alternatives: Vec::new(), original: best }
     }
 
-    /// Whether `group` sorts anyway, with some freedom in how.
+    /// Whether `group` sorts anyway, with some freedom in how, or could aggregate in order.
     fn can_choose_order(&self, mut group: RelId) -> bool {
         while let Rel::Filter { input, .. } | Rel::Project { input, .. } = self.memo[group] {
             group = input;
         }
-        matches!(self.memo[group], Rel::Window { .. })
+        match self.memo[group] {
+            Rel::Aggregate { input, .. } => !self.memo.contains(input, Contains::JOIN),
+            ref node => matches!(node, Rel::Window { .. }),
+        }
+    }
+
+    /// `plan` in the `required` order, if it is a scan, or a projection of one, that an index can give.
+    pub(super) fn through_index(
+        &mut self,
+        plan: CandidateId,
+        required: &Required,
+    ) -> Option<CandidateId> {
+        match &self[plan].operator {
+            Operator::Project { computed } if !self.memo.computes_volatile(computed) => {
+                let input = with_stack(|| self.through_index(self[plan].inputs[0], required))?;
+                Some(self.with_input(plan, 0, input))
+            }
+            _ if self.memo.allows("index_scan") => self.scan_in_order(plan, required),
+            _ => None,
+        }
     }
 
     pub(super) fn sort(

@@ -48,6 +48,11 @@ impl Search<'_, '_> {
         {
             (plan, column) = (self[plan].inputs[0], source);
         }
+        self.table_clustering(plan, column)
+    }
+
+    /// The same for all the rows of the table, if `plan` is a scan.
+    pub(super) fn table_clustering(&self, plan: CandidateId, column: ColumnId) -> f64 {
         let Operator::Scan(scan) = &self[plan].operator else { return 0.0 };
         match (scan.source, scan.columns.iter().find(|scanned| scanned.id == column)) {
             (_, Some(ScanColumn { position: ScanColumn::ROW_ORDINAL, .. })) => 1.0,

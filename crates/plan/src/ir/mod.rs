@@ -3,6 +3,7 @@
 mod column;
 mod display;
 mod hints;
+mod references;
 mod relation;
 mod rewrite;
 mod scalar;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use column::*;
 pub use hints::*;
+pub use references::*;
 pub use relation::*;
 pub use scalar::*;
 pub use scalars::*;
@@ -54,6 +56,7 @@ pub struct Ir {
     pub scalars: Scalars,
     pub tables: Vec<Arc<dyn Table>>,
     pub hints: Hints,
+    pub references: Vec<Reference>,
     relations: Vec<(Rel, RelColumns)>,
     cte_count: u32,
 }

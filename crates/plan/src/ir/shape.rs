@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use super::{Ir, Query, ScalarId};
+use super::{Ir, Query, Reference, ScalarId};
 
 impl Query {
     /// Equal for two queries that [`differing_literals`](Self::differing_literals) can compare.
@@ -19,9 +19,11 @@ impl Query {
     pub fn differing_literals(&self, other: &Query) -> Option<Vec<ScalarId>> {
         // No field is left to `..`, so that a new one cannot be overlooked.
         let Query { ir, root, output } = self;
-        let Ir { scalars, tables: _, hints, relations, cte_count } = ir;
+        let Ir { scalars, tables: _, hints, references, relations, cte_count } = ir;
+        let foreign_key = |it: &Reference| (it.child, it.columns.clone());
         let is_same = (root, output) == (&other.root, &other.output)
             && (hints, cte_count) == (&other.ir.hints, &other.ir.cte_count)
+            && references.iter().map(foreign_key).eq(other.ir.references.iter().map(foreign_key))
             && relations.iter().map(|it| &it.0).eq(other.ir.relations.iter().map(|it| &it.0));
         is_same.then(|| scalars.differing_literals(&other.ir.scalars))?
     }

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use thalweg_plan::physical::{Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan};
+use thalweg_plan::physical::{
+    AggregateMethod, Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan,
+};
 use thalweg_plan::{
     AggregateCall, ColumnId, Frame, FrameBound, FrameExclusion, Grouping, Scalar, ScalarId,
     ScanSource, SortKey, WindowCall,
@@ -22,8 +24,8 @@ pub fn describe(plan: &Plan, node: &Node) -> Description {
     let (op, subject) = match &node.operator {
         Operator::Scan(scan) => return names.scan(scan, node),
         Operator::Join(join) => return names.join(join),
-        Operator::Aggregate { grouping, aggregates } => {
-            return names.aggregate(grouping, aggregates);
+        Operator::Aggregate { grouping, aggregates, method } => {
+            return names.aggregate(grouping, aggregates, method);
         }
         Operator::Window { partition, ordering, calls } => {
             return names.window(partition, ordering, calls);
@@ -96,7 +98,7 @@ impl<'a> Names<'a> {
     fn join(self, join: &Join) -> Description {
         let op = match (join.keys.is_empty(), join.ranges.is_empty()) {
             _ if join.nearest => "asof_join",
-            _ if matches!(join.mode, JoinMode::Mark(_, MarkTest::Equal { .. })) => "hash_join",
+            _ if matches!(join.mode, JoinMode::Mark(_, MarkTest::Equal)) => "hash_join",
             _ if join.method == JoinMethod::Merge => "merge_join",
             _ if join.method == JoinMethod::Lookup => "lookup_join",
             (false, _) => "hash_join",
@@ -119,8 +121,9 @@ impl<'a> Names<'a> {
 
         let mark = match join.mode {
             JoinMode::Mark(mark, MarkTest::Exists) => self.defined(mark, "EXISTS"),
-            JoinMode::Mark(mark, MarkTest::Equal { probe, build }) => {
-                self.defined(mark, format!("ANY({})", compared(probe, "=", build)))
+            JoinMode::Mark(mark, MarkTest::Equal) => {
+                let keys = join.marked_keys.iter().map(|key| compared(key.probe, "=", key.build));
+                self.defined(mark, format!("ANY({})", keys.collect::<Vec<_>>().join(" AND ")))
             }
             JoinMode::Mark(mark, MarkTest::Any(test)) => {
                 self.defined(mark, format!("ANY({})", self.0.scalars.display(test)))
@@ -136,10 +139,21 @@ impl<'a> Names<'a> {
             .with("builds", list(filters))
     }
 
-    fn aggregate(self, grouping: &Grouping, calls: &[(ColumnId, AggregateCall)]) -> Description {
+    fn aggregate(
+        self,
+        grouping: &Grouping,
+        calls: &[(ColumnId, AggregateCall)],
+        method: &AggregateMethod,
+    ) -> Description {
         let keys = self.columns(&grouping.keys().iter().collect::<Vec<_>>());
         let (op, subject) = match grouping {
             Grouping::Global => ("aggregate", String::new()),
+            _ if matches!(method, AggregateMethod::Streaming) => {
+                ("streaming_aggregate", format!("by ({keys})"))
+            }
+            _ if matches!(method, AggregateMethod::GroupJoin(_)) => {
+                ("group_join", format!("by ({keys})"))
+            }
             Grouping::By(_) if calls.is_empty() => ("distinct", format!("({keys})")),
             Grouping::By(_) => ("aggregate", format!("by ({keys})")),
         };

@@ -37,7 +37,7 @@ pub struct TableData {
     segments: Vec<Segment>,
     /// One for each of the definition's keys.
     key_indexes: Vec<KeyIndex>,
-    /// One for each of the definition's indexes.
+    /// One for each of the definition's indexes, and then one for the primary key.
     sorted_indexes: Vec<SortedIndex>,
     next_ordinal: i64,
     /// How many edits have replaced or deleted rows.
@@ -53,10 +53,8 @@ impl TableData {
             keys: definition.keys.iter().map(|key| key.columns.clone()).collect(),
         };
         TableData {
-            sorted_indexes: definition
-                .indexes
-                .iter()
-                .map(|it| SortedIndex::new(it, &definition))
+            sorted_indexes: sorted_index::definitions(&definition)
+                .map(|it| SortedIndex::new(&it, &definition))
                 .collect(),
             key_indexes: definition.keys.iter().map(|key| KeyIndex::new(key.clone())).collect(),
             definition: Arc::new(definition),

@@ -56,7 +56,7 @@ fn a_join_hint_fixes_the_method_and_the_sides() {
         check(connection, &sql("MERGE"), "MERGE", "merge sort small sort mid");
     }
     let by_key = "FROM small INNER LOOKUP JOIN big ON small.k = id";
-    check(connection, by_key, "LOOKUP", "lookup big small");
+    check(connection, by_key, "LOOKUP", "lookup big@pkey small");
     let nested = "WITH few AS (FROM mid WHERE m < 5) \
         SELECT count(*) FROM small INNER HASH JOIN few USING (m) \
         INNER MERGE JOIN mid ON few.k = mid.k";

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thalweg_functions::Accumulator;
 use thalweg_plan::Result;
-use thalweg_vector::{BATCH_ROWS, Batch, Data, Vector};
+use thalweg_vector::{BATCH_ROWS, Batch, Data, Mask, Selection, Vector, ops};
 
 use super::{Aggregation, GroupIds};
 use crate::keys::GroupTable;
@@ -20,8 +20,9 @@ pub struct Aggregator {
 enum Keys {
     Global,
     Table(GroupTable),
-    /// Each row is a group of its own, with no lookup.
+    /// Each row is a group of its own, with no lookup. With `by_runs`, each run of equal keys is.
     AsGiven {
+        by_runs: bool,
         batches: Vec<Batch>,
         rows: usize,
         bytes: usize,
@@ -41,7 +42,12 @@ impl Aggregator {
 
     /// For keys that are known to differ, or that are not worth comparing yet.
     pub fn without_lookup(aggregation: &Arc<Aggregation>) -> Aggregator {
-        Aggregator::with_keys(aggregation, Keys::AsGiven { batches: Vec::new(), rows: 0, bytes: 0 })
+        Aggregator::with_keys(aggregation, Keys::as_given(false))
+    }
+
+    /// For rows whose equal keys are neighbours.
+    pub fn by_runs(aggregation: &Arc<Aggregation>) -> Aggregator {
+        Aggregator::with_keys(aggregation, Keys::as_given(true))
     }
 
     fn with_keys(aggregation: &Arc<Aggregation>, keys: Keys) -> Aggregator {
@@ -77,13 +83,21 @@ impl Aggregator {
         let ids = match &mut self.keys {
             Keys::Global => vec![0; batch.rows],
             Keys::Table(table) => table.assign(keys, batch.rows).0,
-            Keys::AsGiven { batches, rows, bytes } => {
+            Keys::AsGiven { by_runs, batches, rows, bytes } => {
+                let mut keys = Batch::new(keys.to_vec(), batch.rows);
+                let ids = if *by_runs {
+                    let starts = run_starts_after(batches.last(), &keys);
+                    let ids = starts.run_numbers(*rows as u32);
+                    keys = keys.filter(&Selection::new(starts));
+                    ids
+                } else {
+                    (*rows as u32..(*rows + batch.rows) as u32).collect()
+                };
                 // A full batch pins little besides its own rows.
-                let keys = Batch::new(keys.to_vec(), batch.rows);
                 let keys = if keys.rows < BATCH_ROWS / 2 { keys.detached() } else { keys };
                 (*rows, *bytes) = (*rows + keys.rows, *bytes + keys.used_bytes());
-                batches.push(keys);
-                ((*rows - batch.rows) as u32..*rows as u32).collect()
+                batches.extend((keys.rows > 0).then_some(keys));
+                ids
             }
         };
         GroupIds::new(ids, self.group_count())
@@ -148,7 +162,24 @@ impl Aggregator {
     }
 }
 
+/// The rows of `keys` that differ from the row before, which for the first is the last of `earlier`.
+fn run_starts_after(earlier: Option<&Batch>, keys: &Batch) -> Mask {
+    let mut starts = ops::run_starts(&keys.columns, keys.rows);
+    if let Some(earlier) = earlier.filter(|_| keys.rows > 0) {
+        let seam =
+            Batch::concat(&[earlier.slice(earlier.rows - 1..earlier.rows), keys.slice(0..1)]);
+        if !ops::run_starts(&seam.columns, 2).get(1) {
+            starts.clear(0);
+        }
+    }
+    starts
+}
+
 impl Keys {
+    fn as_given(by_runs: bool) -> Keys {
+        Keys::AsGiven { by_runs, batches: Vec::new(), rows: 0, bytes: 0 }
+    }
+
     fn into_vectors(self, aggregation: &Aggregation) -> Vec<Vector> {
         match self {
             Keys::Global => Vec::new(),

@@ -2,18 +2,21 @@
 //!
 //! Where all states can be merged, each thread aggregates its own rows (`partial`), and the partial
 //! results are then merged partition by partition (`merge`). Otherwise the input itself is
-//! partitioned, and each group's rows go to one accumulator in order (`holistic`).
+//! partitioned, and each group's rows go to one accumulator in order (`holistic`). A plan may
+//! also say that rows come grouped (`streaming`), or that a join finds their groups (`group_join`).
 
 mod aggregator;
 mod call;
+mod group_join;
 mod holistic;
 mod merge;
 mod partial;
+mod streaming;
 
 use std::sync::Arc;
 
 pub use call::{Call, Feeder, GroupIds};
-use thalweg_plan::physical::NodeId;
+use thalweg_plan::physical::{AggregateMethod, NodeId};
 use thalweg_plan::{AggregateCall, ColumnId, DataType, Grouping, Result};
 
 use self::partial::PartialAggregation;
@@ -48,7 +51,26 @@ impl Stages {
         id: NodeId,
         grouping: &Grouping,
         aggregates: &[(ColumnId, AggregateCall)],
+        method: &AggregateMethod,
     ) -> Result<Pipeline> {
+        if let AggregateMethod::GroupJoin(numbering) = method {
+            return self.group_join(id, numbering, aggregates);
+        }
+        let (aggregation, rows) = self.aggregation(id, grouping, aggregates, &self.layout(id))?;
+        match method {
+            AggregateMethod::Streaming => Ok(self.aggregate_in_order(id, aggregation, rows)),
+            _ => self.aggregate_by_key(id, aggregation, rows),
+        }
+    }
+
+    /// What node `id` must compute to return `output`, and the rows to compute it from.
+    fn aggregation(
+        &mut self,
+        id: NodeId,
+        grouping: &Grouping,
+        aggregates: &[(ColumnId, AggregateCall)],
+        output: &Layout,
+    ) -> Result<(Arc<Aggregation>, Pipeline)> {
         let keys: Vec<ColumnId> = grouping.keys().iter().collect();
         let read = aggregates.iter().flat_map(|(_, call)| call.columns_read());
         let input = Layout::new(keys.iter().copied().chain(read));
@@ -58,10 +80,18 @@ impl Stages {
             key_types: self.types(&keys),
             is_global: *grouping == Grouping::Global,
             calls: calls.collect::<Result<_>>()?,
-            output: self.output_positions(id, &results)?,
+            output: results.positions(output.columns().iter().copied())?,
             query: self.query.clone(),
         });
-        let rows = self.pipeline_of(self.input(id), input.columns())?;
+        Ok((aggregation, self.pipeline_of(self.input(id), input.columns())?))
+    }
+
+    fn aggregate_by_key(
+        &self,
+        id: NodeId,
+        aggregation: Arc<Aggregation>,
+        rows: Pipeline,
+    ) -> Result<Pipeline> {
         let feed: Arc<dyn Feed> = if aggregation.calls.iter().all(Call::is_mergeable) {
             let partials = self.run(id, rows, Arc::new(PartialAggregation(aggregation.clone())))?;
             let bytes: usize = partials.iter().map(|partial| partial.bytes()).sum();

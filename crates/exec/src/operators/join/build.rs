@@ -3,69 +3,79 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, JoinRange, MarkTest};
 use thalweg_plan::{Comparison, Result, Scalars};
 use thalweg_vector::{Batch, Data, Dictionary, Ints, Mask, Vector};
 
+use super::OWNER;
+use super::failed_keys::FallibleKeys;
+use super::null_marks::Pattern;
 use super::pairs::{PairColumns, PairTest, Sides};
 use super::ranges::RangeIndex;
-use crate::Reservation;
 use crate::executor::parallel_map;
 use crate::keys::{KeyFilter, KeyIndex, SORT_BYTES_PER_ROW};
+use crate::{MemoryBudget, Reservation};
 
 /// A join's conditions, with columns as positions in their sides.
 pub struct Conditions {
     pub mode: JoinMode,
     method: JoinMethod,
-    keys: Vec<Key>,
+    pub keys: Vec<Key>,
     ranges: Vec<(usize, Comparison, usize)>,
     pub nearest: bool,
     pub residual: Option<PairTest>,
-    /// The equality that [`MarkTest::Equal`] tests.
-    pub marked_key: Option<Key>,
+    /// The equalities that [`MarkTest::Equal`] tests.
+    pub marked_keys: Vec<Key>,
     /// What [`MarkTest::Any`] tests.
     pub marked_test: Option<PairTest>,
+    pub fallible: Option<FallibleKeys>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Key {
     pub probe: usize,
-    build: usize,
+    pub build: usize,
     nulls_match: bool,
+}
+
+impl Key {
+    pub fn all(sides: &Sides, keys: &[JoinKey]) -> Result<Vec<Key>> {
+        let key = |&JoinKey { probe, build, nulls_match }: &JoinKey| {
+            let (probe, build) = (sides[0].position(probe)?, sides[1].position(build)?);
+            Ok(Key { probe, build, nulls_match })
+        };
+        keys.iter().map(key).collect()
+    }
+
+    fn of_build(&self, batch: &Batch) -> (Vector, bool) {
+        (batch.columns[self.build].clone(), self.nulls_match)
+    }
 }
 
 impl Conditions {
     pub fn new(scalars: &Scalars, sides: &Sides, join: &Join) -> Result<Conditions> {
-        let key = |&JoinKey { probe, build, nulls_match }: &JoinKey| {
-            Ok(Key {
-                probe: sides[0].position(probe)?,
-                build: sides[1].position(build)?,
-                nulls_match,
-            })
-        };
         let range = |&JoinRange { probe, comparison, build }: &JoinRange| {
             Ok((sides[0].position(probe)?, comparison, sides[1].position(build)?))
         };
         let residual =
             (!join.residual.is_empty()).then(|| PairTest::new(scalars, sides, &join.residual));
-        let (marked_key, marked_test) = match join.mode {
-            JoinMode::Mark(_, MarkTest::Equal { probe, build }) => {
-                (Some(key(&JoinKey { probe, build, nulls_match: false })?), None)
-            }
-            JoinMode::Mark(_, MarkTest::Any(test)) => {
-                (None, Some(PairTest::new(scalars, sides, &[test])?))
-            }
-            _ => (None, None),
+        let marked_test = match join.mode {
+            JoinMode::Mark(_, MarkTest::Any(test)) => Some(PairTest::new(scalars, sides, &[test])?),
+            _ => None,
         };
+        let fallible = join.fallible.as_ref().map(|it| FallibleKeys::new(scalars, sides, it));
         Ok(Conditions {
             mode: join.mode,
             method: join.method,
-            keys: join.keys.iter().map(key).collect::<Result<_>>()?,
+            keys: Key::all(sides, &join.keys)?,
             ranges: join.ranges.iter().map(range).collect::<Result<_>>()?,
             nearest: join.nearest,
             residual: residual.transpose()?,
-            marked_key,
+            marked_keys: Key::all(sides, &join.marked_keys)?,
             marked_test,
+            fallible: fallible.transpose()?,
         })
     }
 
@@ -95,8 +105,7 @@ impl Table {
         for (_, _, column) in &conditions.ranges {
             included &= &batch.columns[*column].valid_rows();
         }
-        let vectors: Vec<_> =
-            keys.iter().map(|key| (batch.columns[key.build].clone(), key.nulls_match)).collect();
+        let vectors: Vec<_> = keys.iter().map(|key| key.of_build(batch)).collect();
         let is_merged = conditions.method == JoinMethod::Merge;
         let sorted = is_merged.then(|| KeyIndex::sorted(&vectors, included.clone())).flatten();
         let mut index = sorted
@@ -111,12 +120,18 @@ impl Table {
     }
 }
 
-/// For an equality mark join, where to look to tell NULL from false.
-pub struct NullTables {
-    /// All rows, without the marked key: any of them makes a NULL probe value's mark NULL.
-    pub all: Table,
-    /// The rows whose marked key is NULL: any of them makes an unmatched value's mark NULL.
-    pub nulls: Table,
+/// Tables that only unusual rows need, each under a name of its user's choosing.
+struct ExtraTables {
+    tables: HashMap<TableName, Arc<Table>>,
+    reservation: Reservation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum TableName {
+    /// The rows that have values in just the `present` marked keys, by the `shared` ones.
+    Marked { present: u64, shared: u64 },
+    /// By the keys that cannot fail.
+    Sure { only_failed_rows: bool },
 }
 
 pub struct BuildSide {
@@ -124,7 +139,11 @@ pub struct BuildSide {
     pub conditions: Conditions,
     pub output: PairColumns,
     pub table: Table,
-    pub null_tables: Option<NullTables>,
+    /// For [`MarkTest::Equal`], the rows by where they have NULLs.
+    pub patterns: Vec<Pattern>,
+    /// The rows with a key that has failed, if there are any.
+    pub failed_rows: Option<Mask>,
+    extra: Mutex<ExtraTables>,
     /// A flag for each row, if the join returns build rows by whether they matched.
     matched: Vec<AtomicBool>,
     reservation: Reservation,
@@ -136,38 +155,71 @@ impl BuildSide {
         conditions: Conditions,
         output: PairColumns,
         mut reservation: Reservation,
+        memory: &Arc<MemoryBudget>,
     ) -> Result<BuildSide> {
         use JoinMode::*;
-        let all_rows = Mask::filled(batch.rows, true);
-        let table_of = |keys: &[Key], rows| Table::new(&batch, &conditions, keys, rows);
-        let keys = [&conditions.keys[..], conditions.marked_key.as_slice()].concat();
+        let keys = [&conditions.keys[..], &conditions.marked_keys].concat();
         let key_columns: Vec<_> = keys.iter().map(|key| &batch.columns[key.build]).collect();
         let range_bytes = conditions.ranges.len() * batch.rows * SORT_BYTES_PER_ROW;
         reservation.grow(KeyIndex::working_bytes(&key_columns, batch.rows) + range_bytes)?;
-        let table = table_of(&keys, all_rows.clone());
-        let null_tables = conditions.marked_key.map(|marked| NullTables {
-            all: table_of(&conditions.keys, all_rows),
-            nulls: table_of(&conditions.keys, !batch.columns[marked.build].valid_rows()),
-        });
+        let all_rows = Mask::filled(batch.rows, true);
+        let marked = conditions.marked_keys.iter().map(|key| &batch.columns[key.build]);
+        let patterns =
+            if marked.len() > 0 { Pattern::split(&all_rows, marked) } else { Vec::new() };
+        let failed_rows = conditions.fallible.as_ref().and_then(|keys| keys.failed(1, &batch));
+        let table = Table::new(&batch, &conditions, &keys, all_rows);
         let is_tracked = matches!(conditions.mode, BuildOuter | FullOuter | BuildSemi | BuildAnti);
         let matched: Vec<_> =
             (0..batch.rows * usize::from(is_tracked)).map(|_| false.into()).collect();
         for column in output.build_columns() {
             batch.columns[column] = as_codes(&batch.columns[column]);
         }
-        let tables =
-            null_tables.iter().flat_map(|tables| [&tables.all, &tables.nulls]).chain([&table]);
-        let table_bytes: usize = tables.map(Table::byte_size).sum();
-        reservation.resize(batch.byte_size() + table_bytes + matched.len())?;
-        Ok(BuildSide { batch, conditions, output, table, null_tables, matched, reservation })
+        let listed: usize = patterns.iter().map(|pattern| size_of_val(&*pattern.rows)).sum();
+        reservation.resize(batch.byte_size() + table.byte_size() + matched.len() + listed)?;
+        let tables = HashMap::default();
+        let extra = Mutex::new(ExtraTables { tables, reservation: memory.reservation(OWNER) });
+        Ok(BuildSide {
+            batch,
+            conditions,
+            output,
+            table,
+            patterns,
+            failed_rows,
+            extra,
+            matched,
+            reservation,
+        })
     }
 
-    /// A filter for each of `keys`, unless a NULL could match there.
+    /// A table of some `rows` by some `keys`, with no ranges. It is made when it is first needed.
+    pub fn extra_table(
+        &self,
+        name: TableName,
+        keys: &[Key],
+        rows: impl FnOnce() -> Mask,
+    ) -> Result<Arc<Table>> {
+        if let Some(table) = self.extra.lock().tables.get(&name) {
+            return Ok(table.clone());
+        }
+        // The lock is not held meanwhile, since a thread that waits for help may take up probing.
+        let vectors: Vec<_> = keys.iter().map(|key| key.of_build(&self.batch)).collect();
+        let index = KeyIndex::new(&vectors, rows(), true);
+        let probe_keys = keys.iter().map(|key| key.probe).collect();
+        let table = Arc::new(Table { probe_keys, index, ranges: None });
+        let mut extra = self.extra.lock();
+        if extra.tables.insert(name, table.clone()).is_none() {
+            extra.reservation.grow(table.byte_size())?;
+        }
+        Ok(table)
+    }
+
+    /// A filter for each of `keys`, unless a NULL could match there or a row has failed.
     pub fn runtime_filters(&mut self, keys: &[usize]) -> Result<Vec<Option<KeyFilter>>> {
         let filters = parallel_map(keys, |&at| {
             let key = self.conditions.keys[at];
             let column = &self.batch.columns[key.build];
-            let is_sound = !(key.nulls_match && column.validity().is_some());
+            let matches_null = key.nulls_match && column.validity().is_some();
+            let is_sound = !matches_null && self.failed_rows.is_none();
             let is_listed = self.conditions.method == JoinMethod::Lookup;
             is_sound.then(|| KeyFilter::new(column, self.table.index.dense_set(), is_listed))
         });

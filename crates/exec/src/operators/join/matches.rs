@@ -84,12 +84,8 @@ impl Matches {
         if !table.index.is_exact() {
             pairs.retain(table.index.verify(&self.keys, &pairs.probe, &pairs.build));
         }
-        if let (Some(test), Some(evaluation), 1..) =
-            (&build.conditions.residual, residual, pairs.len())
-        {
-            let mut passed = Mask::filled(pairs.len(), true);
-            evaluation.narrow(&test.columns.fetch(probe, &build.batch, &pairs), &mut passed)?;
-            pairs.retain(passed);
+        if let (Some(test), Some(evaluation)) = (&build.conditions.residual, residual) {
+            pairs.narrow(test, evaluation, probe, &build.batch)?;
         }
         Ok(pairs)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{ColumnId, DataType, Result, ScalarId, Scalars};
 use thalweg_vector::{Batch, Mask, Selection, Vector, simd};
 
-use crate::expr::Program;
+use crate::expr::{Evaluation, Program};
 use crate::layout::Layout;
 
 /// The probe side's layout, then the build side's.
@@ -24,6 +24,22 @@ impl Pairs {
 
     pub fn len(&self) -> usize {
         self.probe.len()
+    }
+
+    /// Keeps the pairs that pass `test`, of which `evaluation` is this thread's instance.
+    pub fn narrow(
+        &mut self,
+        test: &PairTest,
+        evaluation: &mut Evaluation,
+        probe: &Batch,
+        build: &Batch,
+    ) -> Result<()> {
+        if self.len() > 0 {
+            let mut passed = Mask::filled(self.len(), true);
+            evaluation.narrow(&test.columns.fetch(probe, build, self), &mut passed)?;
+            self.retain(passed);
+        }
+        Ok(())
     }
 
     pub fn retain(&mut self, kept: Mask) {

@@ -7,7 +7,9 @@ use thalweg_plan::{Result, error};
 use thalweg_vector::{Batch, Mask, Selection};
 
 use super::build::{BuildSide, Table};
+use super::failed_keys::FailedPairs;
 use super::matches::Matches;
+use super::null_marks::null_marks;
 use super::pairs::{PairTest, Pairs};
 use super::returns_unmatched_probe_rows;
 use crate::QueryContext;
@@ -20,6 +22,7 @@ pub struct Probe {
     residual: Option<Evaluation>,
     marked_test: Option<Evaluation>,
     current: Option<Current>,
+    failed: Option<FailedPairs>,
 }
 
 /// A probe batch with pairs still to return.
@@ -37,7 +40,7 @@ impl Probe {
         let start = |test: &Option<PairTest>| test.as_ref().map(|test| test.program.start(&query));
         let (residual, marked_test) =
             (start(&build.conditions.residual), start(&build.conditions.marked_test));
-        Probe { build, query, residual, marked_test, current: None }
+        Probe { build, query, residual, marked_test, current: None, failed: None }
     }
 
     /// Visits all matches in `table`. The visitor may settle probe rows, whose other matches are
@@ -77,17 +80,18 @@ impl Probe {
             return self.mark_by_test(build, test, probe);
         }
         let trues = self.exists(&build.table, probe)?;
-        let (Some(key), Some(tables)) = (build.conditions.marked_key, &build.null_tables) else {
+        if build.conditions.marked_keys.is_empty() {
             return Ok(Truth { trues, nulls: None });
-        };
-        let mut nulls = self.exists(&tables.nulls, probe)?;
-        if let Some(validity) = probe.columns[key.probe].validity() {
-            let mut null_values = self.exists(&tables.all, probe)?;
-            null_values.subtract(validity);
-            nulls |= &null_values;
         }
-        nulls.subtract(&trues);
+        let nulls =
+            null_marks(build, probe, &!trues.clone(), |table, rows| self.exists(table, rows))?;
         Ok(Truth { trues, nulls: Some(nulls) })
+    }
+
+    /// The next rows that come of pairs with a failed key, unless one of those raises its error.
+    fn next_failed(&mut self) -> Result<Option<Batch>> {
+        self.query.interrupt.check()?;
+        self.failed.as_mut().map_or(Ok(None), |failed| failed.next(&self.build))
     }
 
     fn mark_by_test(&mut self, build: &BuildSide, test: &PairTest, probe: &Batch) -> Result<Truth> {
@@ -129,6 +133,10 @@ impl Probe {
 impl Step for Probe {
     fn push(&mut self, probe: Batch) -> Result<Batch> {
         let build = self.build.clone();
+        self.failed = FailedPairs::new(&build, &probe, &self.query)?;
+        if !matches!(build.conditions.mode, JoinMode::Inner) {
+            while self.next_failed()?.is_some() {}
+        }
         match build.conditions.mode {
             mode @ (JoinMode::ProbeSemi | JoinMode::ProbeAnti) => {
                 let matched = self.exists(&build.table, &probe)?;
@@ -152,6 +160,9 @@ impl Step for Probe {
     }
 
     fn resume(&mut self) -> Result<Option<Batch>> {
+        if let Some(rows) = self.next_failed()? {
+            return Ok(Some(rows));
+        }
         let Some(current) = &mut self.current else { return Ok(None) };
         let (build, mode) = (&*self.build, self.build.conditions.mode);
         let mut pairs =

@@ -12,7 +12,7 @@ mod ranking;
 
 use thalweg_plan::physical::NodeId;
 use thalweg_plan::{ColumnId, DataType, Result, SortKey, WindowCall, bail};
-use thalweg_vector::{BATCH_ROWS, Vector, ops};
+use thalweg_vector::{BATCH_ROWS, Batch, Ints, Vector, ops};
 
 use self::frames::FrameSpec;
 use self::navigation::Navigation;
@@ -23,7 +23,7 @@ use super::aggregate::Call;
 use super::sort::Ordering;
 use crate::QueryContext;
 use crate::layout::Layout;
-use crate::pipeline::{Pipeline, computed_feed};
+use crate::pipeline::{Pipeline, Stream, computed_feed, serial_feed};
 
 impl Stages {
     pub(super) fn window(
@@ -41,6 +41,10 @@ impl Stages {
         let functions: Vec<Function> = functions.collect::<Result<_>>()?;
         let both = Layout::new(input.columns().iter().chain(calls.iter().map(|it| &it.0)).copied());
         let output = self.output_positions(id, &both)?;
+        let numbers_rows = calls.iter().all(|(_, over)| &*over.call.name == "row_number");
+        if numbers_rows && partition.is_empty() && ordering.is_empty() {
+            return self.number_rows(id, calls.len(), output);
+        }
         let partition = input.positions(partition.iter().copied())?;
         let (ordering, types) = (Ordering::new(&input, ordering)?, self.types(input.columns()));
 
@@ -76,6 +80,21 @@ impl Stages {
             ))
         })?;
         Ok(Pipeline::new(self.meter(id), || Ok(feed)))
+    }
+
+    /// `row_number() OVER ()`, so many `times`. It need not wait for the end of its input.
+    fn number_rows(&mut self, id: NodeId, times: usize, output: Vec<usize>) -> Result<Pipeline> {
+        let input = self.pipeline(self.input(id))?;
+        let (mut input, mut next) = (Stream::new(&self.executor, &self.query, input), 1);
+        let mut numbered = move |mut batch: Batch| {
+            batch.columns.extend(vec![Vector::from(Ints::sequence(next, batch.rows)); times]);
+            next += batch.rows as i64;
+            batch
+        };
+        let feed = serial_feed(move |context| {
+            input.poll_batch(context).map_ok(|it| it.map(&mut numbered))
+        });
+        Ok(Pipeline::new(Default::default(), || Ok(feed)).project(self.meter(id), output))
     }
 
     fn window_function(

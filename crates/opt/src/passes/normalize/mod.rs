@@ -3,6 +3,7 @@
 //! On the way, subqueries become lateral joins, and grouping sets and set operations become the
 //! operators that the executor has.
 
+mod from_lists;
 mod grouping_sets;
 mod set_operations;
 mod subqueries;
@@ -45,7 +46,11 @@ impl Normalizer<'_, '_> {
         }
         let mut inputs = node.inputs();
         for position in 0..inputs.len() {
-            inputs[position] = self.relation(inputs[position])?;
+            let product = match &node {
+                Rel::Filter { input, predicates } => self.ordered_product(*input, predicates)?,
+                _ => None,
+            };
+            inputs[position] = product.map_or_else(|| self.relation(inputs[position]), Ok)?;
             match &node {
                 _ if position > 0 => {}
                 Rel::With { cte, columns, .. } => self.memo.define(*cte, inputs[0], columns, false),

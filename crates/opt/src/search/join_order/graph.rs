@@ -17,6 +17,8 @@ pub struct Graph {
     pub attached: Set,
     pub may_swap_sides: bool,
     pub has_runtime_filters: bool,
+    pub may_look_up: bool,
+    pub may_merge: bool,
 }
 
 pub struct Leaf {
@@ -27,9 +29,19 @@ pub struct Leaf {
     pub rows: f64,
     /// The cost that run-time filters can save.
     pub reducible: f64,
+    /// Set if it is a scan that an index on a join's key could replace.
+    pub table: Option<IndexedTable>,
     pub width: f64,
     pub neighbours: Set,
     pub attachment: Option<Attachment>,
+}
+
+#[derive(Clone, Copy)]
+pub struct IndexedTable {
+    /// Before the scan's predicates.
+    pub rows: f64,
+    /// The cost of passing over them all, which a lookup saves.
+    pub floor: f64,
 }
 
 /// The join that is not inner, and has a leaf as its right side.
@@ -57,19 +69,30 @@ pub struct Class {
 }
 
 impl Class {
+    pub fn member_in(&self, leaf: usize) -> Option<&Member> {
+        self.members.iter().find(|member| member.leaf == leaf)
+    }
+
     pub fn clustering_in(&self, leaf: usize) -> f64 {
-        self.members
-            .iter()
-            .find(|member| member.leaf == leaf)
-            .map_or(0.0, |member| member.clustering)
+        self.member_in(leaf).map_or(0.0, |member| member.clustering)
+    }
+}
+
+impl Leaf {
+    /// The part of its cost that depends on the plan around it.
+    pub fn avoidable(&self) -> f64 {
+        self.reducible + self.table.map_or(0.0, |table| table.floor)
     }
 }
 
 pub struct Member {
     pub leaf: usize,
     value: ScalarId,
+    is_safe: bool,
     pub distinct: Distinct,
     clustering: f64,
+    /// If an index is sorted by it, how many of the leaf's columns that index lacks.
+    pub fetched_by_index: Option<usize>,
 }
 
 /// Any other predicate. It applies as soon as its leaves are joined.
@@ -108,6 +131,7 @@ impl Graph {
                 columns,
                 rows,
                 reducible,
+                table: None,
                 width,
                 neighbours: 0,
                 attachment: None,
@@ -128,6 +152,8 @@ impl Graph {
             attached,
             may_swap_sides,
             has_runtime_filters,
+            may_look_up: has_runtime_filters && memo.allows("lookup_join"),
+            may_merge: memo.allows("merge_join"),
         };
         for &(predicate, scope) in &flattened.predicates {
             graph.add_predicate(memo, &flattened, predicate, scope);
@@ -142,7 +168,7 @@ impl Graph {
         graph
     }
 
-    /// Finds out which members are clustered, and what a run-time filter on each would save.
+    /// Finds out which members are clustered or indexed, and what a run-time filter on each would save.
     fn trace_keys(&mut self, search: &Search) {
         let has_large_build =
             self.leaves.iter().filter(|leaf| leaf.rows > cost::CACHED_ROWS).count() > 1;
@@ -158,6 +184,13 @@ impl Graph {
                 if savable > 0.0 {
                     class.filterable |= single(member.leaf);
                     leaf.reducible = leaf.reducible.min(savable);
+                }
+                if search.memo.is_column(member.value, column) {
+                    member.fetched_by_index = search.fetched_by_index_on(leaf.plan, column);
+                }
+                if member.fetched_by_index.is_some() {
+                    let rows = search.memo.rows(search.scanned(leaf.plan));
+                    leaf.table = Some(IndexedTable { rows, floor: search[leaf.plan].floor });
                 }
                 if has_large_build {
                     member.clustering = search.clustering(leaf.plan, column);
@@ -199,8 +232,9 @@ impl Graph {
                 let leaves = sides[side] & !self.attached;
                 let within =
                     class.members.iter().filter(|member| single(member.leaf) & leaves != 0);
-                let mut within =
-                    within.sorted_by_key(|member| member.leaf != spines[side]).collect_vec();
+                let mut within = within
+                    .sorted_by_key(|member| (!member.is_safe, member.leaf != spines[side]))
+                    .collect_vec();
                 // Members in several leaves have been made equal already.
                 if !(leaves & class.leaves).is_power_of_two() {
                     within.truncate(1);
@@ -231,7 +265,8 @@ impl Graph {
     }
 
     /// The leaves that must be joined before `key`, which was written above `scope`, is computed. If it
-    /// can fail, those include all that its own leaves had been joined to: they may be its guard.
+    /// can fail, those include all that its own leaves had been joined to. They may be its guard, and
+    /// a row that fails pairs with every row of the other side.
     fn needed_by_key(&self, memo: &Memo, flattened: &Flattened, key: ScalarId, scope: Set) -> Set {
         let mut needed = self.leaves_read(memo, key);
         if self.is_safe(memo, key) {
@@ -267,6 +302,11 @@ impl Graph {
         if let Scalar::Compare(comparison, left, right) = memo[predicate] {
             [a, b] = [left, right].map(|side| self.needed_by_key(memo, flattened, side, scope));
             is_key = memo.may_be_join_key(predicate) && a & b == 0;
+            if is_key && !self.is_safe(memo, predicate) {
+                // The join passes the rows that fail, and they are judged where the key was written.
+                let (requires, selectivity, is_key) = (scope, 1.0, false);
+                self.conditions.push(Condition { predicate, requires, selectivity, is_key });
+            }
             if is_key
                 && comparison == Comparison::Eq
                 && (a | b).count_ones() == 2
@@ -313,7 +353,15 @@ impl Graph {
     fn add_member(&mut self, memo: &Memo, class: usize, leaf: usize, value: ScalarId) {
         let distinct = memo.distinct_of(self.leaves[leaf].rel, &[value]);
         self.classes[class].leaves |= single(leaf);
-        self.classes[class].members.push(Member { leaf, value, distinct, clustering: 0.0 });
+        let (is_safe, clustering, fetched_by_index) = (self.is_safe(memo, value), 0.0, None);
+        self.classes[class].members.push(Member {
+            leaf,
+            value,
+            is_safe,
+            distinct,
+            clustering,
+            fetched_by_index,
+        });
     }
 
     fn merge_classes(&mut self, a: usize, b: usize) {

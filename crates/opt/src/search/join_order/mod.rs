@@ -5,6 +5,7 @@
 //! sequence of leaves. The plans in between live in a [`Table`] of their own, and only the winner
 //! enters the memo.
 
+mod by_index;
 mod enumerate;
 mod flatten;
 mod graph;
@@ -14,9 +15,11 @@ mod table;
 pub use flatten::{Flattened, is_reorderable};
 use graph::Graph;
 use hinted::Demand;
+use itertools::Either;
 use table::Table;
 
 use super::{CandidateId, Search};
+use crate::passes::inference::tolerant;
 use crate::prelude::*;
 
 /// A set of leaves, a bit each.
@@ -81,20 +84,38 @@ impl Search<'_, '_> {
         let sides = if builds_left { [build, probe] } else { [probe, build] };
         let inputs = sides.map(|side| self.adopt(graph, table, demands, side));
         let [left, right] = sides.map(|side| &table[side]);
-        let newly_covered =
-            graph.conditions_between(left.set, right.set).map(|condition| condition.predicate);
-        let (kind, on, after) = match graph.attachment(right.set) {
-            Some(attachment) => (attachment.kind, attachment.on.clone(), newly_covered.collect()),
-            None => {
-                let equalities =
-                    graph.equalities_between([left.set, right.set], [left.spine, right.spine]);
-                let equalities = equalities
-                    .into_iter()
-                    .map(|(a, b)| self.memo.scalars.compare(Comparison::Eq, a, b));
-                (JoinKind::Inner, equalities.chain(newly_covered).collect(), Vec::new())
-            }
+        let groups = inputs.map(|input| self[input].group);
+        let newly_covered = graph.conditions_between(left.set, right.set);
+        let (keys, mut others): (Vec<_>, Vec<_>) = newly_covered.partition_map(|it| {
+            if it.is_key { Either::Left(it.predicate) } else { Either::Right(it.predicate) }
+        });
+        let attachment = graph.attachment(right.set);
+        let equalities = match attachment {
+            Some(_) => Vec::new(),
+            None => graph.equalities_between([left.set, right.set], [left.spine, right.spine]),
         };
-        let [left, right] = inputs.map(|input| self[input].group);
+        let scalars = &mut self.memo.scalars;
+        let equalities = equalities.into_iter().map(|(a, b)| {
+            let is_flipped = |&it: &ScalarId| scalars[it] == Scalar::Compare(Comparison::Eq, b, a);
+            others
+                .iter()
+                .copied()
+                .find(is_flipped)
+                .unwrap_or_else(|| scalars.compare(Comparison::Eq, a, b))
+        });
+        let mut conditions = equalities.chain(keys).collect_vec();
+        for key in conditions.iter_mut() {
+            if !self.memo.is_safe_over(*key, &groups) {
+                *key = tolerant(self.memo, *key);
+            }
+        }
+        others.retain(|other| !conditions.contains(other));
+        conditions.extend(others);
+        let (kind, on, after) = match attachment {
+            Some(attachment) => (attachment.kind, attachment.on.clone(), conditions),
+            None => (JoinKind::Inner, conditions, Vec::new()),
+        };
+        let [left, right] = groups;
         let group = self.memo.intern(Rel::Join { kind, left, right, on: on.clone() });
         self.memo.set_rows(group, entry.rows);
         let mut plan = self.join(group, kind, inputs, &on, builds_left);
@@ -107,7 +128,7 @@ impl Search<'_, '_> {
         }
         let leaves = members(entry.set).map(|leaf| &graph.leaves[leaf]);
         self[plan].cost =
-            entry.cost + leaves.map(|leaf| self[leaf.plan].cost - leaf.reducible).sum::<f64>();
+            entry.cost + leaves.map(|leaf| self[leaf.plan].cost - leaf.avoidable()).sum::<f64>();
         plan
     }
 }

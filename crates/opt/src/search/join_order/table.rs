@@ -14,8 +14,8 @@ use crate::search::cost;
 use crate::search::join::can_build_left;
 
 pub struct Table<'g> {
-    graph: &'g Graph,
-    seed: Option<u64>,
+    pub graph: &'g Graph,
+    pub seed: Option<u64>,
     positions: Map<Set, usize>,
     entries: Vec<Entry>,
 }
@@ -29,7 +29,7 @@ pub struct Entry {
     pub inputs: Option<[usize; 2]>,
     /// The leaf at the bottom of the probe sides. Rows come in its order.
     pub spine: usize,
-    width: f64,
+    pub width: f64,
     /// Empty until the entry is first joined, by when its plan is final.
     terms: Vec<Term>,
     /// For each class, its values in these leaves.
@@ -37,9 +37,9 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy)]
-struct Term {
-    cost: f64,
-    leaves: Set,
+pub struct Term {
+    pub cost: f64,
+    pub leaves: Set,
 }
 
 /// The values of a class that has no member in a set of leaves.
@@ -56,13 +56,12 @@ impl<'g> Table<'g> {
     /// The entry of each leaf has the leaf's number.
     pub fn new(graph: &'g Graph, seed: Option<u64>) -> Table<'g> {
         let entry = |(spine, leaf): (usize, &Leaf)| {
-            let key = |class: &Class| {
-                let member = class.members.iter().find(|member| member.leaf == spine);
-                member.map_or(ABSENT, |member| member.distinct)
-            };
+            let key =
+                |class: &Class| class.member_in(spine).map_or(ABSENT, |member| member.distinct);
             let (set, cost, keys) =
-                (single(spine), leaf.reducible, graph.classes.iter().map(key).collect());
-            let terms = vec![Term { cost, leaves: set }];
+                (single(spine), leaf.avoidable(), graph.classes.iter().map(key).collect());
+            let mut terms = vec![Term { cost: leaf.reducible, leaves: set }];
+            terms.extend(leaf.table.map(|table| Term { cost: table.floor, leaves: 0 }));
             Entry {
                 set,
                 rows: leaf.rows,
@@ -211,7 +210,7 @@ impl<'g> Table<'g> {
         (left.rows * fanout * conditions).clamp(1.0, 1e30)
     }
 
-    fn shared_classes(&self, a: Set, b: Set) -> impl Iterator<Item = usize> {
+    pub fn shared_classes(&self, a: Set, b: Set) -> impl Iterator<Item = usize> {
         self.graph
             .classes
             .iter()
@@ -220,6 +219,17 @@ impl<'g> Table<'g> {
 
     /// Gives `add` each term of a join's cost, but for those of its build side.
     fn price(&self, joined: usize, inputs: [usize; 2], mut add: impl FnMut(Term)) {
+        if let Some(indexed) = self.price_by_index(joined, inputs) {
+            let mut hashed = 0.0;
+            self.price_by_hashing(joined, inputs, |term| hashed += term.cost);
+            if indexed.cost < hashed {
+                return add(indexed);
+            }
+        }
+        self.price_by_hashing(joined, inputs, add)
+    }
+
+    fn price_by_hashing(&self, joined: usize, inputs: [usize; 2], mut add: impl FnMut(Term)) {
         let graph = self.graph;
         let (joined, [probe, build]) = (&self[joined], inputs.map(|input| &self[input]));
         let (of_probe, of_build) = (graph.attachment(probe.set), graph.attachment(build.set));

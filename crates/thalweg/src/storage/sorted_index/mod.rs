@@ -17,6 +17,16 @@ use super::TableData;
 use super::segment::{SEGMENT_ROWS, SegmentRows};
 use crate::engine::Workspace;
 
+/// The indexes that a table declares, and then the one that gives its primary key ranges and order.
+pub fn definitions(table: &TableDefinition) -> impl Iterator<Item = IndexDefinition> {
+    let of_primary_key = table.keys.iter().filter(|key| key.primary).map(|key| IndexDefinition {
+        name: "pkey".into(),
+        columns: key.columns.clone(),
+        stored: Vec::new(),
+    });
+    table.indexes.iter().cloned().chain(of_primary_key)
+}
+
 #[derive(Clone, Debug)]
 pub struct SortedIndex {
     /// The table's columns that entries hold. The row's ordinal follows them.

@@ -10,20 +10,20 @@ use thalweg_exec::{Chunk, MorselReader, Pruner, ScanRequest, Source, SourceScan,
 use thalweg_plan::{Bounds, Result, TableIndex, TableSchema, Value};
 use thalweg_vector::{Batch, Mask, Vector};
 
-use super::{Run, SortedIndex, ordinals_of};
+use super::{Run, SortedIndex, definitions, ordinals_of};
 use crate::storage::{SEGMENT_ROWS, TableData};
 
 /// The table's indexes, as the planner sees them.
 pub fn offered(table: &Arc<TableData>) -> Vec<TableIndex> {
-    let indexes = table.definition.indexes.iter().zip(&table.sorted_indexes);
+    let indexes = definitions(&table.definition).zip(&table.sorted_indexes);
     indexes
         .map(|(definition, index)| {
             let name = format!("{}@{}", table.schema.name, definition.name);
             let schema = TableSchema { name, ..TableSchema::clone(&table.schema) };
             let source = IndexSource { table: table.clone(), index: index.clone(), schema };
             TableIndex {
-                name: definition.name.clone(),
-                columns: definition.columns.clone(),
+                name: definition.name,
+                columns: definition.columns,
                 covered: index.covered.to_vec(),
                 rows: SourceTable::new(Arc::new(source)),
             }

@@ -44,11 +44,11 @@ impl Generator<'_> {
 
     /// A column of this type, or a literal if there is none.
     fn column(&mut self, ty: Type, scope: &[Column]) -> String {
-        let fitting: Vec<_> = scope.iter().filter(|column| column.ty == ty).collect();
+        let fitting: Vec<_> = scope.iter().filter(|column| column.ty == ty).cloned().collect();
         if fitting.is_empty() {
             ty.literal(self.choices)
         } else {
-            self.choices.pick(&fitting).sql.clone()
+            self.favouring_keys(&fitting).sql
         }
     }
 
@@ -70,7 +70,7 @@ impl Generator<'_> {
         }
         let Column { sql: tested, ty } = self.choices.pick(scope);
         let (comparison, not) = (self.choices.pick(COMPARISONS), self.choices.pick(&["", "NOT "]));
-        let predicate = match self.choices.below(if depth > 0 { 18 } else { 12 }) {
+        let predicate = match self.choices.below(if depth > 0 { 19 } else { 12 }) {
             0 | 1 => format!("{tested} {comparison} {}", ty.literal(self.choices)),
             2 | 3 => format!("{tested} {comparison} {}", self.value(ty, scope, 0)),
             4 => format!("{tested} IS {not}NULL"),
@@ -106,6 +106,12 @@ impl Generator<'_> {
                     self.query(&[ty], scope, depth - 1)
                 )
             }
+            17 => {
+                let second = self.choices.pick(scope);
+                let visible = if self.choices.one_in(3) { scope } else { &[] };
+                let query = self.query(&[ty, second.ty], visible, depth - 1);
+                format!("({tested}, {}) {not}IN ({query})", second.sql)
+            }
             _ => format!("{tested} {comparison} {}", self.value(ty, scope, depth)),
         };
         format!("({predicate})")
@@ -125,7 +131,13 @@ impl Generator<'_> {
             ]),
             Type::Double => with(&["0", "1"]),
             Type::Text => {
-                format!("{tested} LIKE '{}'", self.choices.pick(&["x%", "x", "_", "%y", "x_"]))
+                let likes = ["x%", "x", "_", "%y", "x_", "x%y"];
+                let regex = self.choices.pick(&["^x.*", "^xy?", "^x|1", "xy*", "^0[0-9]", "^xy$"]);
+                match self.choices.below(4) {
+                    0 | 1 => format!("{tested} LIKE '{}'", self.choices.pick(&likes)),
+                    2 => format!("regexp_matches({tested}, '{regex}')"),
+                    _ => format!("regexp_full_match({tested}, '{regex}')"),
+                }
             }
             Type::Boolean => tested.into(),
         }

@@ -6,28 +6,37 @@
 //! | rules | a random third of the rules and passes off |
 //! | costs | a plan drawn with random costs |
 //! | partition | the rows where a predicate is true, false and NULL, taken together |
-//! | facts | every derived key, dependency and NOT NULL |
+//! | facts | every derived key, dependency, range and NOT NULL |
 //!
-//! `THALWEG_FUZZ=first..end` sets the seeds. `scripts/fuzz.py` adds DuckDB as a further check.
+//! | Variable | Meaning |
+//! |---|---|
+//! | `THALWEG_FUZZ` | The seeds, as `first..end` |
+//! | `THALWEG_FUZZ_BINARY` | A `thalweg` command to check, in place of the linked library |
+//! | `THALWEG_FUZZ_SET` | Statements to run once the tables are filled, such as `SET threads = 1` |
+//! | `THALWEG_FUZZ_EXPORT` | A file to write the cases to instead, for `scripts/fuzz.py` and DuckDB |
 
 mod choices;
 mod expressions;
+mod facts;
 mod queries;
 mod schema;
+mod session;
+mod sources;
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 
 use choices::{Choices, shrink};
 use queries::{Generator, columns_of};
-use thalweg::{Connection, Database};
-
-use crate::{lines, text_of};
+use schema::Type;
+use session::Session;
 
 /// Seeds that follow each other share their tables, which take longer to make than a query to run.
 const QUERIES_PER_SCHEMA: u64 = 20;
+
+/// A long run reports more than its first failure, but not the same fault without end.
+const MOST_FAILURES: usize = 5;
 
 type Table = Vec<Vec<String>>;
 
@@ -35,7 +44,7 @@ type Table = Vec<Vec<String>>;
 fn generated_queries_pass_every_check() {
     let mut export =
         std::env::var_os("THALWEG_FUZZ_EXPORT").map(|path| File::create(path).unwrap());
-    let seeds: Vec<u64> = seeds().collect();
+    let (seeds, mut failures) = (Vec::from_iter(seeds()), 0);
     for seeds in seeds.chunk_by(|a, b| a / QUERIES_PER_SCHEMA == b / QUERIES_PER_SCHEMA) {
         let mut data = Choices::from_seed(seeds[0] / QUERIES_PER_SCHEMA);
         let setup = schema::tables(&mut data);
@@ -50,10 +59,16 @@ fn generated_queries_pass_every_check() {
         for &seed in seeds {
             let mut choices = Choices::from_seed(seed);
             if let Err(failure) = tables.check(&Case::new(&mut choices), seed) {
-                panic!("seed {seed}\n{}", smallest(seed, &data.tape, choices.tape, failure.check));
+                println!(
+                    "seed {seed}\n{}\n",
+                    smallest(seed, &data.tape, choices.tape, failure.check)
+                );
+                failures += 1;
+                assert!(failures < MOST_FAILURES, "stopped at seed {seed}");
             }
         }
     }
+    assert_eq!(failures, 0);
 }
 
 fn seeds() -> Range<u64> {
@@ -82,6 +97,7 @@ fn smallest(seed: u64, data: &[usize], query: Vec<usize>, check: &str) -> String
 
 struct Case {
     query: String,
+    types: Vec<Type>,
     /// On the query's columns, under the alias `q`.
     predicate: String,
 }
@@ -92,7 +108,7 @@ impl Case {
         let mut generator = Generator::new(choices);
         let types = generator.types();
         let query = generator.query(&types, &[], depth);
-        Case { query, predicate: generator.predicate(&columns_of("q", &types), 0) }
+        Case { query, predicate: generator.predicate(&columns_of("q", &types), 0), types }
     }
 }
 
@@ -102,17 +118,21 @@ struct Failure {
 }
 
 struct Tables {
-    connection: Connection,
+    session: Session,
     /// The rules and passes that can be disabled.
     switches: Vec<String>,
 }
 
 impl Tables {
     fn new(setup: &[String]) -> Tables {
-        let mut connection = Database::new().connect();
-        connection.execute(&setup.join(";")).unwrap();
-        let names = "SELECT name FROM thalweg_rules() UNION ALL SELECT name FROM thalweg_optimizers() WHERE NOT required";
-        Tables { switches: lines(&mut connection, names), connection }
+        let mut session = Session::new();
+        let settings = std::env::var("THALWEG_FUZZ_SET").unwrap_or_default();
+        for statement in setup.iter().map(String::as_str).chain(settings.split_terminator(';')) {
+            session.run(statement).unwrap_or_else(|error| panic!("{statement}\n{error}"));
+        }
+        let names = "SELECT name FROM thalweg_rules() \
+                     UNION ALL SELECT name FROM thalweg_optimizers() WHERE NOT required";
+        Tables { switches: session.run(names).unwrap().concat(), session }
     }
 
     fn some_switches(&self, seed: u64) -> String {
@@ -121,7 +141,7 @@ impl Tables {
         self.switches.iter().filter(is_drawn).cloned().collect::<Vec<_>>().join(",")
     }
 
-    fn check(&mut self, Case { query, predicate }: &Case, seed: u64) -> Result<(), Failure> {
+    fn check(&mut self, Case { query, types, predicate }: &Case, seed: u64) -> Result<(), Failure> {
         let expected = self.run("plain", query, "all", 0)?;
         let parts = ["", "NOT ", "NULL IS NOT DISTINCT FROM "]
             .map(|test| format!("SELECT * FROM ({query}) q WHERE {test}{predicate}"));
@@ -141,11 +161,8 @@ impl Tables {
                 return Err(Failure { check, details });
             }
         }
-        let facts = format!(
-            "SELECT kind, determinant, dependents FROM thalweg_dependencies('{}')",
-            query.replace('\'', "''")
-        );
-        match self.run("facts", &facts, "", 0)?.into_iter().find(|fact| !holds(fact, &expected)) {
+        let facts = self.run("facts", &facts::listing(query), "", 0)?;
+        match facts.into_iter().find(|fact| !facts::holds(fact, &expected, types)) {
             Some(fact) => Err(Failure {
                 check: "facts",
                 details: format!("{query};\n{fact:?} in {expected:?}"),
@@ -162,11 +179,15 @@ impl Tables {
         disabled: &str,
         cost_seed: u64,
     ) -> Result<Table, Failure> {
-        self.connection.set("disabled_optimizers", disabled).unwrap();
-        self.connection.set("cost_seed", &cost_seed.to_string()).unwrap();
-        let mut rows = self.connection.query(sql).and_then(text_of).map_err(|error| {
-            let details = format!("SET disabled_optimizers = '{disabled}'; SET cost_seed = {cost_seed};\n{sql};\n{error}");
-            Failure { check, details }
+        let statements = [
+            &format!("SET disabled_optimizers = '{disabled}'"),
+            &format!("SET cost_seed = {cost_seed}"),
+            sql,
+        ];
+        let rows = statements.iter().try_fold(Table::new(), |_, it| self.session.run(it));
+        let mut rows = rows.map_err(|error| Failure {
+            check,
+            details: format!("{};\n{error}", statements.join(";\n")),
         })?;
         rows.iter_mut()
             .flatten()
@@ -175,24 +196,4 @@ impl Tables {
         rows.sort();
         Ok(rows)
     }
-}
-
-/// Whether a row of `thalweg_dependencies` is true of `rows`.
-fn holds(fact: &[String], rows: &Table) -> bool {
-    let values = |row: &[String], columns: &str| -> Vec<String> {
-        let positions = columns.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse);
-        positions.map(|position: usize| row[position].clone()).collect()
-    };
-    let has_null = |values: &[String]| values.iter().any(|value| value == "NULL");
-    let mut seen = HashMap::new();
-    rows.iter().all(|row| {
-        let (kind, from, to) = (&*fact[0], values(row, &fact[1]), values(row, &fact[2]));
-        match kind {
-            "not null" => !has_null(&to),
-            "equal" => from.iter().all(|value| *value == from[0]),
-            "lax" | "lax key" if has_null(&from) => true,
-            "key" | "lax key" => seen.insert(from, to).is_none(),
-            _ => *seen.entry(from).or_insert(to.clone()) == to,
-        }
-    })
 }

@@ -1,7 +1,7 @@
 //! Random queries. Each has one right answer, up to the order of its rows, and none may fail.
 
 use super::choices::Choices;
-use super::schema::{COLUMNS, TABLES, TYPES, Type};
+use super::schema::{TYPES, Type};
 
 /// An expression that a query can use as it is.
 #[derive(Clone)]
@@ -14,7 +14,7 @@ pub struct Generator<'a> {
     pub choices: &'a mut Choices,
     aliases: usize,
     /// The CTEs in scope, with the types of their columns.
-    ctes: Vec<(String, Vec<Type>)>,
+    pub ctes: Vec<(String, Vec<Type>)>,
 }
 
 /// The columns of a query that has these types and this alias.
@@ -79,7 +79,7 @@ impl<'a> Generator<'a> {
 
     pub fn grouped(&mut self, types: &[Type], outer: &[Column], depth: usize) -> String {
         let (source, own) = self.filtered_source(outer, depth);
-        let keys: Vec<_> = (0..self.choices.below(4)).map(|_| self.choices.pick(&own)).collect();
+        let keys: Vec<_> = (0..self.choices.below(4)).map(|_| self.favouring_keys(&own)).collect();
         let mut visible = keys.clone();
         visible.extend(types.iter().chain(&[Type::Integer]).map(|&ty| self.aggregate(ty, &own)));
         // Only an aggregate makes a query with no GROUP BY a grouped one.
@@ -123,6 +123,8 @@ impl<'a> Generator<'a> {
                     (self.choices.pick(functions), self.choices.pick(&of_type).sql);
                 if self.choices.one_in(8) {
                     value = format!("CASE WHEN {} THEN {value} END", self.predicate(own, 0));
+                } else if ty == Type::Integer && self.choices.one_in(6) {
+                    value = format!("{value} {}", self.choices.pick(&["+ 1", "- 2"]));
                 }
                 format!("{function}{value})")
             }
@@ -197,7 +199,7 @@ impl<'a> Generator<'a> {
         format!("WITH {head} SELECT * FROM {body}")
     }
 
-    fn subquery(
+    pub fn subquery(
         &mut self,
         types: &[Type],
         outer: &[Column],
@@ -226,82 +228,19 @@ impl<'a> Generator<'a> {
         )
     }
 
-    /// What follows FROM, and its columns.
-    pub fn source(&mut self, outer: &[Column], depth: usize) -> (String, Vec<Column>) {
-        let (mut sql, mut columns) = self.table(outer, depth);
-        for _ in 0..self.choices.pick(&[0, 0, 1, 1, 2, 3]).min(depth + 1) {
-            let kind = self.choices.pick(&[
-                "JOIN",
-                "LEFT JOIN",
-                "JOIN",
-                "LEFT JOIN",
-                "RIGHT JOIN",
-                "FULL JOIN",
-                "SEMI JOIN",
-                "ANTI JOIN",
-            ]);
-            let (right, added) =
-                if depth > 0 && ["JOIN", "LEFT JOIN"].contains(&kind) && self.choices.one_in(5) {
-                    let types = self.types();
-                    let (query, added) =
-                        self.subquery(&types, &[&columns[..], outer].concat(), depth - 1);
-                    (format!("LATERAL {query}"), added)
-                } else {
-                    self.table(outer, depth)
-                };
-            let both = self.scope(&[&columns[..], &added].concat(), outer);
-            let condition = match self.choices.below(8) {
-                0..=3 => self.link(&columns, &added),
-                4 => format!("{} AND {}", self.link(&columns, &added), self.link(&columns, &added)),
-                5 | 6 => {
-                    format!("{} AND {}", self.link(&columns, &added), self.predicate(&both, 0))
-                }
-                _ => self.predicate(&both, if kind == "FULL JOIN" { 0 } else { depth }),
-            };
-            sql = format!("{sql} {kind} {right} ON {condition}");
-            if !["SEMI JOIN", "ANTI JOIN"].contains(&kind) {
-                columns.extend(added);
-            }
-        }
-        (sql, columns)
-    }
-
-    fn table(&mut self, outer: &[Column], depth: usize) -> (String, Vec<Column>) {
-        let choice = self.choices.below(12);
-        if choice >= 9 && depth > 0 {
-            let types = self.types();
-            return self.subquery(&types, outer, depth - 1);
-        }
-        let alias = self.alias();
-        if choice >= 4 && !self.ctes.is_empty() {
-            let (name, types) = self.choices.pick(&self.ctes);
-            return (format!("{name} {alias}"), columns_of(&alias, &types));
-        }
-        let table = self.choices.pick(TABLES);
-        let column = |&(name, ty): &(&str, Type)| Column { sql: format!("{alias}.{name}"), ty };
-        let mut columns: Vec<_> = COLUMNS.iter().map(column).collect();
-        columns.push(Column {
-            sql: format!(
-                "({alias}.big > {})",
-                self.choices.pick(&["0", "2147483647", "9223372036854775806", "1.5"])
-            ),
-            ty: Type::Boolean,
-        });
-        if choice != 8 {
-            return (format!("{table} {alias}"), columns);
-        }
-        // The cast fails on rows that the join removes, so no rewrite may move it ahead of that.
-        columns.push(Column { sql: format!("({alias}.s::INTEGER > 1)"), ty: Type::Boolean });
-        let digits = "(VALUES ('1'), ('2'), ('03')) digits(s)";
-        (format!("(SELECT t.* FROM {table} t JOIN {digits} ON t.s = digits.s) {alias}"), columns)
+    /// Any of `columns`, but often one that may be a key, as most rewrites turn on those.
+    pub fn favouring_keys(&mut self, columns: &[Column]) -> Column {
+        let keys: Vec<_> = columns.iter().filter(|it| it.sql.ends_with(".k")).cloned().collect();
+        let is_key = !keys.is_empty() && self.choices.one_in(3);
+        self.choices.pick(if is_key { &keys } else { columns })
     }
 
     /// `own`, and now and then `outer` too.
-    fn scope(&mut self, own: &[Column], outer: &[Column]) -> Vec<Column> {
+    pub fn scope(&mut self, own: &[Column], outer: &[Column]) -> Vec<Column> {
         if self.choices.one_in(4) { [own, outer].concat() } else { own.to_vec() }
     }
 
-    fn alias(&mut self) -> String {
+    pub fn alias(&mut self) -> String {
         self.aliases += 1;
         format!("x{}", self.aliases)
     }

@@ -18,7 +18,8 @@ pub const TYPES: &[Type] = {
     &[Integer, Integer, Integer, Integer, Integer, Text, Text, Double, Decimal, Date, Boolean]
 };
 
-/// Every table has these. `k` may be a key, and `big` holds extremes that only comparisons see.
+/// Every table has these, and `big` with extremes that only comparisons see. `k` or `(k, b)` may be a
+/// key, to which `a` or `(a, b)` of the next table may refer.
 pub const COLUMNS: &[(&str, Type)] = &[
     ("k", Type::Integer),
     ("a", Type::Integer),
@@ -58,44 +59,99 @@ impl Type {
     }
 }
 
-/// The statements that create and fill all the tables.
-pub fn tables(choices: &mut Choices) -> Vec<String> {
-    TABLES.iter().flat_map(|name| table(choices, name)).collect()
+const K: usize = 0;
+const A: usize = 1;
+const B: usize = 2;
+
+/// A table's key, by the positions of its columns, and the values of it that have no NULL.
+#[derive(Default)]
+struct Key {
+    columns: &'static [usize],
+    values: Vec<Vec<String>>,
 }
 
-fn table(choices: &mut Choices, name: &str) -> Vec<String> {
-    let key = choices.pick(&["", " PRIMARY KEY", " UNIQUE"]);
-    let not_null: Vec<_> = COLUMNS.iter().map(|_| choices.one_in(4)).collect();
-    let define = |(&(column, ty), &not_null): (&(&str, Type), &bool)| match column {
-        "k" => format!("k INTEGER{key}"),
-        _ => format!("{column} {}{}", ty.name(), if not_null { " NOT NULL" } else { "" }),
-    };
-    let columns: Vec<_> = COLUMNS.iter().zip(&not_null).map(define).collect();
-    let mut statements = vec![format!("CREATE TABLE {name} ({}, big BIGINT)", columns.join(", "))];
-    let row = |choices: &mut Choices, number: usize| {
-        let value = |(&(column, ty), &not_null): (&(&str, Type), &bool)| {
-            let is_required = if column == "k" { key == " PRIMARY KEY" } else { not_null };
-            match column {
-                _ if !is_required && choices.one_in(4) => "NULL".into(),
-                "k" if !key.is_empty() => number.to_string(),
-                _ => ty.literal(choices),
-            }
-        };
-        let values: Vec<_> = COLUMNS.iter().zip(&not_null).map(value).collect();
-        let big = choices.pick(&[
-            "1",
-            "9223372036854775807",
-            "-9223372036854775807",
-            "2147483648",
-            "NULL",
-        ]);
-        format!("({}, {big})", values.join(", "))
-    };
-    let rows: Vec<_> = (0..choices.pick(&[0, 1, 2, 3, 4, 5, 5, 6, 6, 7, 7, 8]))
-        .map(|number| row(choices, number))
-        .collect();
-    if !rows.is_empty() {
-        statements.push(format!("INSERT INTO {name} VALUES {}", rows.join(", ")));
+/// The statements that create and fill all the tables.
+pub fn tables(choices: &mut Choices) -> Vec<String> {
+    let (mut statements, mut parent) = (Vec::new(), ("", Key::default()));
+    for name in TABLES {
+        parent = (name, table(choices, name, &parent, &mut statements));
     }
     statements
+}
+
+fn table(
+    choices: &mut Choices,
+    name: &str,
+    (parent, referenced): &(&str, Key),
+    statements: &mut Vec<String>,
+) -> Key {
+    let names =
+        |columns: &[usize]| Vec::from_iter(columns.iter().map(|&at| COLUMNS[at].0)).join(", ");
+    let key: &'static [usize] = choices.pick(&[&[][..], &[K], &[K], &[K], &[K], &[K, B]]);
+    let is_primary = !key.is_empty() && choices.one_in(2);
+    let refers = !referenced.values.is_empty() && key.len() < 2 && !choices.one_in(4);
+    let foreign_key = &[A, B][..if refers { referenced.columns.len() } else { 0 }];
+    let is_required = |at: usize| match key.contains(&at) {
+        true => is_primary,
+        false => choices.one_in(if foreign_key.contains(&at) { 2 } else { 4 }),
+    };
+    let not_null: Vec<_> = (0..COLUMNS.len()).map(is_required).collect();
+
+    let define = |(&(column, ty), &not_null): (&(&str, Type), &bool)| {
+        format!("{column} {}{}", ty.name(), if not_null { " NOT NULL" } else { "" })
+    };
+    let mut parts: Vec<_> = COLUMNS.iter().zip(&not_null).map(define).collect();
+    parts.push("big BIGINT".into());
+    if !key.is_empty() {
+        parts.push(format!(
+            "{} ({})",
+            if is_primary { "PRIMARY KEY" } else { "UNIQUE" },
+            names(key)
+        ));
+    }
+    if refers {
+        let (own, theirs) = (names(foreign_key), names(referenced.columns));
+        parts.push(format!("FOREIGN KEY ({own}) REFERENCES {parent} ({theirs})"));
+    }
+    statements.push(format!("CREATE TABLE {name} ({})", parts.join(", ")));
+    if let Some(columns) = choices.pick(&[None, None, Some("a"), Some("b, s"), Some("s, f")]) {
+        statements.push(format!("CREATE INDEX {name}_index ON {name} ({columns})"));
+    }
+
+    let count = choices.pick(&[0, 1, 2, 3, 4, 5, 5, 6, 6, 7, 7, 8]);
+    let row = |number: usize| {
+        let mut row: Vec<_> = COLUMNS.iter().map(|(_, ty)| ty.literal(choices)).collect();
+        // Keys are out of order, so that reading by them differs from reading the table.
+        match (key, number * 5 % 8) {
+            ([_], place) => row[K] = place.to_string(),
+            ([_, _], place) => {
+                (row[K], row[B]) = ((place / 2).to_string(), (place % 2).to_string())
+            }
+            _ => {}
+        }
+        if refers {
+            foreign_key
+                .iter()
+                .zip(choices.pick(&referenced.values))
+                .for_each(|(&at, it)| row[at] = it);
+        }
+        // It takes two NULLs to tell a lax key from a strict one.
+        for at in (0..COLUMNS.len()).filter(|&at| !not_null[at]) {
+            if choices.one_in(if key.contains(&at) { 2 } else { 4 }) {
+                row[at] = "NULL".into();
+            }
+        }
+        let extremes = ["1", "9223372036854775807", "-9223372036854775807", "2147483648", "NULL"];
+        row.push(choices.pick(&extremes).into());
+        row
+    };
+    let rows: Vec<_> = (0..count).map(row).collect();
+    if !rows.is_empty() {
+        let rows: Vec<_> = rows.iter().map(|row| format!("({})", row.join(", "))).collect();
+        statements.push(format!("INSERT INTO {name} VALUES {}", rows.join(", ")));
+    }
+    let values = rows.iter().map(|row| Vec::from_iter(key.iter().map(|&at| row[at].clone())));
+    let is_whole =
+        |value: &Vec<String>| !value.is_empty() && value.iter().all(|part| part != "NULL");
+    Key { columns: key, values: values.filter(is_whole).collect() }
 }
