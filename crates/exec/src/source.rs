@@ -1,10 +1,12 @@
 //! Where rows come from.
 
+use std::cmp::Ordering;
 use std::fmt::Debug;
+use std::ops::Range;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use thalweg_plan::{Bounds, Result, TableIndex, TableSchema, Value};
+use thalweg_plan::{Bounds, Result, SortOrder, TableIndex, TableSchema, Value};
 use thalweg_vector::{Mask, Vector};
 
 use crate::QueryContext;
@@ -34,6 +36,11 @@ pub trait Source: Debug + Send + Sync + 'static {
     /// What holds for all rows of a column.
     fn bounds(&self, column: usize) -> Bounds;
 
+    /// The least and greatest values that occur in a column, NULL aside, if both are known exactly.
+    fn extremes(&self, _column: usize) -> Option<(Value, Value)> {
+        None
+    }
+
     fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
         Vec::new()
     }
@@ -62,11 +69,52 @@ pub trait Pruner: Send + Sync {
 
     /// The only values that a passing row can have in `column`, if they are few enough to look up.
     fn values(&self, column: usize) -> Option<Vec<Value>>;
+
+    /// Whether a row may pass if the function `part`, such as `month`, of `column` gives `value`.
+    fn may_match_date_part(&self, _column: usize, _part: &str, _value: i64) -> bool {
+        true
+    }
+
+    /// Whether a row with one of these ordinals may pass.
+    fn may_match_ordinals(&self, _ordinals: Range<i64>) -> bool {
+        true
+    }
+
+    /// Set if only the first few rows by this column are wanted. The source may then number its
+    /// morsels as [`best_first`] has them, and should ask [`may_match`](Self::may_match) again as
+    /// it opens each: the answer turns to no once enough better rows have been seen.
+    fn wanted_first(&self) -> Option<(usize, SortOrder)> {
+        None
+    }
+}
+
+/// Orders parts of a table by the earliest value that each may hold. Ties keep their order.
+pub fn best_first<T>(parts: Vec<T>, order: SortOrder, bounds: impl Fn(&T) -> Bounds) -> Vec<T> {
+    let mut keyed: Vec<_> =
+        parts.into_iter().map(|it| (earliest(bounds(&it), order), it)).collect();
+    keyed.sort_by(|(a, _), (b, _)| match (a, b) {
+        (Some(a), Some(b)) => compare_in(order, a, b),
+        _ => a.is_some().cmp(&b.is_some()),
+    });
+    keyed.into_iter().map(|(_, part)| part).collect()
+}
+
+/// A value that none within `bounds` sorts before, if there is one.
+pub(crate) fn earliest(bounds: Bounds, order: SortOrder) -> Option<Value> {
+    if bounds.always_null || (order.nulls_first && !bounds.never_null) {
+        return Some(Value::Null);
+    }
+    if order.descending { bounds.max } else { bounds.min }
+}
+
+pub(crate) fn compare_in(order: SortOrder, a: &Value, b: &Value) -> Ordering {
+    let is_reversed = if a.is_null() || b.is_null() { order.nulls_first } else { order.descending };
+    if is_reversed { b.compare(a) } else { a.compare(b) }
 }
 
 /// A scan in progress, cut into morsels that threads read independently.
 pub trait SourceScan: Send + Sync {
-    /// Morsels are numbered in the order of their rows.
+    /// Morsels are numbered in the order of their rows, but see [`Pruner::wanted_first`].
     fn morsel_count(&self) -> usize;
 
     fn open(&self, morsel: usize) -> Result<Box<dyn MorselReader>>;

@@ -1,9 +1,11 @@
 //! What a top-N in progress tells the scan below it.
 
 use parking_lot::Mutex;
-use thalweg_plan::SortOrder;
+use thalweg_plan::{Bounds, SortOrder};
 use thalweg_vector::ops::sorts_before;
 use thalweg_vector::{Mask, Vector};
+
+use crate::source::{compare_in, earliest};
 
 /// A value of the first sort key. No row that sorts after it can be among the best.
 pub struct Cutoff {
@@ -27,6 +29,17 @@ impl Cutoff {
         if bound.as_ref().is_none_or(|bound| sorts_before(candidate, bound, self.order).any()) {
             *bound = Some(candidate.clone());
         }
+    }
+
+    pub fn order(&self) -> SortOrder {
+        self.order
+    }
+
+    /// Whether a value within `bounds` may pass the [`test`](Self::test).
+    pub fn may_admit(&self, bounds: Bounds) -> bool {
+        let bound = self.bound.lock().as_ref().map(|bound| bound.value(0));
+        let ends = earliest(bounds, self.order).zip(bound);
+        ends.is_none_or(|(best, bound)| compare_in(self.order, &best, &bound).is_le())
     }
 
     /// The rows that do not sort after the cutoff.

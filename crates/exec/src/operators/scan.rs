@@ -19,7 +19,10 @@ impl Stages {
             Some(RuntimeFilter { column: *column, keys: self.filters.get(filter)?.clone() })
         });
         let published: Vec<RuntimeFilter> = published.collect();
-        let pruner = BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &published);
+        let mut pruner = BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &published);
+        if let Some((column, cutoff)) = self.cutoffs.get(&id) {
+            pruner.add_cutoff(scan.columns[layout.position(*column)?].position, cutoff.clone());
+        }
 
         let predicates =
             scan.predicates.iter().map(|&it| RowFilter::predicate(scalars, &layout, it));

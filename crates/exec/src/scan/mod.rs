@@ -1,5 +1,6 @@
 //! Scanning a source: filter columns first, and the others only for the rows that survive.
 
+mod date_part;
 mod filters;
 mod pruning;
 

@@ -1,17 +1,24 @@
 //! Ruling out rows by the bounds that their source gives.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use thalweg_plan::{Bounds, ColumnId, Comparison, Scalar, ScalarId, Scalars, ScanColumn, Value};
+use thalweg_plan::{
+    Bounds, ColumnId, Comparison, Scalar, ScalarId, Scalars, ScanColumn, SortOrder, Value,
+};
 
 use super::RuntimeFilter;
+use super::date_part::DatePart;
 use crate::Pruner;
-use crate::keys::KeyFilter;
+use crate::keys::{Cutoff, KeyFilter};
 
 /// What a scan's filters demand of single columns. Any other part of them is taken to pass.
 pub struct BoundsPruner {
     demand: Demand,
     columns: Vec<usize>,
+    /// The run-time filters on row ordinals.
+    ordinals: Vec<Arc<KeyFilter>>,
+    cutoff: Option<(usize, Arc<Cutoff>)>,
 }
 
 /// Columns are the source's positions.
@@ -23,6 +30,8 @@ enum Demand {
     Null(usize),
     NotNull(usize),
     Keys(usize, Arc<KeyFilter>),
+    /// A demand of a calendar field of the column, such as its month.
+    DatePart(usize, DatePart, Box<Demand>),
 }
 
 const NOTHING: Demand = Demand::All(Vec::new());
@@ -36,11 +45,27 @@ impl BoundsPruner {
     ) -> BoundsPruner {
         let mut reader = DemandReader { scalars, scanned, columns: Vec::new() };
         let mut demands = reader.demands(predicates, 0);
-        for filter in runtime_filters {
-            let position = reader.position(filter.column);
-            demands.extend(position.map(|position| Demand::Keys(position, filter.keys.clone())));
+        let mut ordinals = Vec::new();
+        for RuntimeFilter { column, keys } in runtime_filters {
+            let ordinal = ScanColumn { id: *column, position: ScanColumn::ROW_ORDINAL };
+            ordinals.extend(scanned.contains(&ordinal).then(|| keys.clone()));
+            demands.extend(reader.position(*column).map(|at| Demand::among(at, keys)));
         }
-        BoundsPruner { demand: Demand::All(demands), columns: reader.columns }
+        BoundsPruner {
+            demand: Demand::All(demands),
+            columns: reader.columns,
+            ordinals,
+            cutoff: None,
+        }
+    }
+
+    /// Also rules out what a top-N on the column at `position` can no longer use.
+    pub fn add_cutoff(&mut self, position: usize, cutoff: Arc<Cutoff>) {
+        if position != ScanColumn::ROW_ORDINAL {
+            self.columns.retain(|&other| other != position);
+            self.columns.push(position);
+            self.cutoff = Some((position, cutoff));
+        }
     }
 }
 
@@ -51,6 +76,23 @@ impl Pruner for BoundsPruner {
 
     fn may_match(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
         self.demand.may_hold(bounds)
+            && self.cutoff.as_ref().is_none_or(|(column, cutoff)| cutoff.may_admit(bounds(*column)))
+    }
+
+    fn may_match_date_part(&self, column: usize, part: &str, value: i64) -> bool {
+        let value = Some(Value::Int(value.into()));
+        let bounds = Bounds { min: value.clone(), max: value, ..Bounds::default() };
+        self.demand.may_hold_with_part(column, part, &bounds)
+    }
+
+    fn may_match_ordinals(&self, ordinals: Range<i64>) -> bool {
+        let [min, max] = [ordinals.start, ordinals.end - 1].map(|end| Some(Value::Int(end.into())));
+        let bounds = Bounds { min, max, ..Bounds::default() };
+        self.ordinals.iter().all(|keys| keys.may_intersect(&bounds))
+    }
+
+    fn wanted_first(&self) -> Option<(usize, SortOrder)> {
+        self.cutoff.as_ref().map(|(column, cutoff)| (*column, cutoff.order()))
     }
 
     fn values(&self, column: usize) -> Option<Vec<Value>> {
@@ -97,7 +139,12 @@ impl DemandReader<'_> {
 
     fn comparison(&mut self, column: ScalarId, op: Comparison, value: ScalarId) -> Option<Demand> {
         let value = self.scalars.as_literal(value).filter(|value| !value.is_null())?;
-        Some(Demand::Compare(self.position(self.scalars.as_column(column)?)?, op, value.clone()))
+        let compare = |position| Demand::Compare(position, op, value.clone());
+        let Some((part, day)) = DatePart::of(self.scalars, column) else {
+            return self.position(self.scalars.as_column(column)?).map(compare);
+        };
+        let position = self.position(day)?;
+        Some(Demand::DatePart(position, part, compare(position).into()))
     }
 
     fn position(&mut self, column: ColumnId) -> Option<usize> {
@@ -113,6 +160,20 @@ impl DemandReader<'_> {
 }
 
 impl Demand {
+    /// A filter knows the range of its keys only if they are integers. A few others are listed.
+    fn among(column: usize, keys: &Arc<KeyFilter>) -> Demand {
+        let are_few_texts = |listed: &Vec<Value>| {
+            listed.len() <= KeyFilter::MOST_LISTED
+                && matches!(listed.first(), Some(Value::Bytes(_)))
+        };
+        let equal = |key| Demand::Compare(column, Comparison::Eq, key);
+        let listed = (!keys.is_exact()).then(|| keys.listed()).flatten();
+        match listed.filter(are_few_texts) {
+            Some(listed) => Demand::Any(listed.into_iter().map(equal).collect()),
+            None => Demand::Keys(column, keys.clone()),
+        }
+    }
+
     fn values(&self, column: usize) -> Option<Vec<Value>> {
         match self {
             Demand::All(demands) => {
@@ -130,6 +191,18 @@ impl Demand {
         }
     }
 
+    fn may_hold_with_part(&self, column: usize, name: &str, bounds: &Bounds) -> bool {
+        let may_hold = |demand: &Demand| demand.may_hold_with_part(column, name, bounds);
+        match self {
+            Demand::All(demands) => demands.iter().all(may_hold),
+            Demand::Any(demands) => demands.iter().any(may_hold),
+            Demand::DatePart(own, part, demand) if *own == column && part.is_named(name) => {
+                demand.may_hold(&|_| bounds.clone())
+            }
+            _ => true,
+        }
+    }
+
     fn may_hold(&self, bounds: &dyn Fn(usize) -> Bounds) -> bool {
         match self {
             Demand::All(demands) => demands.iter().all(|demand| demand.may_hold(bounds)),
@@ -138,6 +211,9 @@ impl Demand {
             Demand::Null(column) => !bounds(*column).never_null,
             Demand::NotNull(column) => !bounds(*column).always_null,
             Demand::Keys(column, keys) => keys.may_intersect(&bounds(*column)),
+            Demand::DatePart(column, part, demand) => {
+                demand.may_hold(&|_| part.bounds(&bounds(*column)))
+            }
         }
     }
 }
