@@ -6,25 +6,28 @@ use parking_lot::RwLock;
 use thalweg_exec::{Interrupt, MemoryBudget, QueryContext, Source, SourceTable};
 use thalweg_plan::{Constant, DataType, Field, Result, TableCall, Value, bail};
 
-use crate::access::{self, AccessPolicy, PinnedFile};
-use crate::cache::{ColumnCache, TableCache};
+use crate::access::{self, Access, AccessPolicy, PinnedFile};
+use crate::cache::{ColumnCache, KeptFiles, TableCache};
 use crate::csv::{self, CsvOptions};
 use crate::format::Format;
 use crate::json::{self, JsonOptions};
 use crate::options::{Options, texts};
 use crate::parquet::{ParquetFiles, ParquetOptions};
+use crate::s3::{Object, Secrets, is_url};
 use crate::set::{FileSet, SetOptions};
 use crate::text::Opening;
 use crate::write::FileWriter;
 
-/// The access policy and the caches of one database.
-#[derive(Debug)]
+/// The access policy, the secrets and the caches of one database. A clone shares them.
+#[derive(Clone, Debug)]
 pub struct Files {
-    policy: RwLock<AccessPolicy>,
+    policy: Arc<RwLock<Arc<AccessPolicy>>>,
+    secrets: Arc<Secrets>,
     memory: Arc<MemoryBudget>,
     columns: Arc<ColumnCache>,
     tables: Arc<TableCache>,
-    parquet: ParquetFiles,
+    parquet: Arc<ParquetFiles>,
+    kept: Arc<KeptFiles>,
 }
 
 impl Files {
@@ -37,12 +40,18 @@ impl Files {
         // The budget takes memory back from caches in the order in which they were made.
         let columns = ColumnCache::new(memory.clone());
         let tables = TableCache::new(memory.clone());
-        let parquet = ParquetFiles::new(memory.clone(), columns.clone());
-        Files { policy: RwLock::default(), memory, columns, tables, parquet }
+        let kept = KeptFiles::new(memory.clone());
+        let parquet = Arc::new(ParquetFiles::new(memory.clone(), columns.clone()));
+        let (policy, secrets) = Default::default();
+        Files { policy, secrets, memory, columns, tables, parquet, kept }
     }
 
     pub fn set_policy(&self, policy: AccessPolicy) {
-        *self.policy.write() = policy;
+        *self.policy.write() = Arc::new(policy);
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// The most bytes that cached columns may take. By default it is half the memory limit.
@@ -85,8 +94,7 @@ impl Files {
         }
         let mut files = Vec::new();
         for pattern in &patterns {
-            let is_data = |path: &str| Format::of_path(path) == Some(format);
-            files.extend(access::list(&self.policy.read(), pattern, is_data, interrupt)?);
+            files.extend(self.list(pattern, format, interrupt)?);
         }
         let open = || self.open(call, format, &patterns, &files, interrupt).map(SourceTable::new);
         self.tables.get_or_open(call, &files, open).map(Some)
@@ -100,7 +108,41 @@ impl Files {
         options: &[(String, Constant)],
         query: Arc<QueryContext>,
     ) -> Result<FileWriter> {
-        FileWriter::create(self.policy.read().clone(), path, columns, options, query)
+        FileWriter::create(self, path, columns, options, query)
+    }
+
+    pub(crate) fn policy(&self) -> Arc<AccessPolicy> {
+        self.policy.read().clone()
+    }
+
+    pub(crate) fn parquet(&self) -> &ParquetFiles {
+        &self.parquet
+    }
+
+    pub(crate) fn kept(&self) -> &KeptFiles {
+        &self.kept
+    }
+
+    pub(crate) fn object(&self, url: &str, access: Access) -> Result<Object> {
+        Object::at(url, &self.secrets, &self.policy(), access)
+    }
+
+    pub(crate) fn list(
+        &self,
+        pattern: &str,
+        format: Format,
+        interrupt: &Interrupt,
+    ) -> Result<Vec<PinnedFile>> {
+        let is_data = |path: &str| Format::of_path(path) == Some(format);
+        if is_url(pattern) {
+            return access::list_objects(
+                |url| self.object(url, Access::Read),
+                pattern,
+                is_data,
+                interrupt,
+            );
+        }
+        access::list(&self.policy(), pattern, is_data, interrupt)
     }
 
     fn open(
@@ -120,7 +162,7 @@ impl Files {
                 let parquet = ParquetOptions::parse(&mut options)?;
                 options.finish(&call.name)?;
                 access::for_each_file(files, interrupt, |file| {
-                    Ok(self.parquet.open(file, parquet)? as _)
+                    Ok(self.parquet.open(file, parquet, interrupt)? as _)
                 })?
             }
             Format::Csv => {

@@ -2,6 +2,8 @@
 //!
 //! Start at [`Files`], of which a database has one. Each format is a source over a single file, and
 //! `set` joins the files of a list or a pattern into one table. CSV and JSON share `text`.
+//! A table format such as DuckLake keeps its own list of files: it reads them through [`Parts`],
+//! and writes them through [`Partitions`].
 //!
 //! # Invariants
 //!
@@ -16,17 +18,27 @@
 mod access;
 mod bytes;
 mod cache;
+mod chunks;
 mod csv;
 mod files;
 mod format;
 mod json;
 mod options;
 mod parquet;
+mod s3;
 mod scratch;
 mod set;
+mod stored;
 mod text;
 mod write;
 
+pub use self::parquet::{LeafStatistics, ParquetFile, StoredField};
 pub use access::{Access, AccessPolicy};
+pub use chunks::for_each_chunk;
 pub use files::Files;
-pub use write::FileWriter;
+pub use s3::{SecretSummary, Secrets};
+pub use set::{
+    Conversion, Member, Origin, Parts, bounds_of_constant, folder_name, folder_values, scan_parts,
+};
+pub use stored::{Draft, StoredEntry};
+pub use write::{Destination, FileWriter, LONGEST_BOUND, Output, ParquetEncoding, Partitions};

@@ -3,6 +3,7 @@
 use std::fs::{File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use thalweg_exec::Interrupt;
 use thalweg_plan::{Error, Result, bail};
 
 use super::{blame, io_error};
+use crate::s3::{Object, ObjectReader};
 
 /// Which file, in which state. The change time catches a rewrite that restores the other fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,14 +41,36 @@ impl Version {
 #[derive(Clone, Debug)]
 pub(crate) struct PinnedFile {
     path: Arc<Path>,
-    version: Version,
-    /// If the path is a pipe's, a nameless file with all that came out of it.
-    spool: Option<Arc<File>>,
+    pin: Pin,
+}
+
+#[derive(Clone, Debug)]
+enum Pin {
+    Local {
+        version: Version,
+        /// If the path is a pipe's, a nameless file with all that came out of it.
+        spool: Option<Arc<File>>,
+    },
+    Object {
+        object: Object,
+        len: u64,
+        /// The ETag, unless the object is known never to change.
+        tag: Option<Arc<str>>,
+    },
 }
 
 impl PartialEq for PinnedFile {
     fn eq(&self, other: &PinnedFile) -> bool {
-        self.version == other.version && self.path == other.path
+        match (&self.pin, &other.pin) {
+            (Pin::Local { version: a, .. }, Pin::Local { version: b, .. }) => {
+                a == b && self.path == other.path
+            }
+            (
+                Pin::Object { object: a, len, tag },
+                Pin::Object { object: b, tag: other_tag, .. },
+            ) => a == b && *len == other.len() && tag == other_tag,
+            _ => false,
+        }
     }
 }
 
@@ -54,14 +78,25 @@ impl Eq for PinnedFile {}
 
 impl Hash for PinnedFile {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.version.hash(state);
+        match &self.pin {
+            Pin::Local { version, .. } => version.hash(state),
+            Pin::Object { .. } => self.path.hash(state),
+        }
     }
 }
 
 impl PinnedFile {
-    /// Only a listing calls this, so every pinned file has passed the policy.
-    pub(super) fn new(path: &Path, metadata: &Metadata) -> PinnedFile {
-        PinnedFile { path: path.into(), version: Version::of(metadata), spool: None }
+    /// The path must have passed the policy.
+    pub fn new(path: &Path, metadata: &Metadata) -> PinnedFile {
+        PinnedFile {
+            path: path.into(),
+            pin: Pin::Local { version: Version::of(metadata), spool: None },
+        }
+    }
+
+    pub fn of_object(object: Object, len: u64, tag: Option<&str>) -> PinnedFile {
+        let path = Path::new(&object.url()).into();
+        PinnedFile { path, pin: Pin::Object { object, len, tag: tag.map(Arc::from) } }
     }
 
     /// Reads a pipe to its end. Finding types and scanning each read the bytes, so they are kept.
@@ -72,15 +107,17 @@ impl PinnedFile {
         while io::copy(&mut (&pipe).take(PIECE), &mut spool).map_err(io_error)? > 0 {
             interrupt.check()?;
         }
-        let pinned = PinnedFile::new(path, &spool.metadata().map_err(io_error)?);
-        Ok(PinnedFile { spool: Some(Arc::new(spool)), ..pinned })
+        let version = Version::of(&spool.metadata().map_err(io_error)?);
+        Ok(PinnedFile { path: path.into(), pin: Pin::Local { version, spool: Some(spool.into()) } })
     }
 
     /// Waits, if the file has only just changed, until another change would get another time.
     pub(super) fn let_settle(&self) {
         /// File times may advance no more often than this.
         const CLOCK_TICK: Duration = Duration::from_millis(10);
-        let (seconds, nanos) = self.version.changed;
+        let Pin::Local { version: Version { changed: (seconds, nanos), .. }, .. } = self.pin else {
+            return;
+        };
         let changed = UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanos as u32);
         if let Ok(age) = changed.elapsed() {
             std::thread::sleep(CLOCK_TICK.saturating_sub(age));
@@ -92,14 +129,32 @@ impl PinnedFile {
     }
 
     pub fn len(&self) -> u64 {
-        self.version.len
+        match self.pin {
+            Pin::Local { version: Version { len, .. }, .. } | Pin::Object { len, .. } => len,
+        }
     }
 
-    pub fn open(&self) -> Result<OpenFile> {
-        let file =
-            self.spool.as_ref().map_or_else(|| File::open(&self.path), |spool| spool.try_clone());
-        let file = file.map_err(io_error)?;
-        Ok(OpenFile { file, version: self.version })
+    /// Whether each read takes a request over the network.
+    pub fn is_remote(&self) -> bool {
+        matches!(self.pin, Pin::Object { .. })
+    }
+
+    /// The interrupt ends a read that waits for the network.
+    pub fn open(&self, interrupt: &Interrupt) -> Result<OpenFile> {
+        let bytes = match &self.pin {
+            Pin::Local { version, spool } => {
+                let file =
+                    spool.as_ref().map_or_else(|| File::open(&self.path), |it| it.try_clone());
+                Bytes::Local(file.map_err(io_error)?, *version)
+            }
+            Pin::Object { object, len, tag } => Bytes::Remote(ObjectReader::new(
+                object.clone(),
+                *len,
+                tag.clone(),
+                interrupt.clone(),
+            )),
+        };
+        Ok(OpenFile { bytes, len: self.len() })
     }
 
     /// Names this file in an error that reading it caused.
@@ -110,13 +165,27 @@ impl PinnedFile {
 
 #[derive(Debug)]
 pub(crate) struct OpenFile {
-    file: File,
-    version: Version,
+    bytes: Bytes,
+    len: u64,
+}
+
+#[derive(Debug)]
+enum Bytes {
+    Local(File, Version),
+    Remote(ObjectReader),
 }
 
 impl OpenFile {
     pub fn len(&self) -> u64 {
-        self.version.len
+        self.len
+    }
+
+    /// Says which stretches are read next, so that a remote file fetches them together.
+    pub fn announce(&self, ranges: &[Range<u64>]) -> Result<()> {
+        match &self.bytes {
+            Bytes::Local(..) => Ok(()),
+            Bytes::Remote(reader) => reader.announce(ranges),
+        }
     }
 
     /// Fails unless the file has `len` bytes at `offset`. Call it before allocating for them.
@@ -130,9 +199,13 @@ impl OpenFile {
     /// Fills `out`, and fails unless the bytes are those of the pinned version.
     pub fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         self.check_range(offset, out.len())?;
-        let outcome = self.file.read_exact_at(out, offset);
+        let (file, version) = match &self.bytes {
+            Bytes::Local(file, version) => (file, version),
+            Bytes::Remote(reader) => return reader.read_at(offset, out),
+        };
+        let outcome = file.read_exact_at(out, offset);
         // A write sets the times before it changes a byte, so looking afterwards misses none.
-        if Version::of(&self.file.metadata().map_err(io_error)?) != self.version {
+        if Version::of(&file.metadata().map_err(io_error)?) != *version {
             bail!(Io, "the file changed while the statement was reading it");
         }
         outcome.map_err(io_error)

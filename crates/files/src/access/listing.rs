@@ -1,5 +1,7 @@
 //! The files that a path or a pattern names.
 
+use std::fs::Metadata;
+use std::io;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +10,7 @@ use thalweg_exec::Interrupt;
 use thalweg_plan::{Result, bail, error};
 
 use super::{Access, AccessPolicy, PinnedFile, blame, io_error};
+use crate::s3::{Listed, Object};
 
 /// Starts the names of files and folders that are still being written.
 pub(crate) const STAGING_PREFIX: &str = ".thalweg-";
@@ -22,9 +25,6 @@ pub(crate) fn list(
     is_data: impl Fn(&str) -> bool,
     interrupt: &Interrupt,
 ) -> Result<Vec<PinnedFile>> {
-    if let Some((scheme, _)) = pattern.split_once("://") {
-        bail!(NotImplemented, "{pattern}: reading over {scheme} is not supported");
-    }
     let pattern = &*expand_home(pattern);
     let path = Path::new(pattern);
     let is_literal = |part: &&Path| !part.to_string_lossy().contains(WILDCARDS);
@@ -62,6 +62,61 @@ pub(crate) fn list(
     Ok(files)
 }
 
+/// As [`list`], for a URL. `locate` finds the object or the prefix at one.
+pub(crate) fn list_objects(
+    locate: impl Fn(&str) -> Result<Object>,
+    pattern: &str,
+    is_data: impl Fn(&str) -> bool,
+    interrupt: &Interrupt,
+) -> Result<Vec<PinnedFile>> {
+    let literal = pattern.split(WILDCARDS).next().unwrap_or_default();
+    let is_pattern = literal.len() < pattern.len();
+    let root = if is_pattern { literal.trim_end_matches(|letter| letter != '/') } else { pattern };
+    let object = locate(root)?;
+    let find = || {
+        let is_folder = root.ends_with('/') || object.url().ends_with('/');
+        if !is_folder && let Some(found) = object.head(interrupt)? {
+            return Ok(vec![found]);
+        }
+        let glob =
+            glob::Pattern::new(&completed(pattern)).map_err(|it| error!(InvalidInput, "{it}"))?;
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let mut found = object.list(interrupt)?;
+        found.retain(|found| match found.object.url() {
+            url if is_pattern => glob.matches_with(&url, options),
+            url => !is_auxiliary(url.as_ref(), root.as_ref()) && is_data(&url),
+        });
+        if found.is_empty() { Err(error!(Io, "no file matches")) } else { Ok(found) }
+    };
+    let pin = |found: Listed| PinnedFile::of_object(found.object, found.len, found.tag.as_deref());
+    Ok(find().map_err(|error| blame(pattern, error))?.into_iter().map(pin).collect())
+}
+
+/// The regular files anywhere under a folder, which need not exist. Links are not followed.
+pub(crate) fn walk(root: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    // Another process may remove a file or a folder at any moment.
+    fn if_there<T>(outcome: io::Result<T>, path: &Path) -> Result<Option<T>> {
+        match outcome {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            outcome => outcome.map(Some).map_err(|cause| io_error(cause).within(path.display())),
+        }
+    }
+    let (mut files, mut folders) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in if_there(folder.read_dir(), &folder)?.into_iter().flatten() {
+            let path = entry.map_err(io_error)?.path();
+            match if_there(path.symlink_metadata(), &path)? {
+                Some(metadata) if metadata.is_dir() => folders.push(path),
+                Some(metadata) if metadata.is_file() => files.push((path, metadata)),
+                _ => {}
+            }
+        }
+    }
+    files.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(files)
+}
+
 /// Works on the files in parallel. Of several errors it reports the first file's, and names that.
 pub(crate) fn for_each_file<T: Send>(
     files: &[PinnedFile],
@@ -85,10 +140,14 @@ pub(crate) fn expand_home(path: &str) -> String {
     }
 }
 
+/// In DuckDB a final `**` matches files too.
+fn completed(pattern: &str) -> String {
+    if pattern.ends_with("**") { format!("{pattern}/*") } else { pattern.to_owned() }
+}
+
 fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
-    // In DuckDB a final `**` matches files too.
-    let complete = if pattern.ends_with("**") { &format!("{pattern}/*") } else { pattern };
-    let found = glob::glob(complete).map_err(|cause| error!(InvalidInput, "{pattern}: {cause}"))?;
+    let found = glob::glob(&completed(pattern))
+        .map_err(|cause| error!(InvalidInput, "{pattern}: {cause}"))?;
     let mut paths = found.collect::<Result<Vec<_>, _>>().map_err(io_error)?;
     paths
         .retain(|path| !path.iter().any(|part| part.to_string_lossy().starts_with(STAGING_PREFIX)));

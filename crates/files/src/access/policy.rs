@@ -4,11 +4,15 @@ use std::path::{Component, Path, PathBuf};
 
 use thalweg_plan::{Result, bail};
 
+use crate::s3::is_url;
+
 /// Every path passes here before it is listed, read or written. The default allows all.
 #[derive(Clone, Debug, Default)]
 pub struct AccessPolicy {
     /// Absolute, and free of links. `None` means anywhere.
     folders: Option<Vec<PathBuf>>,
+    /// If `folders` are set, the only hosts that may be connected to.
+    hosts: Vec<String>,
     read_only: bool,
 }
 
@@ -20,9 +24,22 @@ pub enum Access {
 
 impl AccessPolicy {
     /// Allows only what lies under `folders`, once links are followed. With none, nothing does.
+    /// A folder may be a URL such as `s3://bucket/data`.
     pub fn within(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> AccessPolicy {
         let folders = folders.into_iter().filter_map(|folder| resolve(folder.as_ref()));
-        AccessPolicy { folders: Some(folders.collect()), read_only: false }
+        AccessPolicy { folders: Some(folders.collect()), ..AccessPolicy::default() }
+    }
+
+    /// A policy that names folders allows connections only to these hosts, and to Amazon's S3.
+    pub fn with_hosts(self, hosts: impl IntoIterator<Item = impl Into<String>>) -> AccessPolicy {
+        AccessPolicy { hosts: hosts.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    pub fn check_host(&self, host: &str) -> Result<()> {
+        if self.folders.is_some() && !self.hosts.iter().any(|it| it.eq_ignore_ascii_case(host)) {
+            bail!(Io, "{host}: not among the hosts that this database may use");
+        }
+        Ok(())
     }
 
     pub fn read_only(self) -> AccessPolicy {
@@ -48,6 +65,10 @@ impl AccessPolicy {
 
 /// Where `path` leads, also if its last parts do not exist yet.
 fn resolve(path: &Path) -> Option<PathBuf> {
+    if path.to_str().is_some_and(|path| is_url(path)) {
+        let stays_below = path.components().all(|part| matches!(part, Component::Normal(_)));
+        return stays_below.then(|| path.to_owned());
+    }
     let path = std::path::absolute(path).ok()?;
     let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
     let rest = path.strip_prefix(existing).ok()?;

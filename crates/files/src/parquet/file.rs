@@ -4,13 +4,14 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use thalweg_exec::{MemoryBudget, Reservation, ScanRequest, Source, SourceScan};
-use thalweg_plan::{Bounds, Result, TableSchema};
+use thalweg_exec::{Interrupt, MemoryBudget, Reservation, ScanRequest, Source, SourceScan};
+use thalweg_plan::{Bounds, Result, TableSchema, Value};
 
 use super::footer::Footer;
 use super::page_index::{self, PageBounds};
 use super::scan::ParquetScan;
-use super::schema::ParquetOptions;
+use super::schema::{ParquetOptions, StoredField};
+use super::statistics::LeafStatistics;
 use crate::access::{OpenFile, PinnedFile};
 use crate::cache::{CachedFile, ColumnCache};
 
@@ -28,17 +29,22 @@ impl ParquetFiles {
         ParquetFiles { memory, columns, open: Mutex::default() }
     }
 
-    pub fn open(&self, file: &PinnedFile, options: ParquetOptions) -> Result<Arc<ParquetFile>> {
+    pub fn open(
+        &self,
+        file: &PinnedFile,
+        options: ParquetOptions,
+        interrupt: &Interrupt,
+    ) -> Result<Arc<ParquetFile>> {
         let key = (file.clone(), options);
         if let Some(known) = self.open.lock().get(&key).and_then(Weak::upgrade) {
             return Ok(known);
         }
         let reservation = || self.memory.reservation("a Parquet footer");
-        let footer = Footer::read(&file.open()?, options, reservation())?;
+        let footer = Footer::read(&file.open(interrupt)?, options, reservation())?;
         let opened = Arc::new(ParquetFile {
             schema: TableSchema {
                 name: file.path().display().to_string(),
-                columns: footer.columns.iter().map(|column| column.field.clone()).collect(),
+                columns: footer.columns.iter().map(|column| column.field.field()).collect(),
                 keys: Vec::new(),
             },
             bounds: footer.columns.iter().map(|_| OnceLock::new()).collect(),
@@ -60,7 +66,7 @@ impl ParquetFiles {
 type PageBoundsMap = HashMap<(usize, usize), Arc<[PageBounds]>>;
 
 #[derive(Debug)]
-pub(crate) struct ParquetFile {
+pub struct ParquetFile {
     pub(super) pinned: PinnedFile,
     pub(super) footer: Footer,
     pub(super) cached: CachedFile,
@@ -70,6 +76,25 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
+    pub fn byte_len(&self) -> u64 {
+        self.pinned.len()
+    }
+
+    /// The length of the footer, less the eight bytes that end the file.
+    pub fn footer_len(&self) -> u64 {
+        self.footer.len
+    }
+
+    /// One for each column.
+    pub fn fields(&self) -> Vec<&StoredField> {
+        self.footer.columns.iter().map(|column| &column.field).collect()
+    }
+
+    /// For one of this file's fields that has no children.
+    pub fn statistics(&self, leaf: &StoredField) -> LeafStatistics {
+        self.footer.leaf_statistics(leaf)
+    }
+
     /// The bounds of a column's pages in a row group. Calls `open` only if they must be read.
     pub(super) fn page_bounds(
         &self,
@@ -106,6 +131,11 @@ impl Source for ParquetFile {
             groups.reduce(|all, group| all.union(&group)).unwrap_or_default()
         };
         self.bounds[column].get_or_init(of_file).clone()
+    }
+
+    fn extremes(&self, column: usize) -> Option<(Value, Value)> {
+        let Bounds { min, max, .. } = self.bounds(column);
+        min.zip(max).filter(|_| self.footer.has_exact_bounds(column))
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {

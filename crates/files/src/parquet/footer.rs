@@ -26,6 +26,8 @@ pub(super) struct Footer {
     pub columns: Vec<StoredColumn>,
     pub chunks: Vec<RowRange>,
     pub rows: u64,
+    /// Its own length in the file.
+    pub len: u64,
     arrow_schema: SchemaRef,
     arrow_metadata: OnceLock<Result<ArrowReaderMetadata>>,
     _memory: Reservation,
@@ -75,6 +77,7 @@ impl Footer {
             columns,
             chunks,
             rows,
+            len: len as u64,
             arrow_schema: Arc::new(arrow_schema),
             arrow_metadata: OnceLock::new(),
             _memory: memory,

@@ -17,7 +17,11 @@ mod schema;
 mod statistics;
 mod thrift;
 
-pub(crate) use file::*;
+pub use file::ParquetFile;
+pub use schema::StoredField;
+pub use statistics::LeafStatistics;
+
+pub(crate) use file::ParquetFiles;
 pub(crate) use schema::ParquetOptions;
 
 use std::fmt::Display;

@@ -63,14 +63,10 @@ impl<'a> Pages<'a> {
         layout: Layout,
         memory: Reservation,
     ) -> Pages<'a> {
-        // Writers have put zero for "no dictionary", and for the data of an empty chunk.
-        let offsets = [chunk.dictionary_page_offset(), Some(chunk.data_page_offset())];
-        let start = offsets.into_iter().flatten().filter(|&offset| offset > 0).min().unwrap_or(0);
-        let end = start.saturating_add(chunk.compressed_size().max(0));
         Pages {
             memory,
             file,
-            extent: start as u64..file.len().min(end as u64),
+            extent: extent(file, chunk),
             codec: chunk.compression_codec(),
             layout,
             is_nullable: chunk.column_descr().max_def_level() > 0,
@@ -223,6 +219,15 @@ impl<'a> Pages<'a> {
         self.file.read_at(offset + kept as u64, &mut self.window[kept..])?;
         Ok(0..len)
     }
+}
+
+/// Where in the file the pages of a column of a row group lie.
+pub(super) fn extent(file: &OpenFile, chunk: &ColumnChunkMetaData) -> Range<u64> {
+    // Writers have put zero for "no dictionary", and for the data of an empty chunk.
+    let offsets = [chunk.dictionary_page_offset(), Some(chunk.data_page_offset())];
+    let start = offsets.into_iter().flatten().filter(|&offset| offset > 0).min().unwrap_or(0);
+    let end = start.saturating_add(chunk.compressed_size().max(0));
+    start as u64..file.len().min(end as u64)
 }
 
 /// Writes the page as it was before it was compressed.

@@ -8,13 +8,15 @@ use std::task::{Context, Poll};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use thalweg_exec::{CHUNK_ROWS, Chunk, MorselReader, Reservation, ScanRequest, SourceScan};
+use thalweg_exec::{
+    CHUNK_ROWS, Chunk, MorselReader, Reservation, ScanRequest, SourceScan, best_first,
+};
 use thalweg_plan::{Bounds, Result};
 use thalweg_vector::{Mask, Vector};
 
 use super::column::{ColumnRead, PageCounts, SharedColumn};
 use super::footer::RowRange;
-use super::{MEMORY_OWNER, ParquetFile, arrow_reader};
+use super::{MEMORY_OWNER, ParquetFile, arrow_reader, pages};
 use crate::access::{OpenFile, blame};
 use crate::cache::{Place, QueryNumber};
 
@@ -73,6 +75,13 @@ impl ParquetScan {
             }
             last_morsel_rows += chunk.rows.len();
         }
+        if let Some((column, order)) = request.pruner.wanted_first() {
+            morsels = best_first(morsels, order, |morsel| {
+                let chunks = footer.chunks[morsel.clone()].iter();
+                let each = chunks.map(|chunk| footer.group_bounds(chunk.group, column));
+                each.reduce(|all, group| all.union(&group)).unwrap_or_default()
+            });
+        }
         let query = (!request.is_sample).then(|| file.cached.number(&request.query));
         let (open, shared, fruitless_indexes) = Default::default();
         let scan =
@@ -112,6 +121,18 @@ impl SourceScan for ParquetScan {
 }
 
 impl Scan {
+    /// By what no row group's bounds showed when the scan began.
+    fn is_ruled_out_by_now(&self, chunk: usize) -> bool {
+        let (footer, pruner) = (&self.file.footer, &self.request.pruner);
+        let RowRange { group, rows, first_row } = &footer.chunks[chunk];
+        let ordinals = *first_row as i64..*first_row as i64 + rows.len() as i64;
+        let is_out = !pruner.may_match_ordinals(ordinals)
+            || (pruner.wanted_first().is_some()
+                && !pruner.may_match(&|column| footer.group_bounds(*group, column)));
+        self.counters.row_groups_read.fetch_sub((is_out && rows.start == 0).into(), Relaxed);
+        is_out
+    }
+
     fn shared_column(&self, chunk: &RowRange, column: usize) -> Arc<SharedColumn> {
         /// Threads take morsels in order, so those in older row groups are all but done.
         const KEPT_GROUPS: usize = 2;
@@ -127,9 +148,10 @@ impl Scan {
     }
 
     /// TUNING: where values are not clustered no page is ever ruled out, so after a few failures
-    /// only an occasional chunk tries.
+    /// only an occasional chunk tries. Over a network, fetching the index costs more than it saves.
     fn should_try_index(&self, chunk: usize) -> bool {
-        self.fruitless_indexes.load(Relaxed) < 4 || chunk.is_multiple_of(32)
+        let may_pay = self.fruitless_indexes.load(Relaxed) < 4 || chunk.is_multiple_of(32);
+        may_pay && !self.file.pinned.is_remote()
     }
 }
 
@@ -147,17 +169,43 @@ impl Reader {
         if let Some(file) = &self.open {
             return Ok(file.clone());
         }
+        let (pinned, interrupt) = (&self.scan.file.pinned, &self.scan.request.query.interrupt);
+        if pinned.is_remote() {
+            let file = Arc::new(pinned.open(interrupt)?);
+            self.fetch_columns(&file)?;
+            return Ok(self.open.insert(file).clone());
+        }
         let mut shared = self.scan.open.lock();
-        let file =
-            shared.upgrade().map_or_else(|| self.scan.file.pinned.open().map(Arc::new), Ok)?;
+        let file = shared.upgrade().map_or_else(|| pinned.open(interrupt).map(Arc::new), Ok)?;
         *shared = Arc::downgrade(&file);
         Ok(self.open.insert(file).clone())
     }
 
+    /// Fetches at once all that the scan may read of a remote chunk, if that is a whole row group.
+    fn fetch_columns(&mut self, file: &OpenFile) -> Result<()> {
+        let footer = &self.scan.file.footer;
+        let RowRange { group, rows, .. } = &footer.chunks[self.chunk];
+        let group = footer.metadata.row_group(*group);
+        if rows.len() as i64 != group.num_rows() {
+            return Ok(());
+        }
+        let leaves =
+            self.scan.request.columns.iter().flat_map(|&at| footer.columns[at].leaves.clone());
+        let ranges =
+            leaves.map(|leaf| pages::extent(file, group.column(leaf))).filter(|it| !it.is_empty());
+        let ranges: Vec<_> = ranges.collect();
+        self.memory.grow(ranges.iter().map(|range| (range.end - range.start) as usize).sum())?;
+        file.announce(&ranges)
+    }
+
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
+        self.open.take_if(|_| self.scan.file.pinned.is_remote());
         self.memory.resize(0)?;
         while let Some(chunk) = self.ahead.next() {
             self.chunk = chunk;
+            if self.scan.is_ruled_out_by_now(chunk) {
+                continue;
+            }
             let rows = self.rows_that_may_match()?;
             if rows.any() {
                 let first_ordinal = self.scan.file.footer.chunks[chunk].first_row as i64;

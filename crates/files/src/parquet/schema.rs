@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType as Arrow, FieldRef, Schema, TimeUnit};
+use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 use thalweg_plan::{DataType, Field, Result};
@@ -14,7 +15,7 @@ use super::{corrupt, guarded};
 use crate::options::Options;
 
 /// Which types to give the columns that have no exact match.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ParquetOptions {
     binary_as_string: bool,
     keep_nanoseconds: bool,
@@ -29,10 +30,29 @@ impl ParquetOptions {
     }
 }
 
+/// A column of a file, or a part of a nested one.
+#[derive(Debug)]
+pub struct StoredField {
+    pub name: String,
+    pub id: Option<i64>,
+    pub ty: DataType,
+    /// A struct's fields, a list's element, or a map's key and value.
+    pub children: Vec<StoredField>,
+    /// The first of the primitive columns that hold it.
+    pub(super) leaf: usize,
+    pub(super) layout: Option<Layout>,
+}
+
+impl StoredField {
+    pub(super) fn field(&self) -> Field {
+        Field::new(&self.name, self.ty.clone())
+    }
+}
+
 /// A column at the top of the schema.
 #[derive(Debug)]
 pub(super) struct StoredColumn {
-    pub field: Field,
+    pub field: StoredField,
     /// The primitive columns that hold it.
     pub leaves: Range<usize>,
     /// Whether it is one primitive column with one value for each row.
@@ -57,15 +77,15 @@ pub(super) fn columns(
     let (mut columns, mut targets) = (Vec::new(), Vec::new());
     for field in natural.fields() {
         let first = walk.next_leaf;
-        let (ty, target) = walk.field(field)?;
+        let (stored, target) = walk.field(field)?;
         let leaves = &schema.columns()[first..walk.next_leaf];
         let is_flat = !field.data_type().is_nested();
         columns.push(StoredColumn {
-            layout: is_flat.then(|| layout(&leaves[0], field.data_type(), &ty)).flatten(),
+            layout: stored.layout,
             has_intervals: leaves
                 .iter()
                 .any(|leaf| leaf.converted_type() == ConvertedType::INTERVAL),
-            field: Field::new(field.name(), ty),
+            field: stored,
             leaves: first..walk.next_leaf,
             is_flat,
         });
@@ -82,30 +102,41 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn field(&mut self, field: &FieldRef) -> Result<(DataType, FieldRef)> {
-        let (ty, target) = match field.data_type() {
+    fn field(&mut self, field: &FieldRef) -> Result<(StoredField, FieldRef)> {
+        let leaf = self.next_leaf;
+        let (ty, children, target) = match field.data_type() {
             Arrow::List(element) => {
-                let (ty, element) = self.field(element)?;
-                (DataType::list(ty), Arrow::List(element))
+                let (element, target) = self.field(element)?;
+                (DataType::list(element.ty.clone()), vec![element], Arrow::List(target))
             }
-            Arrow::Map(entries, sorted) => match self.field(entries)? {
-                (DataType::Struct(pair), entries) if pair.len() == 2 => {
-                    let [key, value] = [0, 1].map(|at| Arc::new(pair[at].ty.clone()));
-                    (DataType::Map(key, value), Arrow::Map(entries, *sorted))
-                }
-                _ => return Err(corrupt("a map's entries are not pairs")),
-            },
-            Arrow::Struct(fields) => {
-                let member = |field: &FieldRef| {
-                    self.field(field).map(|(ty, target)| (Field::new(field.name(), ty), target))
+            Arrow::Map(entries, sorted) => {
+                let (StoredField { children: pair, .. }, target) = self.field(entries)?;
+                let [key, value] = &pair[..] else {
+                    return Err(corrupt("a map's entries are not pairs"));
                 };
-                let (members, targets): (Vec<_>, Vec<_>) =
-                    fields.iter().map(member).collect::<Result<_>>()?;
-                (DataType::Struct(members.into()), Arrow::Struct(targets.into()))
+                let ty = DataType::Map(key.ty.clone().into(), value.ty.clone().into());
+                (ty, pair, Arrow::Map(target, *sorted))
             }
-            primitive => self.leaf(primitive)?,
+            Arrow::Struct(fields) => {
+                let (members, targets): (Vec<_>, Vec<_>) =
+                    fields.iter().map(|field| self.field(field)).collect::<Result<_>>()?;
+                let ty = DataType::Struct(members.iter().map(StoredField::field).collect());
+                (ty, members, Arrow::Struct(targets.into()))
+            }
+            primitive => self.leaf(primitive).map(|(ty, target)| (ty, Vec::new(), target))?,
         };
-        Ok((ty, Arc::new(field.as_ref().clone().with_data_type(target))))
+        let is_primitive = !field.data_type().is_nested();
+        let layout =
+            is_primitive.then(|| layout(&self.schema.columns()[leaf], field.data_type(), &ty));
+        let stored = StoredField {
+            name: field.name().clone(),
+            id: field.metadata().get(PARQUET_FIELD_ID_META_KEY).and_then(|id| id.parse().ok()),
+            layout: layout.flatten(),
+            ty,
+            children,
+            leaf,
+        };
+        Ok((stored, Arc::new(field.as_ref().clone().with_data_type(target))))
     }
 
     fn leaf(&mut self, natural: &Arrow) -> Result<(DataType, Arrow)> {

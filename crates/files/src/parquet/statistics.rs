@@ -1,10 +1,12 @@
 //! What a writer's statistics really promise.
 
 use parquet::basic::ColumnOrder;
+use parquet::file::metadata::ColumnChunkMetaData;
 use thalweg_plan::{Bounds, Value};
 
 use super::footer::Footer;
 use super::page::plain::{Fixed, Layout};
+use super::schema::StoredField;
 
 /// The statistics of a row group or a page, as they are stored.
 pub(super) struct Stored<'a> {
@@ -16,27 +18,71 @@ pub(super) struct Stored<'a> {
     pub rows: u64,
 }
 
-impl Footer {
-    pub fn group_bounds(&self, group: usize, column: usize) -> Bounds {
-        if !self.columns[column].is_flat {
-            return Bounds::default();
-        }
-        let leaf = self.leaf(group, column);
+/// What a footer says of one primitive column, over all row groups.
+#[derive(Debug)]
+pub struct LeafStatistics {
+    /// In the file.
+    pub bytes: u64,
+    /// Under a list, each list that is empty or NULL counts as a NULL value.
+    pub values: u64,
+    pub nulls: Option<u64>,
+    /// Unlike all other bounds, these leave NaN out.
+    pub bounds: Bounds,
+}
+
+impl<'a> Stored<'a> {
+    fn of(leaf: &'a ColumnChunkMetaData) -> Stored<'a> {
         let statistics = leaf.statistics();
-        let stored = Stored {
+        Stored {
             min: statistics.and_then(|statistics| statistics.min_bytes_opt()),
             max: statistics.and_then(|statistics| statistics.max_bytes_opt()),
             is_legacy: statistics.is_some_and(|statistics| statistics.is_min_max_deprecated()),
             nulls: statistics.and_then(|statistics| statistics.null_count_opt()),
             rows: leaf.num_values() as u64,
-        };
-        self.bounds(column, &stored)
+        }
+    }
+}
+
+impl Footer {
+    pub fn group_bounds(&self, group: usize, column: usize) -> Bounds {
+        self.bounds(column, &Stored::of(self.leaf(group, column)))
     }
 
-    /// For a flat column.
     pub fn bounds(&self, column: usize, stored: &Stored) -> Bounds {
-        let (leaf, layout) = (self.columns[column].leaves.start, self.columns[column].layout);
-        let Some(layout) = layout else { return Bounds::default() };
+        let mut bounds = self.bounds_but_for_nan(&self.columns[column].field, stored);
+        // Writers leave NaN out, and here it is the greatest value.
+        bounds.max.take_if(|max| matches!(max, Value::Float(_)));
+        bounds
+    }
+
+    /// Whether every row group's bounds on a column are values that occur in it.
+    pub fn has_exact_bounds(&self, column: usize) -> bool {
+        let is_exact = |leaf: &ColumnChunkMetaData| {
+            let Stored { nulls, rows, .. } = Stored::of(leaf);
+            rows == 0
+                || nulls == Some(rows)
+                || leaf.statistics().is_some_and(|it| it.min_is_exact() && it.max_is_exact())
+        };
+        self.chunks_of(&self.columns[column].field).all(is_exact)
+    }
+
+    pub fn leaf_statistics(&self, field: &StoredField) -> LeafStatistics {
+        let stored = || self.chunks_of(field).map(Stored::of).filter(|stored| stored.rows > 0);
+        let each = stored().map(|stored| self.bounds_but_for_nan(field, &stored));
+        LeafStatistics {
+            bytes: self.chunks_of(field).map(|leaf| leaf.compressed_size().max(0) as u64).sum(),
+            values: stored().map(|stored| stored.rows).sum(),
+            nulls: stored().map(|stored| stored.nulls).sum(),
+            bounds: each.reduce(|all, group| all.union(&group)).unwrap_or_default(),
+        }
+    }
+
+    fn chunks_of(&self, field: &StoredField) -> impl Iterator<Item = &ColumnChunkMetaData> {
+        self.metadata.row_groups().iter().map(|group| group.column(field.leaf))
+    }
+
+    fn bounds_but_for_nan(&self, field: &StoredField, stored: &Stored) -> Bounds {
+        let (leaf, Some(layout)) = (field.leaf, field.layout) else { return Bounds::default() };
         let is_required =
             self.metadata.file_metadata().schema_descr().columns()[leaf].max_def_level() == 0;
         let is_ordered = self.has_known_order(leaf, layout, stored.is_legacy);
@@ -46,8 +92,6 @@ impl Footer {
         let (min, max) = match (value(stored.min), value(stored.max)) {
             (min, max) if is_nan(&min) || is_nan(&max) => (None, None),
             (Some(min), Some(max)) if min.compare(&max).is_gt() => (None, None),
-            // Writers leave NaN out, and here it is the greatest value.
-            (min, Some(Value::Float(_))) => (min, None),
             ends => ends,
         };
         Bounds {

@@ -36,7 +36,7 @@ impl HiveOptions {
 
     /// Each key, in order of name, with its value for each file.
     pub fn columns(&self, files: &[PinnedFile]) -> Result<Vec<(Field, Vector)>> {
-        let keys: Vec<_> = files.iter().map(|file| keys_of(file.path())).collect();
+        let keys: Vec<_> = files.iter().map(|file| folder_values(file.path())).collect();
         let odd = keys.iter().position(|own| !own.keys().eq(keys[0].keys()));
         match (self.is_on, odd) {
             (Some(false), _) | (None, Some(_)) => return Ok(Vec::new()),
@@ -85,8 +85,8 @@ impl HiveOptions {
     }
 }
 
-/// Of two folders with one key, the deeper counts.
-fn keys_of(file: &Path) -> BTreeMap<String, Value> {
+/// The text or NULL that each folder above a file gives its key. Of two, the deeper counts.
+pub fn folder_values(file: &Path) -> BTreeMap<String, Value> {
     let decoded =
         |text: &str| percent_decode_str(text).decode_utf8().map_or(text.into(), String::from);
     let pair = |folder: &std::ffi::OsStr| {
@@ -98,7 +98,7 @@ fn keys_of(file: &Path) -> BTreeMap<String, Value> {
 }
 
 /// The name of one folder, whatever the key and the value hold.
-pub(crate) fn folder_name(key: &str, value: Option<&str>) -> String {
+pub fn folder_name(key: &str, value: Option<&str>) -> String {
     let encoded = |text| utf8_percent_encode(text, ESCAPED).to_string();
     let value = match value {
         None => NULL_FOLDER.to_owned(),

@@ -2,20 +2,27 @@
 
 mod columns;
 mod hive;
+mod member;
 mod scan;
 
 pub(crate) use columns::{common_type, distinct_names};
-pub(crate) use hive::folder_name;
+pub use hive::{folder_name, folder_values};
+pub use member::*;
+pub use scan::{Parts, scan_parts};
 
-use std::iter::repeat;
+use std::iter::{once, repeat};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use thalweg_exec::{ScanRequest, Source, SourceScan};
+use thalweg_exec::{QueryContext, ScanRequest, Source, SourceScan};
 use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value, bail};
 
 use self::hive::HiveOptions;
 use crate::access::PinnedFile;
 use crate::options::Options;
+
+/// The room that a file's row ordinals get if its rows have not been counted.
+const UNCOUNTED_ORDINALS: i64 = 1 << 42;
 
 /// The options that every reader takes.
 #[derive(Debug)]
@@ -47,24 +54,10 @@ impl SetOptions {
 #[derive(Debug)]
 pub(crate) struct FileSet {
     schema: TableSchema,
-    members: Vec<Member>,
+    members: Vec<Arc<Member>>,
+    /// For each member, and then one for the end.
+    first_ordinals: Vec<i64>,
     bounds: Vec<OnceLock<Bounds>>,
-}
-
-#[derive(Debug)]
-struct Member {
-    source: Arc<dyn Source>,
-    /// For each column of the set.
-    origins: Vec<Origin>,
-}
-
-/// Where one file gets the values of a column.
-#[derive(Clone, Debug)]
-enum Origin {
-    /// Its own column at this position, which may be of a narrower type.
-    Stored(usize),
-    Constant(Value),
-    RowNumber,
 }
 
 impl FileSet {
@@ -75,16 +68,26 @@ impl FileSet {
         options: &SetOptions,
     ) -> Result<FileSet> {
         let (columns, origins) = columns::unite(&sources, options.union_by_name)?;
+        let room =
+            |it: &Arc<dyn Source>| it.row_count().map_or(UNCOUNTED_ORDINALS, |rows| rows as i64);
+        let ends = sources.iter().scan(0_i64, |end, source| {
+            *end = end.saturating_add(room(source));
+            Some(*end)
+        });
+        let first_ordinals = once(0).chain(ends).collect();
         let members = sources.into_iter().zip(origins);
         let mut set = FileSet {
             schema: TableSchema { name, columns, keys: Vec::new() },
-            members: members.map(|(source, origins)| Member { source, origins }).collect(),
+            members: members
+                .map(|(source, origins)| Arc::new(Member { source, origins, live: None }))
+                .collect(),
+            first_ordinals,
             bounds: Vec::new(),
         };
         if options.has_row_numbers {
             set.add_column(
                 Field::new("file_row_number", DataType::BigInt),
-                repeat(Origin::RowNumber),
+                repeat(Origin::RowNumber(0)),
             )?;
         }
         for (field, values) in options.hive.columns(files)? {
@@ -105,6 +108,11 @@ impl FileSet {
         Ok(set)
     }
 
+    /// The members that may have rows.
+    fn filled(&self) -> impl Iterator<Item = usize> {
+        (0..self.members.len()).filter(|&part| self.members[part].source.row_count() != Some(0))
+    }
+
     fn has_column(&self, name: &str) -> bool {
         self.schema.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name))
     }
@@ -122,34 +130,31 @@ impl FileSet {
         self.members
             .iter_mut()
             .zip(origins)
-            .for_each(|(member, origin)| member.origins.push(origin));
+            .for_each(|(member, origin)| Arc::make_mut(member).origins.push(origin));
         Ok(())
     }
 }
 
-impl Member {
-    /// The bounds of a column of type `ty`, given those of the file's own columns.
-    fn bounds(&self, column: usize, ty: &DataType, stored: &dyn Fn(usize) -> Bounds) -> Bounds {
-        match &self.origins[column] {
-            Origin::Constant(Value::Null) => Bounds { always_null: true, ..Bounds::default() },
-            Origin::Constant(value) => Bounds {
-                min: Some(value.clone()),
-                max: Some(value.clone()),
-                never_null: true,
-                always_null: false,
-            },
-            Origin::RowNumber => Bounds { never_null: true, ..Bounds::default() },
-            &Origin::Stored(at) if columns::is_held_alike(self.stored_type(at), ty) => stored(at),
-            &Origin::Stored(at) => Bounds { min: None, max: None, ..stored(at) },
-        }
+impl Parts for FileSet {
+    fn are_open(&self) -> bool {
+        true
     }
 
-    fn file_bounds(&self, column: usize, ty: &DataType) -> Bounds {
-        self.bounds(column, ty, &|at| self.source.bounds(at))
+    fn file_count(&self) -> usize {
+        self.members.len()
     }
 
-    fn stored_type(&self, at: usize) -> &DataType {
-        &self.source.schema().columns[at].ty
+    fn ordinals(&self, part: usize) -> Range<i64> {
+        self.first_ordinals[part]..self.first_ordinals[part + 1]
+    }
+
+    fn part_bounds(&self, part: usize, column: usize) -> Bounds {
+        let member = &self.members[part];
+        member.bounds(column, &self.schema.columns[column].ty, &|at| member.source.bounds(at))
+    }
+
+    fn open(&self, part: usize, _: &Arc<QueryContext>) -> Result<Arc<Member>> {
+        Ok(self.members[part].clone())
     }
 }
 
@@ -168,15 +173,21 @@ impl Source for FileSet {
 
     fn bounds(&self, column: usize) -> Bounds {
         let of_all = || {
-            let filled = self.members.iter().filter(|member| member.source.row_count() != Some(0));
-            let each =
-                filled.map(|member| member.file_bounds(column, &self.schema.columns[column].ty));
+            let each = self.filled().map(|part| self.part_bounds(part, column));
             each.reduce(|all, file| all.union(&file)).unwrap_or_default()
         };
         self.bounds[column].get_or_init(of_all).clone()
     }
 
+    fn extremes(&self, column: usize) -> Option<(Value, Value)> {
+        let ty = &self.schema.columns[column].ty;
+        let mut valued = self.filled().filter(|&part| !self.part_bounds(part, column).always_null);
+        let are_exact = valued.all(|part| self.members[part].extremes(column, ty).is_some());
+        let Bounds { min, max, .. } = self.bounds(column);
+        min.zip(max).filter(|_| are_exact)
+    }
+
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
-        Ok(Box::new(scan::SetScan::new(self, &request)?))
+        scan_parts(self.clone(), 0..self.members.len(), request)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use thalweg_exec::{MemoryBudget, Reservation, format_bytes};
+use thalweg_exec::{Interrupt, MemoryBudget, Reservation, format_bytes};
 use thalweg_plan::{Error, Result, error};
 
 use super::{Compression, Fault, TextOptions};
@@ -70,7 +70,7 @@ impl Text {
         let mut text = Text {
             compression: options
                 .compression
-                .map_or_else(|| Compression::of_content(&file.open()?), Ok)?,
+                .map_or_else(|| Compression::of_content(&file.open(&Interrupt::default())?), Ok)?,
             encoding: options.encoding,
             file: file.clone(),
             start: 0,
@@ -97,8 +97,9 @@ impl Text {
     /// Blocks from `position` on, where a record must start.
     pub fn splitter(&self, position: u64) -> Result<Splitter> {
         let sought = if self.is_seekable() { position } else { 0 };
-        let mut reader =
-            self.compression.reader(Arc::new(self.file.open()?).stream_from(sought))?;
+        let mut reader = self
+            .compression
+            .reader(Arc::new(self.file.open(&Interrupt::default())?).stream_from(sought))?;
         if self.encoding.is_some() {
             let mut decoding = DecodeReaderBytesBuilder::new();
             reader = Box::new(decoding.encoding(self.encoding).bom_override(true).build(reader));

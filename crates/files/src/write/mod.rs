@@ -3,25 +3,36 @@
 //! Everything is written under a hidden name, and takes its place only once it is complete.
 
 mod csv;
+mod folder;
 mod json;
+mod output;
 mod parquet;
 mod partitions;
+mod pending;
 mod staging;
 mod text;
+mod upload;
 
-use std::fs::File;
+pub use self::output::Output;
+pub use self::parquet::{LONGEST_BOUND, ParquetEncoding};
+pub use self::partitions::{Destination, Partitions};
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use thalweg_exec::{QueryContext, Reservation};
-use thalweg_plan::{Constant, Field, Result, bail};
+use thalweg_exec::QueryContext;
+use thalweg_plan::{Constant, Field, Result};
 use thalweg_vector::Batch;
 
-use self::partitions::{Partitioning, Partitions};
-use self::staging::StagedFile;
+use self::folder::{HiveFolder, Partitioning};
+use self::pending::Pending;
+use self::staging::{StagedFile, StagedFolder};
+use self::upload::Upload;
+use crate::Files;
 use crate::access::{Access, AccessPolicy, blame, expand_home};
 use crate::format::Format;
 use crate::options::Options;
+use crate::s3::is_url;
 use crate::set::distinct_names;
 
 const MEMORY_OWNER: &str = "writing a file";
@@ -31,10 +42,10 @@ trait Encoding: Send + Sync {
     /// Such as `csv.gz`.
     fn extension(&self) -> String;
 
-    /// How many rows are best encoded together.
-    fn group_rows(&self) -> usize;
+    /// How many rows are best encoded together, if each takes about `row_bytes` in memory.
+    fn group_rows(&self, row_bytes: usize) -> usize;
 
-    fn start(self: Arc<Self>, file: File) -> Result<Box<dyn Encoder>>;
+    fn start(self: Arc<Self>, output: Output) -> Result<Box<dyn Encoder>>;
 }
 
 /// One file that is being written.
@@ -42,33 +53,37 @@ trait Encoder: Send {
     /// Works in parallel, on the current rayon pool.
     fn write(&mut self, batches: &[Batch]) -> Result<()>;
 
+    /// About how long the file is so far.
+    fn written_bytes(&self) -> u64;
+
+    /// About how much memory it needs until it is finished.
+    fn held_bytes(&self) -> usize;
+
     fn finish(self: Box<Self>) -> Result<()>;
 }
 
 /// What `COPY ... TO` writes to. Dropping it unfinished leaves nothing behind.
 pub struct FileWriter {
-    path: PathBuf,
+    name: String,
     target: Target,
+    upload: Option<Upload>,
     query: Arc<QueryContext>,
     rows: u64,
 }
 
 enum Target {
     File { encoder: Box<dyn Encoder>, staged: StagedFile, pending: Pending, group_rows: usize },
-    Folder(Box<Partitions>),
+    Folder(Box<Partitions<HiveFolder>>),
 }
 
 impl FileWriter {
     pub(crate) fn create(
-        policy: AccessPolicy,
+        files: &Files,
         path: &str,
         columns: &[Field],
         options: &[(String, Constant)],
         query: Arc<QueryContext>,
     ) -> Result<FileWriter> {
-        if let Some((scheme, _)) = path.split_once("://") {
-            bail!(NotImplemented, "{path}: writing over {scheme} is not supported");
-        }
         let names = distinct_names(columns.iter().map(|column| column.name.clone()));
         let columns = names
             .into_iter()
@@ -81,19 +96,25 @@ impl FileWriter {
             partitioning.as_ref().map_or(columns.clone(), |by| by.stored_columns(&columns));
         let encoding = encoding(path, stored, &mut options)?;
         options.finish("COPY TO")?;
-        let path = PathBuf::from(expand_home(path));
-        policy.check(&path, Access::Write)?;
-        let target = match partitioning {
-            None => Target::file(&path, encoding, &query),
-            Some(by) => Partitions::new(&path, by, encoding, policy, query.clone())
-                .map(|it| Target::Folder(it.into())),
+        let name = expand_home(path);
+        let mode = partitioning.as_ref().map(|by| by.mode);
+        files.check(&name, Access::Write)?;
+        let object = is_url(path).then(|| files.object(path, Access::Write)).transpose()?;
+        let upload = object.map(|object| Upload::new(object, mode, &query.interrupt)).transpose();
+        let upload = upload.map_err(|error| blame(path, error))?;
+        let (local, policy) = match &upload {
+            Some(upload) => (upload.local_path(), AccessPolicy::default()),
+            None => (PathBuf::from(&name), AccessPolicy::clone(&files.policy())),
         };
-        Ok(FileWriter {
-            target: target.map_err(|error| error.within(path.display()))?,
-            path,
-            query,
-            rows: 0,
-        })
+        let target = match partitioning {
+            None => Target::file(&local, encoding, &query),
+            Some(by) => StagedFolder::create(&local, by.mode, policy).map(|staged| {
+                let folder = HiveFolder::new(by, encoding.extension(), staged);
+                Target::Folder(Partitions::new(folder, encoding, query.clone()).into())
+            }),
+        };
+        let target = target.map_err(|error| error.within(&name))?;
+        Ok(FileWriter { name, target, upload, query, rows: 0 })
     }
 
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
@@ -101,32 +122,40 @@ impl FileWriter {
         self.rows += batch.rows as u64;
         let written = match &mut self.target {
             Target::File { encoder, pending, group_rows, .. } => {
-                pending.add(batch).and_then(|()| pending.write_groups(&mut **encoder, *group_rows))
+                let kept_bytes = Pending::most_bytes(&self.query);
+                let write = |group: &[Batch]| encoder.write(group);
+                pending
+                    .add(batch)
+                    .and_then(|()| pending.write_groups(*group_rows, kept_bytes, write))
             }
-            Target::Folder(partitions) => partitions.write(batch),
+            Target::Folder(partitions) => partitions
+                .add(batch)
+                .and_then(|is_due| if is_due { partitions.deal() } else { Ok(()) }),
         };
-        written.map_err(|error| blame(self.path.display(), error))
+        written.map_err(|error| blame(&self.name, error))
     }
 
     /// Puts what was written in its place, and returns the number of rows.
     pub fn finish(self) -> Result<u64> {
         let finished = match self.target {
-            Target::File { mut encoder, staged, mut pending, .. } => pending
-                .write_all(&mut *encoder)
+            Target::File { mut encoder, staged, mut pending, group_rows } => pending
+                .write_groups(group_rows, 0, |group| encoder.write(group))
                 .and_then(|()| encoder.finish())
                 .and_then(|()| staged.commit()),
-            Target::Folder(partitions) => partitions.finish(),
+            Target::Folder(partitions) => partitions.finish().and_then(HiveFolder::commit),
         };
-        finished.map(|()| self.rows).map_err(|error| blame(self.path.display(), error))
+        let finished =
+            finished.and_then(|()| self.upload.map_or(Ok(()), |it| it.run(&self.query.interrupt)));
+        finished.map(|()| self.rows).map_err(|error| blame(&self.name, error))
     }
 }
 
 impl Target {
     fn file(path: &Path, encoding: Arc<dyn Encoding>, query: &QueryContext) -> Result<Target> {
         let (staged, file) = StagedFile::create(path)?;
-        let group_rows = encoding.group_rows();
+        let group_rows = encoding.group_rows(0);
         Ok(Target::File {
-            encoder: encoding.start(file)?,
+            encoder: encoding.start(Output::of(file))?,
             staged,
             pending: Pending::new(query),
             group_rows,
@@ -142,66 +171,11 @@ fn encoding(path: &str, columns: Vec<Field>, options: &mut Options) -> Result<Ar
             .or(Format::of_path(path))
             .unwrap_or(Format::Csv)
         {
-            Format::Parquet => Arc::new(parquet::ParquetEncoding::new(columns, options)?),
+            Format::Parquet => Arc::new(ParquetEncoding::parse(columns, &[], options)?),
             Format::Csv => {
                 text::encoding(csv::CsvLines::new(columns, options, path)?, path, options)?
             }
             Format::Json => text::encoding(json::JsonLines::new(columns, options)?, path, options)?,
         },
     )
-}
-
-/// Rows that wait to be encoded together.
-struct Pending {
-    batches: Vec<Batch>,
-    rows: usize,
-    memory: Reservation,
-    /// Past this many bytes, rows are written however few they are.
-    most_bytes: usize,
-}
-
-impl Pending {
-    fn new(query: &QueryContext) -> Pending {
-        let most_bytes = (query.memory.limit() / 8).min(256 << 20);
-        Pending {
-            batches: Vec::new(),
-            rows: 0,
-            memory: query.memory.reservation(MEMORY_OWNER),
-            most_bytes,
-        }
-    }
-
-    fn add(&mut self, batch: &Batch) -> Result<()> {
-        if batch.rows > 0 {
-            let batch = batch.detached();
-            self.memory.grow(batch.byte_size())?;
-            self.rows += batch.rows;
-            self.batches.push(batch);
-        }
-        Ok(())
-    }
-
-    /// Writes whole groups of `group_rows`, and keeps the rest.
-    fn write_groups(&mut self, encoder: &mut dyn Encoder, group_rows: usize) -> Result<()> {
-        while self.rows >= group_rows
-            && let Some(last) = self.batches.pop()
-        {
-            // Only the batch that was added last can reach past the group.
-            let cut = last.rows - (self.rows - group_rows);
-            self.batches.push(last.slice(0..cut));
-            self.write_all(encoder)?;
-            self.add(&last.slice(cut..last.rows))?;
-        }
-        if self.memory.bytes() > self.most_bytes { self.write_all(encoder) } else { Ok(()) }
-    }
-
-    fn write_all(&mut self, encoder: &mut dyn Encoder) -> Result<()> {
-        if self.rows > 0 {
-            // Encoding takes about twice the room of the rows themselves.
-            self.memory.grow(2 * self.memory.bytes())?;
-            encoder.write(&std::mem::take(&mut self.batches))?;
-        }
-        self.rows = 0;
-        self.memory.resize(0)
-    }
 }

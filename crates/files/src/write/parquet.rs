@@ -1,37 +1,43 @@
 //! Rows as Parquet. The `parquet` crate encodes them, a row group's columns in parallel.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, FixedSizeBinaryBuilder};
 use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef};
-use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::{Compression, ConvertedType, LogicalType, ZstdLevel};
 use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{Type, TypePtr};
 use rayon::prelude::*;
 use thalweg_functions::cast;
-use thalweg_plan::{DataType, Field, Interval, MAX_DECIMAL_PRECISION, Result, bail, error};
+use thalweg_plan::{
+    Constant, DataType, Field, Interval, MAX_DECIMAL_PRECISION, Result, bail, error,
+};
 use thalweg_vector::arrow::{arrow_field, to_arrow};
 use thalweg_vector::{Batch, Vector};
 
-use super::{Encoder, Encoding};
+use super::{Encoder, Encoding, Output};
 use crate::access::io_error;
 use crate::options::Options;
 
 /// The same as DuckDB's, and near to a chunk.
 const ROW_GROUP_ROWS: usize = 122_880;
 
+/// Bounds on longer text are cut to this many bytes.
+pub const LONGEST_BOUND: usize = 256;
+
 const INTERVAL_BYTES: i32 = 12;
 
-pub(super) struct ParquetEncoding {
+/// Parquet with its options, for certain columns.
+pub struct ParquetEncoding {
     columns: Vec<Column>,
     arrow_schema: SchemaRef,
     schema: TypePtr,
     properties: WriterPropertiesPtr,
     group_rows: usize,
+    group_bytes: usize,
 }
 
 struct Column {
@@ -42,7 +48,36 @@ struct Column {
 }
 
 impl ParquetEncoding {
-    pub fn new(fields: Vec<Field>, options: &mut Options) -> Result<ParquetEncoding> {
+    /// `ids` has the field id of each column and of all within it, parents first. The options are
+    /// those of `COPY`.
+    pub fn new(
+        fields: Vec<Field>,
+        ids: &[i64],
+        options: &[(String, Constant)],
+    ) -> Result<ParquetEncoding> {
+        let mut options = Options::new(options);
+        let encoding = ParquetEncoding::parse(fields, ids, &mut options)?;
+        options.finish("Parquet").map(|()| encoding)
+    }
+
+    /// Ends a row group before its rows take more than this in memory.
+    pub fn with_group_bytes(self, group_bytes: usize) -> ParquetEncoding {
+        ParquetEncoding { group_bytes, ..self }
+    }
+
+    /// Writes one whole file.
+    pub fn write_file(self, output: Output, rows: &Batch) -> Result<()> {
+        let group_rows = self.group_rows;
+        let mut encoder = Arc::new(self).start(output)?;
+        rows.slices(group_rows).try_for_each(|group| encoder.write(&[group]))?;
+        encoder.finish()
+    }
+
+    pub(super) fn parse(
+        fields: Vec<Field>,
+        ids: &[i64],
+        options: &mut Options,
+    ) -> Result<ParquetEncoding> {
         let (mut columns, mut leaves) = (Vec::new(), Vec::new());
         for given in fields {
             let before = leaves.len();
@@ -58,15 +93,21 @@ impl ParquetEncoding {
         }
         let arrow_schema =
             Arc::new(Schema::new(columns.iter().map(Column::arrow_field).collect::<Vec<_>>()));
-        let plain = ArrowSchemaConverter::new().convert(&arrow_schema).map_err(io_error)?;
+        let mut ids = ids.iter();
+        let numbered: Vec<_> =
+            arrow_schema.fields().iter().map(|it| numbered(it, &mut ids)).collect();
+        let plain =
+            ArrowSchemaConverter::new().convert(&Schema::new(numbered)).map_err(io_error)?;
         let properties = WriterProperties::builder()
             .set_compression(compression(options)?)
             .set_created_by(concat!("Thalweg version ", env!("CARGO_PKG_VERSION")).into())
+            .set_statistics_truncate_length(Some(LONGEST_BOUND))
             // TUNING: a larger dictionary has too few repeats in one row group to pay.
             .set_dictionary_page_size_limit(256 << 10);
         Ok(ParquetEncoding {
             schema: annotated(&plain.root_schema_ptr(), &mut leaves.iter()).map_err(io_error)?,
             group_rows: options.count(&["row_group_size"])?.unwrap_or(ROW_GROUP_ROWS).max(1),
+            group_bytes: usize::MAX,
             properties: Arc::new(properties.build()),
             columns,
             arrow_schema,
@@ -122,6 +163,25 @@ fn storable(ty: &DataType, leaves: &mut Vec<DataType>) -> DataType {
     leaf
 }
 
+/// The field, with the next of `ids` on it and on each within it. A map's entries have none.
+fn numbered<'a>(field: &ArrowField, ids: &mut impl Iterator<Item = &'a i64>) -> ArrowField {
+    let Some(id) = ids.next() else { return field.clone() };
+    let mut members = |ty: &Arrow| match ty {
+        Arrow::Struct(fields) => Arrow::Struct(fields.iter().map(|it| numbered(it, ids)).collect()),
+        primitive => primitive.clone(),
+    };
+    let ty = match field.data_type() {
+        Arrow::List(element) => Arrow::List(numbered(element, ids).into()),
+        Arrow::Map(entries, sorted) => {
+            let pair = members(entries.data_type());
+            Arrow::Map(ArrowField::clone(entries).with_data_type(pair).into(), *sorted)
+        }
+        other => members(other),
+    };
+    let id = [(PARQUET_FIELD_ID_META_KEY.to_owned(), id.to_string())];
+    field.clone().with_data_type(ty).with_metadata(id.into())
+}
+
 /// The schema, with the annotations that Arrow's types do not carry.
 fn annotated<'a>(
     node: &TypePtr,
@@ -137,7 +197,8 @@ fn annotated<'a>(
         return Ok(Arc::new(Type::GroupType { basic_info: info.clone(), fields }));
     }
     let leaf = Type::primitive_type_builder(info.name(), node.get_physical_type())
-        .with_repetition(info.repetition());
+        .with_repetition(info.repetition())
+        .with_id(info.has_id().then(|| info.id()));
     let leaf = match leaves.next() {
         Some(DataType::Uuid) => leaf.with_length(16).with_logical_type(Some(LogicalType::Uuid)),
         Some(DataType::Json) => leaf.with_logical_type(Some(LogicalType::Json)),
@@ -197,11 +258,11 @@ impl Encoding for ParquetEncoding {
         "parquet".into()
     }
 
-    fn group_rows(&self) -> usize {
-        self.group_rows
+    fn group_rows(&self, row_bytes: usize) -> usize {
+        (self.group_bytes / row_bytes.max(1)).clamp(1, self.group_rows)
     }
 
-    fn start(self: Arc<Self>, file: File) -> Result<Box<dyn Encoder>> {
+    fn start(self: Arc<Self>, file: Output) -> Result<Box<dyn Encoder>> {
         let file = SerializedFileWriter::new(file, self.schema.clone(), self.properties.clone())
             .map_err(io_error)?;
         let groups = ArrowRowGroupWriterFactory::new(&file, self.arrow_schema.clone());
@@ -211,7 +272,7 @@ impl Encoding for ParquetEncoding {
 
 struct ParquetEncoder {
     encoding: Arc<ParquetEncoding>,
-    file: SerializedFileWriter<File>,
+    file: SerializedFileWriter<Output>,
     groups: ArrowRowGroupWriterFactory,
 }
 
@@ -250,7 +311,19 @@ impl Encoder for ParquetEncoder {
             .flatten()
             .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
             .map_err(io_error)?;
-        group.close().map(drop).map_err(io_error)
+        group.close().map_err(io_error)?;
+        self.file.inner_mut().rest();
+        Ok(())
+    }
+
+    fn written_bytes(&self) -> u64 {
+        self.file.bytes_written() as u64
+    }
+
+    /// A buffer, and for each column of each row group its place, statistics and page index.
+    fn held_bytes(&self) -> usize {
+        let leaves: usize = self.encoding.columns.iter().map(|column| column.leaves).sum();
+        (8 + (1 + self.file.flushed_row_groups().len()) * leaves) << 10
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

@@ -1,216 +1,252 @@
-//! Writing a folder for each combination of some columns' values.
+//! Dealing rows out to the files of their partitions, within the memory limit.
+//!
+//! Rows wait until their partition has a row group of them or, if they are to be sorted, until the
+//! end. When too many wait, the largest partitions are written early.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use thalweg_exec::QueryContext;
-use thalweg_functions::cast;
-use thalweg_plan::{DataType, Field, Result, Value, bail, error};
+use rayon::prelude::*;
+use thalweg_exec::{QueryContext, Reservation, SORT_BYTES_PER_ROW};
+use thalweg_plan::{Result, Value};
 use thalweg_vector::ops::{Interner, canonical_bytes};
-use thalweg_vector::{Batch, Data, Vector};
+use thalweg_vector::{BATCH_ROWS, Batch, Data, Vector};
 
-use super::staging::{IfNotEmpty, StagedFolder};
-use super::{Encoder, Encoding, Pending};
-use crate::access::AccessPolicy;
-use crate::options::{Options, texts};
-use crate::set::folder_name;
+use super::{Encoder, Encoding, MEMORY_OWNER, Output, ParquetEncoding, Pending};
 
-/// Past this many, the file that was opened first is finished, and its partition gets another.
-const MOST_OPEN_FILES: usize = 100;
+/// TUNING: rows are dealt out when there are this many, and this many for each partition so far,
+/// so that the pieces are not tiny.
+const DEALT_ROWS: usize = 64 << 10;
+const DEALT_ROWS_EACH: usize = 2 << 10;
 
-/// TUNING: rows are sorted into partitions this many at a time, so that the pieces are not tiny.
-const SORTED_ROWS: usize = 64 << 10;
+/// Decides which rows share a file, in which order, and where files go.
+pub trait Destination: Send + Sync {
+    /// What it keeps for a file that is being written.
+    type File: Send;
 
-pub(super) struct Partitioning {
-    keys: Vec<(usize, Field)>,
-    /// The positions of the columns that the files hold.
-    stored: Vec<usize>,
-    mode: IfNotEmpty,
-}
+    /// The keys of each row's partition, and the columns to store.
+    fn split(&self, rows: Batch) -> Result<(Vec<Vector>, Batch)>;
 
-impl Partitioning {
-    pub fn parse(options: &mut Options, columns: &[Field]) -> Result<Option<Partitioning>> {
-        let modes = [
-            ("overwrite", IfNotEmpty::Overwrite),
-            ("overwrite_or_ignore", IfNotEmpty::Merge),
-            ("append", IfNotEmpty::Append),
-        ];
-        let mut mode = IfNotEmpty::Fail;
-        for (name, chosen) in modes {
-            if options.is_on(name)? && std::mem::replace(&mut mode, chosen) != IfNotEmpty::Fail {
-                bail!(Binder, "OVERWRITE, OVERWRITE_OR_IGNORE and APPEND exclude each other");
-            }
-        }
-        let Some(names) = options.parsed(&["partition_by"], "names of columns", texts)? else {
-            if mode == IfNotEmpty::Append {
-                bail!(Binder, "APPEND adds files to a folder, and so needs PARTITION_BY");
-            }
-            return Ok(None);
-        };
-        let key = |name: &String| {
-            let found = columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
-            found.map(|at| (at, columns[at].clone())).ok_or_else(|| {
-                error!(Binder, "there is no column \"{name}\" to partition by")
-                    .suggest(name, columns.iter().map(|column| &column.name))
-            })
-        };
-        let keys = names.iter().map(key).collect::<Result<Vec<_>>>()?;
-        let keeps_keys = options.is_on("write_partition_columns")?;
-        let is_stored = |at: &usize| keeps_keys || keys.iter().all(|(key, _)| key != at);
-        let stored: Vec<usize> = (0..columns.len()).filter(is_stored).collect();
-        if stored.is_empty() {
-            return Err(error!(Binder, "no column is left for the files")
-                .with_hint("add WRITE_PARTITION_COLUMNS"));
-        }
-        Ok(Some(Partitioning { keys, stored, mode }))
+    /// A new file for the partition with these keys.
+    fn create(&self, keys: &[Value]) -> Result<(Self::File, Output)>;
+
+    /// Whether rows go through [`order`](Self::order).
+    fn sorts(&self) -> bool {
+        false
     }
 
-    pub fn stored_columns(&self, columns: &[Field]) -> Vec<Field> {
-        self.stored.iter().map(|&at| columns[at].clone()).collect()
+    /// The positions of some stored rows of one partition, in the order to write them in.
+    fn order(&self, rows: &Batch) -> Result<Vec<u32>> {
+        Ok((0..rows.rows as u32).collect())
+    }
+
+    /// A file that has reached this size takes no further row group.
+    fn file_bytes(&self) -> u64 {
+        u64::MAX
+    }
+
+    /// Sees the rows that go into a file.
+    fn observe(&self, _file: &mut Self::File, _rows: &[Batch]) {}
+
+    /// Takes a file back once all its bytes are written.
+    fn complete(&self, _file: Self::File) -> Result<()> {
+        Ok(())
     }
 }
 
-pub(super) struct Partitions {
-    by: Partitioning,
-    encoding: Arc<dyn Encoding>,
-    query: Arc<QueryContext>,
-    unsorted: Pending,
+/// Its methods work in parallel, on the current rayon pool.
+pub struct Partitions<D: Destination> {
+    shared: Shared<D>,
+    undealt: Pending,
     /// Numbers the combinations of keys, and so the partitions.
     numbers: Interner,
-    partitions: Vec<Partition>,
-    /// The partitions that have an encoder, the earliest first.
-    open: VecDeque<usize>,
-    folder: StagedFolder,
+    partitions: Vec<Partition<D>>,
+    memory: Reservation,
 }
 
-struct Partition {
-    folder: PathBuf,
+struct Shared<D> {
+    destination: D,
+    encoding: Arc<dyn Encoding>,
+    query: Arc<QueryContext>,
+}
+
+struct Partition<D: Destination> {
+    keys: Vec<Value>,
     pending: Pending,
-    encoder: Option<Box<dyn Encoder>>,
-    next_file: usize,
+    file: Option<Unfinished<D>>,
 }
 
-impl Partitions {
-    pub fn new(
-        path: &Path,
-        by: Partitioning,
+struct Unfinished<D: Destination> {
+    encoder: Box<dyn Encoder>,
+    file: D::File,
+    memory: Reservation,
+}
+
+impl<D: Destination> Partitions<D> {
+    pub fn parquet(destination: D, encoding: ParquetEncoding, query: Arc<QueryContext>) -> Self {
+        Partitions::new(destination, Arc::new(encoding), query)
+    }
+
+    pub(super) fn new(
+        destination: D,
         encoding: Arc<dyn Encoding>,
-        policy: AccessPolicy,
         query: Arc<QueryContext>,
-    ) -> Result<Partitions> {
-        let (folder, unsorted) =
-            (StagedFolder::create(path, by.mode, policy)?, Pending::new(&query));
-        let (numbers, partitions, open) = Default::default();
-        Ok(Partitions { by, encoding, query, unsorted, numbers, partitions, open, folder })
-    }
-
-    pub fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.unsorted.add(batch)?;
-        let Pending { rows, memory, most_bytes, .. } = &self.unsorted;
-        if *rows >= SORTED_ROWS || memory.bytes() > most_bytes / 2 {
-            self.distribute()
-        } else {
-            Ok(())
+    ) -> Self {
+        Partitions {
+            undealt: Pending::new(&query),
+            numbers: Interner::default(),
+            partitions: Vec::new(),
+            memory: query.memory.reservation(MEMORY_OWNER),
+            shared: Shared { destination, encoding, query },
         }
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    /// Only takes the rows, and needs no pool. Returns whether it is time to [`deal`](Self::deal).
+    pub fn add(&mut self, batch: &Batch) -> Result<bool> {
+        self.shared.query.interrupt.check()?;
+        self.undealt.add(batch)?;
+        Ok(self.undealt.rows() >= DEALT_ROWS.max(DEALT_ROWS_EACH * self.partitions.len())
+            || self.undealt.bytes() > Pending::most_bytes(&self.shared.query))
+    }
+
+    /// Hands the rows so far to their partitions, and writes what is due.
+    pub fn deal(&mut self) -> Result<()> {
         self.distribute()?;
-        for number in self.open.clone().into_iter().chain(0..self.partitions.len()) {
-            self.flush(number)?;
-            self.close(number)?;
-        }
-        self.folder.commit()
+        let (shared, limit) = (&self.shared, self.shared.query.memory.limit());
+        let early = largest(&self.partitions, limit / 4, |it| it.pending.bytes());
+        let closed = largest(&self.partitions, limit / 8, Partition::encoder_bytes);
+        let work = self.partitions.par_iter_mut().zip(early).zip(closed);
+        work.try_for_each(|((partition, is_early), is_closed)| {
+            if is_early {
+                partition.write_all(shared)?;
+            } else if !shared.destination.sorts() {
+                partition.write_groups(shared, Pending::most_bytes(&shared.query))?;
+            }
+            if is_closed { shared.close(&mut partition.file) } else { Ok(()) }
+        })
+    }
+
+    /// Completes every file.
+    pub fn finish(mut self) -> Result<D> {
+        self.distribute()?;
+        let shared = &self.shared;
+        self.partitions.par_iter_mut().try_for_each(|partition| {
+            partition.write_all(shared).and_then(|()| shared.close(&mut partition.file))
+        })?;
+        Ok(self.shared.destination)
     }
 
     fn distribute(&mut self) -> Result<()> {
-        let unsorted = std::mem::replace(&mut self.unsorted, Pending::new(&self.query));
-        if unsorted.rows == 0 {
+        if self.undealt.rows() == 0 {
             return Ok(());
         }
-        let batch = Batch::concat(&unsorted.batches);
-        let as_text =
-            |(at, key): &(usize, Field)| cast(&batch.columns[*at], &key.ty, &DataType::Varchar);
-        let keys: Arc<[Vector]> = self.by.keys.iter().map(as_text).collect::<Result<_>>()?;
-        let combinations = canonical_bytes(&Vector::new(Data::Struct(keys.clone()), batch.rows));
-        let mut members: HashMap<usize, Vec<u32>> = HashMap::default();
-        for (row, number) in self.numbers.intern_all(&combinations).into_iter().enumerate() {
-            if number as usize == self.partitions.len() {
-                self.add_partition(keys.iter().map(|key| key.value(row)));
+        let (batch, _memory) = self.undealt.take_joined(&self.shared.query)?;
+        let (keys, stored) = self.shared.destination.split(batch)?;
+        if keys.is_empty() {
+            if self.partitions.is_empty() {
+                self.add_partition(Vec::new())?;
             }
-            members.entry(number as usize).or_default().push(row as u32);
+            return self.partitions[0].pending.add(&stored);
         }
-        let stored = batch.project(&self.by.stored);
-        for (number, rows) in members {
-            self.partitions[number].pending.add(&stored.take(&rows))?;
-            let Pending { rows, memory, most_bytes, .. } = &self.partitions[number].pending;
-            if *rows >= self.encoding.group_rows() || memory.bytes() > most_bytes / 2 {
-                self.flush(number)?;
+        let combined = Vector::new(Data::Struct(keys.iter().cloned().collect()), stored.rows);
+        let mut members = vec![Vec::new(); self.partitions.len()];
+        for start in (0..stored.rows).step_by(BATCH_ROWS) {
+            let part = combined.slice(start..stored.rows.min(start + BATCH_ROWS));
+            for (number, row) in
+                self.numbers.intern_all(&canonical_bytes(&part)).into_iter().zip(start..)
+            {
+                if number as usize == members.len() {
+                    self.add_partition(keys.iter().map(|key| key.value(row)).collect())?;
+                    members.push(Vec::new());
+                }
+                members[number as usize].push(row as u32);
             }
         }
-        self.relieve(self.query.memory.limit() / 3)
+        let shares =
+            self.partitions.par_iter_mut().zip(members).filter(|(_, rows)| !rows.is_empty());
+        shares.try_for_each(|(partition, rows)| partition.pending.add(&stored.take(&rows)))
     }
 
-    fn add_partition(&mut self, values: impl Iterator<Item = Value>) {
-        let names = self
-            .by
-            .keys
-            .iter()
-            .zip(values)
-            .map(|((_, key), value)| folder_name(&key.name, value.as_str()));
-        let pending = Pending::new(&self.query);
+    fn add_partition(&mut self, keys: Vec<Value>) -> Result<()> {
+        self.memory.grow(size_of::<Partition<D>>() + 2 * size_of_val(&*keys))?;
         self.partitions.push(Partition {
-            folder: names.collect(),
-            pending,
-            encoder: None,
-            next_file: 0,
+            keys,
+            pending: Pending::new(&self.shared.query),
+            file: None,
         });
-    }
-
-    /// If more than `most_bytes` wait, writes the largest partitions until half as much does.
-    fn relieve(&mut self, most_bytes: usize) -> Result<()> {
-        let mut sizes: Vec<_> =
-            self.partitions.iter().map(|it| it.pending.memory.bytes()).zip(0..).collect();
-        let mut total: usize = sizes.iter().map(|(bytes, _)| bytes).sum();
-        if total <= most_bytes {
-            return Ok(());
-        }
-        sizes.sort_unstable_by_key(|&(bytes, _)| Reverse(bytes));
-        for (bytes, number) in sizes {
-            if total > most_bytes / 2 {
-                self.flush(number)?;
-                total -= bytes;
-            }
-        }
         Ok(())
     }
+}
 
-    fn flush(&mut self, number: usize) -> Result<()> {
-        self.query.interrupt.check()?;
-        if self.partitions[number].pending.rows == 0 {
-            return Ok(());
+/// If the items take over `most` bytes, marks the largest until the others take half as much.
+fn largest<T>(items: &[T], most: usize, bytes: impl Fn(&T) -> usize) -> Vec<bool> {
+    let mut marks = vec![false; items.len()];
+    let mut total: usize = items.iter().map(&bytes).sum();
+    if total > most {
+        let mut order: Vec<usize> = (0..items.len()).collect();
+        order.sort_unstable_by_key(|&at| Reverse(bytes(&items[at])));
+        for at in order {
+            marks[at] = total > most / 2;
+            total -= bytes(&items[at]);
         }
-        if self.partitions[number].encoder.is_none() && self.open.len() == MOST_OPEN_FILES {
-            self.close(self.open[0])?;
-        }
-        let Partition { folder, pending, encoder, next_file } = &mut self.partitions[number];
-        let encoder = match encoder {
-            Some(encoder) => encoder,
-            None => {
-                let name = |file: usize| format!("data_{file}.{}", self.encoding.extension());
-                let file = self.folder.create_file(folder, next_file, name)?;
-                self.open.push_back(number);
-                encoder.insert(self.encoding.clone().start(file)?)
-            }
-        };
-        pending.write_all(&mut **encoder)
+    }
+    marks
+}
+
+impl<D: Destination> Partition<D> {
+    fn encoder_bytes(&self) -> usize {
+        self.file.as_ref().map_or(0, |file| file.memory.bytes())
     }
 
-    fn close(&mut self, number: usize) -> Result<()> {
-        self.open.retain(|&open| open != number);
-        self.partitions[number].encoder.take().map_or(Ok(()), Encoder::finish)
+    fn write_all(&mut self, shared: &Shared<D>) -> Result<()> {
+        if shared.destination.sorts() && self.pending.rows() > 0 {
+            let (rows, mut memory) = self.pending.take_joined(&shared.query)?;
+            memory.grow(rows.rows * SORT_BYTES_PER_ROW)?;
+            for part in shared.destination.order(&rows)?.chunks(DEALT_ROWS) {
+                let taken = rows.columns.par_iter().map(|column| column.take(part).detached());
+                self.pending.add(&Batch::new(taken.collect(), part.len()))?;
+                self.write_groups(shared, Pending::most_bytes(&shared.query))?;
+            }
+        }
+        self.write_groups(shared, 0)
+    }
+
+    fn write_groups(&mut self, shared: &Shared<D>, kept_bytes: usize) -> Result<()> {
+        let Partition { keys, pending, file } = self;
+        let group_rows = shared.encoding.group_rows(pending.bytes() / pending.rows().max(1));
+        pending.write_groups(group_rows, kept_bytes, |group| shared.write(keys, file, group))
+    }
+}
+
+impl<D: Destination> Shared<D> {
+    fn write(
+        &self,
+        keys: &[Value],
+        slot: &mut Option<Unfinished<D>>,
+        group: &[Batch],
+    ) -> Result<()> {
+        self.query.interrupt.check()?;
+        let Unfinished { encoder, file, memory } = match slot {
+            Some(unfinished) => unfinished,
+            None => {
+                let (file, output) = self.destination.create(keys)?;
+                let encoder = self.encoding.clone().start(output)?;
+                let memory = self.query.memory.reservation(MEMORY_OWNER);
+                slot.insert(Unfinished { encoder, file, memory })
+            }
+        };
+        self.destination.observe(file, group);
+        encoder.write(group)?;
+        // With no room to remember where its row groups are, a file ends here.
+        let has_room = memory.try_grow(encoder.held_bytes().saturating_sub(memory.bytes()));
+        if has_room && encoder.written_bytes() < self.destination.file_bytes() {
+            return Ok(());
+        }
+        self.close(slot)
+    }
+
+    fn close(&self, slot: &mut Option<Unfinished<D>>) -> Result<()> {
+        let Some(Unfinished { encoder, file, .. }) = slot.take() else { return Ok(()) };
+        encoder.finish().and_then(|()| self.destination.complete(file))
     }
 }

@@ -6,8 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempDir, TempPath};
-use thalweg_plan::{Result, bail, error};
+use thalweg_plan::{Error, Result, bail, error};
 
+use super::Output;
 use crate::access::{Access, AccessPolicy, STAGING_PREFIX, io_error};
 
 fn builder(mode: u32) -> Builder<'static, 'static> {
@@ -64,6 +65,10 @@ pub(super) enum IfNotEmpty {
     Append,
 }
 
+pub(super) fn not_empty() -> Error {
+    error!(Io, "the folder is not empty").with_hint("add OVERWRITE, OVERWRITE_OR_IGNORE or APPEND")
+}
+
 pub(super) struct StagedFolder {
     hidden: TempDir,
     target: PathBuf,
@@ -82,8 +87,7 @@ impl StagedFolder {
             && fs::read_dir(target).map_err(io_error)?.next().is_some()
             && mode == IfNotEmpty::Fail
         {
-            return Err(error!(Io, "the folder is not empty")
-                .with_hint("add OVERWRITE, OVERWRITE_OR_IGNORE or APPEND"));
+            return Err(not_empty());
         }
         let home = if is_inside { target } else { parent(target)? };
         let hidden = builder(0o777).tempdir_in(home).map_err(io_error)?;
@@ -103,7 +107,7 @@ impl StagedFolder {
         folder: &Path,
         next: &mut usize,
         name: impl Fn(usize) -> String,
-    ) -> Result<File> {
+    ) -> Result<Output> {
         let file = loop {
             let file = folder.join(name(*next));
             *next += 1;
@@ -112,8 +116,7 @@ impl StagedFolder {
             }
         };
         self.policy.check(&self.target.join(&file), Access::Write)?;
-        let created = fs::create_dir_all(self.hidden.path().join(folder))
-            .and_then(|()| File::create_new(self.hidden.path().join(&file)));
+        let created = Output::create(&self.hidden.path().join(&file));
         let created = created.map_err(|cause| io_error(cause).within(folder.display()))?;
         self.files.push(file);
         Ok(created)

@@ -1,6 +1,5 @@
 //! Writing a text format: batches become lines in parallel, and are compressed in parallel too.
 
-use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use thalweg_exec::CHUNK_ROWS;
 use thalweg_plan::Result;
 use thalweg_vector::Batch;
 
-use super::{Encoder, Encoding};
+use super::{Encoder, Encoding, Output};
 use crate::access::io_error;
 use crate::options::Options;
 use crate::text::Compression;
@@ -67,20 +66,21 @@ impl<L: Lines> Encoding for TextEncoding<L> {
         }
     }
 
-    fn group_rows(&self) -> usize {
+    fn group_rows(&self, _: usize) -> usize {
         CHUNK_ROWS
     }
 
-    fn start(self: Arc<Self>, mut file: File) -> Result<Box<dyn Encoder>> {
+    fn start(self: Arc<Self>, mut file: Output) -> Result<Box<dyn Encoder>> {
         file.write_all(&self.compress(self.lines.opening())?).map_err(io_error)?;
-        Ok(Box::new(TextEncoder { encoding: self, file, has_rows: false }))
+        Ok(Box::new(TextEncoder { encoding: self, file, has_rows: false, written: 0 }))
     }
 }
 
 struct TextEncoder<L> {
     encoding: Arc<TextEncoding<L>>,
-    file: File,
+    file: Output,
     has_rows: bool,
+    written: u64,
 }
 
 impl<L: Lines> Encoder for TextEncoder<L> {
@@ -101,7 +101,18 @@ impl<L: Lines> Encoder for TextEncoder<L> {
         };
         let pieces = batches.par_chunks(batches.len().div_ceil(PIECES)).enumerate().map(encode);
         let pieces: Vec<Vec<u8>> = pieces.collect::<Result<_>>()?;
-        pieces.iter().try_for_each(|piece| self.file.write_all(piece)).map_err(io_error)
+        pieces.iter().try_for_each(|piece| self.file.write_all(piece)).map_err(io_error)?;
+        self.written += pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
+        self.file.rest();
+        Ok(())
+    }
+
+    fn written_bytes(&self) -> u64 {
+        self.written
+    }
+
+    fn held_bytes(&self) -> usize {
+        size_of::<Self>()
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

@@ -1,0 +1,92 @@
+//! Rows that wait to be encoded together.
+
+use std::collections::VecDeque;
+
+use thalweg_exec::{QueryContext, Reservation};
+use thalweg_plan::Result;
+use thalweg_vector::Batch;
+
+use super::MEMORY_OWNER;
+
+pub(super) struct Pending {
+    batches: VecDeque<Batch>,
+    rows: usize,
+    memory: Reservation,
+}
+
+impl Pending {
+    /// Past this many bytes, rows are written however few they are.
+    pub fn most_bytes(query: &QueryContext) -> usize {
+        (query.memory.limit() / 16).min(256 << 20)
+    }
+
+    pub fn new(query: &QueryContext) -> Pending {
+        Pending {
+            batches: VecDeque::new(),
+            rows: 0,
+            memory: query.memory.reservation(MEMORY_OWNER),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.memory.bytes()
+    }
+
+    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+        if batch.rows > 0 {
+            let batch = batch.detached();
+            self.memory.grow(batch.byte_size())?;
+            self.rows += batch.rows;
+            self.batches.push_back(batch);
+        }
+        Ok(())
+    }
+
+    /// Takes all rows, of which there must be some, with the memory that they hold.
+    pub fn take_joined(&mut self, query: &QueryContext) -> Result<(Batch, Reservation)> {
+        let Pending { mut batches, mut memory, .. } = std::mem::replace(self, Pending::new(query));
+        let bytes = memory.bytes();
+        memory.grow(bytes)?;
+        let joined = Batch::concat(batches.make_contiguous());
+        memory.shrink(bytes);
+        Ok((joined, memory))
+    }
+
+    /// Hands `write` whole groups of `group_rows`, and the rest too if it is over `kept_bytes`.
+    pub fn write_groups(
+        &mut self,
+        group_rows: usize,
+        kept_bytes: usize,
+        mut write: impl FnMut(&[Batch]) -> Result<()>,
+    ) -> Result<()> {
+        while self.rows >= group_rows || (self.rows > 0 && self.bytes() > kept_bytes) {
+            let (held, rows) = (self.bytes(), self.rows.min(group_rows));
+            let share = (held as f64 * rows as f64 / self.rows as f64) as usize;
+            // Encoding takes about twice the room of the rows themselves.
+            self.memory.grow(2 * share)?;
+            write(&self.take(rows))?;
+            self.memory.resize(held.min(self.batches.iter().map(Batch::byte_size).sum()))?;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, mut rows: usize) -> Vec<Batch> {
+        self.rows -= rows;
+        let mut taken = Vec::new();
+        while rows > 0
+            && let Some(batch) = self.batches.pop_front()
+        {
+            let cut = rows.min(batch.rows);
+            if cut < batch.rows {
+                self.batches.push_front(batch.slice(cut..batch.rows));
+            }
+            taken.push(batch.slice(0..cut));
+            rows -= cut;
+        }
+        taken
+    }
+}
