@@ -27,6 +27,11 @@ impl Search<'_, '_> {
                 earlier.map(|earlier| input = earlier).is_none()
             });
         }
+        if computed.is_empty() {
+            // The input is a copy by now, and has all the columns of the group.
+            self[input].group = group;
+            return input;
+        }
         self.project(group, input, computed)
     }
 
