@@ -1,3 +1,4 @@
 //! Reads and writes DuckLake tables for Thalweg.
 
+pub mod data;
 pub mod model;
