@@ -4,14 +4,13 @@
     cargo test -p thalweg --test it fuzz
     scripts/python scripts/fuzz.py /tmp/cases.jsonl
 
-Each query runs with the optimizer off, on, partly off and under random costs. The test above, given
-a failing seed and no export, shrinks it.
+Without the export, the same test holds the optimizer's plans against each other, and shrinks a
+failing seed.
 """
 
 import argparse
 import csv
 import json
-import random
 import subprocess
 import sys
 from collections import Counter
@@ -21,10 +20,6 @@ from pathlib import Path
 import duckdb
 
 MARKER = "next answer"
-SWITCHES = """
-    SELECT name FROM thalweg_rules()
-    UNION ALL SELECT name FROM thalweg_optimizers() WHERE NOT required
-"""
 
 # Sorted rows, or an error's message.
 Answer = list[list[str]] | str
@@ -43,43 +38,19 @@ def canonical(rows: list[list[str]]) -> Answer:
     return sorted([signless.get(cell, cell) for cell in row or [""]] for row in rows)
 
 
-class Thalweg:
-    def __init__(self, binary: Path) -> None:
-        self.binary = binary
-        self.switches = self.run([SWITCHES]).split()
-
-    def run(self, statements: list[str]) -> str:
-        return subprocess.run(
-            [self.binary, "--keep-going", "--format", "csv", "--no-header", "--null", "NULL"],
-            input=";\n".join(statements),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        ).stdout
-
-    def settings(self, seed: int) -> dict[str, str]:
-        """The statements that set up each check."""
-        some = ",".join(random.Random(seed).sample(self.switches, len(self.switches) // 4))
-        checks = {
-            "plain": ("all", 0),
-            "optimizer": ("", 0),
-            "rules": (some, 0),
-            "costs": ("", seed + 1),
-        }
-        return {
-            check: f"SET disabled_optimizers = '{disabled}'; SET cost_seed = {costs}"
-            for check, (disabled, costs) in checks.items()
-        }
-
-    def answers(self, cases: Cases) -> list[Answer]:
-        statements = list(cases.setup)
-        for seed, query in cases.queries:
-            for setting in self.settings(seed).values():
-                statements += [setting, f"SELECT '{MARKER}'", query]
-        return [
-            text if "error" in text.lower() else canonical(list(csv.reader(text.splitlines())))
-            for text in self.run(statements).split(MARKER + "\n")[1:]
-        ]
+def thalweg_answers(binary: Path, cases: Cases) -> list[Answer]:
+    queries = (f"SELECT '{MARKER}';\n{query}" for _, query in cases.queries)
+    output = subprocess.run(
+        [binary, "--keep-going", "--format", "csv", "--no-header", "--null", "NULL"],
+        input=";\n".join([*cases.setup, *queries]),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ).stdout
+    return [
+        text if "error" in text.lower() else canonical(list(csv.reader(text.splitlines())))
+        for text in output.split(MARKER + "\n")[1:]
+    ]
 
 
 def duckdb_answers(cases: Cases) -> dict[int, Answer]:
@@ -96,36 +67,32 @@ def duckdb_answers(cases: Cases) -> dict[int, Answer]:
     return answers
 
 
-def check(thalweg: Thalweg, cases: Cases, with_duckdb: bool, tally: Counter[str]) -> None:
-    ours = iter(thalweg.answers(cases))
-    theirs = duckdb_answers(cases) if with_duckdb else {}
+def check(binary: Path, cases: Cases, tally: Counter[str]) -> None:
+    ours, theirs = iter(thalweg_answers(binary, cases)), duckdb_answers(cases)
     for seed, query in cases.queries:
-        settings = thalweg.settings(seed)
-        answers = {name: next(ours, "no answer") for name in settings}
-        if seed in theirs:
-            answers["duckdb"] = theirs[seed]
-        tally.update(f"{name} ran" for name in answers)
-        for name, found in answers.items():
-            if isinstance(found, str) or found != answers["plain"]:
-                tally[f"{name} failed"] += 1
-                print(f"seed {seed}, {name}:\n{settings.get(name, '')};\n{query};")
-                print(f"expected {answers['plain']}\nfound    {found}")
-                break
+        found = next(ours, "no answer")
+        if found == theirs.get(seed):
+            tally["same"] += 1
+        elif seed not in theirs and not isinstance(found, str):
+            tally["refused by DuckDB"] += 1
+        else:
+            tally["different"] += 1
+            print(
+                f"seed {seed}:\n{query};\nexpected {theirs.get(seed)}\nfound    {found}", flush=True
+            )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("--binary", type=Path, default=Path("target/release/thalweg"))
-    parser.add_argument("--no-duckdb", action="store_true", help="skip the slowest check")
     arguments = parser.parse_args()
-    thalweg = Thalweg(arguments.binary)
     tally: Counter[str] = Counter()
     with arguments.cases.open() as lines:
         for line in lines:
-            check(thalweg, Cases(**json.loads(line)), not arguments.no_duckdb, tally)
+            check(arguments.binary, Cases(**json.loads(line)), tally)
     print(dict(tally))
-    return any(name.endswith("failed") for name in tally)
+    return "different" in tally
 
 
 if __name__ == "__main__":

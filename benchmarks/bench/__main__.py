@@ -11,6 +11,7 @@ from . import baseline
 from .check import CHECKS, cases, run_cases
 from .dataset import Dataset
 from .engines.process import EngineError
+from .planning import MEASURES, Planning
 from .report import print_report
 from .suites import SUITES, Query, default_data_home
 from .timing import DEFAULT_PEERS, PEERS, THALWEG, Contest
@@ -39,6 +40,13 @@ def parse_arguments() -> argparse.Namespace:
         nargs="?",
         const="settings,layouts",
         help=f"time nothing, and check some of {', '.join(CHECKS)}; default: %(const)s",
+    )
+    add(
+        "--planning",
+        type=some_of(list(MEASURES)),
+        nargs="?",
+        const=",".join(MEASURES),
+        help="measure the optimizer instead, by some of %(const)s; default: all",
     )
     add("--save-baseline", type=Path, metavar="FILE")
     add("--compare-baseline", type=Path, metavar="FILE")
@@ -98,6 +106,10 @@ def main() -> bool:
     data = suite.dataset(scale, options.data_home)
     if options.check:
         return run_cases(cases(options.check, data, options.threads), binary, options.set, queries)
+    if options.planning:
+        planning = Planning(data, queries, binary, options.threads, options.set)
+        met = [MEASURES[name](planning) for name in options.planning]
+        return all(met)
     return run_timings(options, binary, data, queries)
 
 

@@ -62,7 +62,9 @@ class Planning:
         queries = [Query(shape, wide_join(parent)) for shape, parent in SHAPES.items()]
         with Thalweg(self.binary, self.threads, self.settings) as engine:
             for table in range(WIDE_TABLES):
-                rows = f"SELECT range AS id, range * 7 % 997 AS link FROM range({1000 + table * 50})"
+                rows = (
+                    f"SELECT range AS id, range * 7 % 997 AS link FROM range({1000 + table * 50})"
+                )
                 engine.execute(f"CREATE TABLE t{table} AS {rows}")
             times = explain_times({"thalweg": engine}, queries)["thalweg"]
         for query, seconds in zip(queries, times, strict=True):

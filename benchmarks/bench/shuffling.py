@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from itertools import groupby
 
 TOKEN = re.compile(r"--.*|'[^']*'|\"[^\"]*\"|\w+|\s+|.")
-AFTER_FROM = {"where", "group", "having", "window", "order", "limit", "union", "intersect", "except"}
+AFTER_FROM = {
+    "where",
+    "group",
+    "having",
+    "window",
+    "order",
+    "limit",
+    "union",
+    "intersect",
+    "except",
+}
 
 
 def shuffled(sql: str, generator: random.Random) -> str:
