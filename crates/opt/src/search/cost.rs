@@ -44,7 +44,7 @@ pub fn scan(rows: f64) -> f64 {
 
 /// Reading rows that lie together in an index, and `fetched` values of each from its table.
 pub fn index_scan(rows: f64, fetched: usize) -> f64 {
-    3000.0 + rows * (SCAN + 50.0 * fetched as f64)
+    3000.0 + rows * (SCAN + 0.5 + 50.0 * fetched as f64)
 }
 
 /// Finding `keys` in an index of `rows`, and reading the `share` of them that match.

@@ -118,7 +118,10 @@ impl Binder<'_> {
     fn read_relation(&mut self, path: &Path, relation: Option<Relation>) -> Result<Input> {
         let mut name = path.to_name();
         let rows = match relation {
-            Some(Relation::Stored(stored)) => return Ok(self.scan_stored(&stored, &stored.name).0),
+            Some(Relation::Stored(stored)) => {
+                self.note_references(&stored);
+                return Ok(self.scan_stored(&stored, &stored.name).0);
+            }
             Some(Relation::Table(table)) => {
                 // A file goes by its name without folder and extensions.
                 if let [file] = &mut name[..] {

@@ -11,6 +11,7 @@ mod json_rows;
 mod limit;
 mod order;
 mod pivot;
+mod references;
 mod select;
 mod set_operation;
 mod star;
