@@ -9,7 +9,7 @@ use thalweg_vector::Batch;
 use crate::executor::{wait, without_panic};
 use crate::operators::Stages;
 use crate::pipeline::Stream;
-use crate::{Executor, NodeProfile, QueryContext};
+use crate::{Executor, Profile, QueryContext};
 
 /// The rows of a query, in order, with columns as in [`Plan::output`]. No batch is empty.
 ///
@@ -30,8 +30,8 @@ impl Execution {
         Execution { stages: Stages::new(executor, plan, query), state: State::Waiting }
     }
 
-    /// What each node has done so far, by its id. All zero unless [`QueryContext::profile`] is set.
-    pub fn profile(&self) -> Vec<NodeProfile> {
+    /// What the query has done so far. Empty unless [`QueryContext::profile`] is set.
+    pub fn profile(&self) -> Profile {
         self.stages.profile()
     }
 

@@ -36,6 +36,6 @@ pub use executor::{Executor, without_panic};
 pub use expr::ConstantEvaluator;
 pub use keys::{SORT_BYTES_PER_ROW, sorted_rows};
 pub use memory::*;
-pub use profile::NodeProfile;
+pub use profile::{FilterProfile, NodeProfile, PipelineProfile, Profile, Split};
 pub use source::*;
 pub use tables::SourceTable;

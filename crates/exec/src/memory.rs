@@ -14,38 +14,58 @@ pub trait Reclaim: Send + Sync {
 
 #[derive(Debug)]
 pub struct MemoryBudget {
+    pool: Arc<Pool>,
+    /// What was reserved through this handle, if it is a [`share`](Self::share).
+    own: Option<Tally>,
+}
+
+#[derive(Debug)]
+struct Pool {
     limit: AtomicUsize,
     used: AtomicUsize,
-    peak: AtomicUsize,
     caches: Mutex<Vec<Weak<dyn Reclaim>>>,
+}
+
+#[derive(Debug, Default)]
+struct Tally {
+    used: AtomicUsize,
+    peak: AtomicUsize,
 }
 
 impl MemoryBudget {
     pub fn new(limit: usize) -> Arc<MemoryBudget> {
-        let (used, peak, caches) = Default::default();
-        Arc::new(MemoryBudget { limit: limit.into(), used, peak, caches })
+        let (used, caches) = Default::default();
+        let pool = Arc::new(Pool { limit: limit.into(), used, caches });
+        Arc::new(MemoryBudget { pool, own: None })
+    }
+
+    /// The same budget, through a handle that knows its own [`peak`](Self::peak).
+    pub fn share(&self) -> Arc<MemoryBudget> {
+        Arc::new(MemoryBudget { pool: self.pool.clone(), own: Some(Tally::default()) })
     }
 
     pub fn limit(&self) -> usize {
-        self.limit.load(Relaxed)
+        self.pool.limit.load(Relaxed)
     }
 
     pub fn set_limit(&self, limit: usize) {
-        self.limit.store(limit, Relaxed);
+        self.pool.limit.store(limit, Relaxed);
         self.reclaim(self.used().saturating_sub(limit));
     }
 
+    /// Through any handle.
     pub fn used(&self) -> usize {
-        self.used.load(Relaxed)
+        self.pool.used.load(Relaxed)
     }
 
-    pub fn peak(&self) -> usize {
-        self.peak.load(Relaxed)
+    /// The most that a share has held at once.
+    pub fn peak(&self) -> Option<usize> {
+        self.own.as_ref().map(|own| own.peak.load(Relaxed))
     }
 
     /// Registers a cache, to be emptied before any reservation fails.
     pub fn add_cache(&self, cache: Weak<dyn Reclaim>) {
-        self.caches.lock().push(cache);
+        self.pool.caches.lock().push(cache);
     }
 
     /// An empty reservation. `owner` names it in errors: "a join", "a sort".
@@ -55,12 +75,22 @@ impl MemoryBudget {
 
     fn try_take(&self, bytes: usize) -> bool {
         let within_limit = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.limit());
-        let before = self.used.fetch_update(Relaxed, Relaxed, within_limit);
-        before.map(|before| self.peak.fetch_max(before + bytes, Relaxed)).is_ok()
+        let is_taken = self.pool.used.fetch_update(Relaxed, Relaxed, within_limit).is_ok();
+        if is_taken {
+            self.tally(bytes, 0);
+        }
+        is_taken
+    }
+
+    fn tally(&self, gained: usize, lost: usize) {
+        if let Some(Tally { used, peak }) = &self.own {
+            let change = gained.wrapping_sub(lost);
+            peak.fetch_max(used.fetch_add(change, Relaxed).wrapping_add(change), Relaxed);
+        }
     }
 
     fn reclaim(&self, bytes: usize) -> usize {
-        let caches: Vec<_> = self.caches.lock().iter().filter_map(Weak::upgrade).collect();
+        let caches: Vec<_> = self.pool.caches.lock().iter().filter_map(Weak::upgrade).collect();
         caches.iter().fold(0, |freed, cache| match bytes.saturating_sub(freed) {
             0 => freed,
             missing => freed + cache.reclaim(missing),
@@ -117,13 +147,16 @@ impl Reservation {
     pub fn shrink(&mut self, bytes: usize) {
         let bytes = bytes.min(self.bytes);
         if bytes > 0 {
-            self.budget.used.fetch_sub(bytes, Relaxed);
+            self.budget.pool.used.fetch_sub(bytes, Relaxed);
+            self.budget.tally(0, bytes);
             self.bytes -= bytes;
         }
     }
 
     /// Takes over another reservation's share.
     pub fn absorb(&mut self, mut other: Reservation) {
+        other.budget.tally(0, other.bytes);
+        self.budget.tally(other.bytes, 0);
         self.bytes += std::mem::take(&mut other.bytes);
     }
 }

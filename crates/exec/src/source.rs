@@ -5,11 +5,12 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use thalweg_plan::{Bounds, Result, SortOrder, TableIndex, TableSchema, Value};
 use thalweg_vector::{Mask, Vector};
 
-use crate::QueryContext;
+use crate::{QueryContext, Split};
 
 /// A good number of rows for a chunk: enough to be worth a read, few enough to stay in the cache.
 pub const CHUNK_ROWS: usize = 128 * 1024;
@@ -121,6 +122,15 @@ pub trait SourceScan: Send + Sync {
 
     /// What to show under `EXPLAIN ANALYZE` once the scan is over, such as `files_read`.
     fn counters(&self) -> Vec<(&'static str, u64)> {
+        Vec::new()
+    }
+
+    /// Likewise, the time that each phase of the source's own work took.
+    fn phases(&self) -> Vec<(&'static str, Duration)> {
+        Vec::new()
+    }
+
+    fn splits(&self) -> Vec<Split> {
         Vec::new()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{DataType, Field, IndexDefinition, Query, Result, Table, Value};
 
 /// The database as one statement sees it.
@@ -57,7 +59,7 @@ pub enum Relation {
 }
 
 /// A stored query, bound afresh at each use.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct View {
     pub sql: String,
     /// Names for the first columns.
@@ -79,7 +81,7 @@ pub struct StoredTable {
 }
 
 /// What CREATE TABLE says. Columns are named by position, and expressions are kept as SQL.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TableDefinition {
     pub columns: Vec<ColumnDefinition>,
     pub keys: Vec<Key>,
@@ -89,7 +91,7 @@ pub struct TableDefinition {
     pub comment: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ColumnDefinition {
     pub name: String,
     pub ty: DataType,
@@ -107,13 +109,13 @@ impl ColumnDefinition {
 }
 
 /// A PRIMARY KEY or UNIQUE constraint.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Key {
     pub columns: Vec<usize>,
     pub primary: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ForeignKey {
     pub columns: Vec<usize>,
     /// The full name of the referenced table, or `None` if the table references itself.
@@ -125,7 +127,7 @@ pub struct ForeignKey {
 }
 
 /// A function defined in SQL. Its definitions are bound afresh at each call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Macro {
     /// What follows the name in CREATE MACRO, such as `(a, b := 1) AS a + b`.
     pub sql: String,
@@ -147,7 +149,7 @@ impl TableCall {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Constant {
     pub value: Value,
     pub ty: DataType,

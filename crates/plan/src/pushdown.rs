@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{AggregateCall, ColumnId, JoinKind, ScalarId, Scalars, ScanColumn, SortKey, Table};
 
 /// A table whose source computes, as a database does. The source says what it can do and what that
@@ -30,7 +32,7 @@ pub struct Scanned<'a> {
 }
 
 /// How well a source can apply a predicate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fit {
     Exact,
     /// It keeps every row that passes and some that do not, so the engine must test them again.

@@ -81,7 +81,7 @@ pub trait Table: Any + Debug + Send + Sync {
     fn estimate_clustering(&self, column: usize) -> f64;
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TableSchema {
     /// What plans and messages call the table.
     pub name: String,

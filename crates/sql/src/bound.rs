@@ -122,7 +122,11 @@ pub enum StatisticsCommand {
 pub struct Explain {
     /// A query, or a statement that runs one.
     pub statement: Box<Bound>,
+    /// Its text.
+    pub sql: String,
     pub options: ExplainOptions,
+    /// Where DEBUG says to write the bundle.
+    pub bundle: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

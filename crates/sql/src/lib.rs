@@ -26,14 +26,16 @@ use std::sync::Arc;
 pub use alteration::*;
 pub use binder::FollowUp;
 pub use bound::*;
+pub use parser::Redactor;
 pub use script::{is_complete, split};
 pub use stored::{RowExpressions, bind_row_expressions, reads_column, with_column_renamed};
-use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result};
+use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result, Span};
 
 /// A parsed statement. It is cheap to clone, and may be bound many times.
 #[derive(Clone, Debug)]
 pub struct Statement {
     text: Arc<str>,
+    span: Span,
     /// Numbers in order, or names in order of the alphabet.
     parameters: Vec<String>,
     syntax: Arc<ast::Statement>,
@@ -42,6 +44,11 @@ pub struct Statement {
 impl Statement {
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The text without what surrounds the statement, such as the PREPARE that named it.
+    pub fn own_text(&self) -> &str {
+        &self.text[self.span.start..self.span.end]
     }
 
     /// The parameters' names without `$`, in the order of [`Context::parameters`]. Those written
@@ -68,4 +75,9 @@ pub fn parse(text: &str) -> Result<Statement> {
 
 pub fn bind(statement: &Statement, context: &Context) -> Result<Bound> {
     binder::Binder::new(context, Some(statement)).statement(&statement.syntax)
+}
+
+/// A name as SQL, in quotes if it needs them.
+pub fn quoted_name(name: &str) -> String {
+    ast::quoted(name).to_string()
 }

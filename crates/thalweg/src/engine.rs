@@ -71,7 +71,8 @@ impl Workspace {
 
     pub fn query_context(&self, profile: bool) -> Arc<QueryContext> {
         let interrupt = self.interrupt.clone();
-        Arc::new(QueryContext { interrupt, profile, ..QueryContext::new(self.memory.clone()) })
+        let memory = if profile { self.memory.share() } else { self.memory.clone() };
+        Arc::new(QueryContext { interrupt, profile, ..QueryContext::new(memory) })
     }
 
     pub fn table(&self, source: Arc<dyn Source>) -> Arc<dyn Table> {

@@ -20,6 +20,7 @@
 //! - A panic fails the statement that caused it, and nothing else.
 
 mod attached;
+mod bundle;
 mod catalog;
 mod connection;
 mod engine;

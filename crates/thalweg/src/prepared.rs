@@ -22,9 +22,14 @@ impl PreparedStatements {
     /// Puts the statement that an EXECUTE names in its place, bound to its arguments.
     pub fn expand(&self, scope: &mut Scope, bound: Bound) -> Result<Bound> {
         match bound {
-            Bound::Explain(Explain { statement, options }) => {
-                let statement = Box::new(self.expand(scope, *statement)?);
-                Ok(Bound::Explain(Explain { statement, options }))
+            Bound::Explain(mut explain) => {
+                if let Bound::Execute { name, .. } = &*explain.statement
+                    && let Some(prepared) = self.0.get(&name.to_ascii_lowercase())
+                {
+                    explain.sql = prepared.own_text().into();
+                }
+                let statement = Box::new(self.expand(scope, *explain.statement)?);
+                Ok(Bound::Explain(Explain { statement, ..explain }))
             }
             Bound::Execute { name, arguments } => {
                 let Some(statement) = self.0.get(&name.to_ascii_lowercase()) else {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use thalweg_exec::ConstantEvaluator;
 use thalweg_opt::{Optimized, Options};
@@ -32,6 +32,7 @@ pub struct Scope<'a> {
     pub observer: RefCell<Option<Observer>>,
     /// When the statement's text arrived.
     pub start: Instant,
+    pub parsing: Duration,
     pub parameters: Vec<Constant>,
 }
 
@@ -45,7 +46,17 @@ impl<'a> Scope<'a> {
         start: Instant,
     ) -> Scope<'a> {
         let (touched, observer) = Default::default();
-        Scope { engine, workspace, settings, snapshot, touched, observer, start, parameters }
+        Scope {
+            engine,
+            workspace,
+            settings,
+            snapshot,
+            touched,
+            observer,
+            start,
+            parsing: start.elapsed(),
+            parameters,
+        }
     }
 
     pub fn binding(&self) -> thalweg_sql::Context<'_> {

@@ -17,7 +17,7 @@ pub struct Settings {
     pub variables: HashMap<String, Constant>,
     pub optimizer: Options,
     /// What `optimizer.disabled` was made from.
-    disabled_names: String,
+    pub disabled_names: String,
 }
 
 pub struct Setting {

@@ -100,17 +100,30 @@ impl GroupTable {
 
     /// The group of each of `rows` rows, and the rows that began a new one.
     pub fn assign(&mut self, keys: &[Vector], rows: usize) -> (Vec<u32>, Selection) {
-        let coders = self.columns.iter_mut().map(|column| &mut column.coder);
-        let codes: Vec<Vector> = coders.zip(keys).map(|(coder, key)| coder.encode(key)).collect();
+        let codes = self.encode(keys);
+        self.look_up(keys, &codes, rows)
+    }
+
+    /// The first half of [`assign`](Self::assign): an integer for each key.
+    pub fn encode(&mut self, keys: &[Vector]) -> Vec<Vector> {
+        self.columns.iter_mut().zip(keys).map(|(column, key)| column.coder.encode(key)).collect()
+    }
+
+    pub fn look_up(
+        &mut self,
+        keys: &[Vector],
+        codes: &[Vector],
+        rows: usize,
+    ) -> (Vec<u32>, Selection) {
         self.rows_seen += rows;
-        if !self.index.suits(&codes, self.rows_seen) {
-            self.reindex(&codes);
+        if !self.index.suits(codes, self.rows_seen) {
+            self.reindex(codes);
         }
-        let (groups, firsts) = self.index.assign(&codes, rows, self.len as u32);
+        let (groups, firsts) = self.index.assign(codes, rows, self.len as u32);
         let firsts = Selection::new(firsts);
         if firsts.count() > 0 {
             self.len += firsts.count();
-            for ((column, code), key) in self.columns.iter_mut().zip(&codes).zip(keys) {
+            for ((column, code), key) in self.columns.iter_mut().zip(codes).zip(keys) {
                 self.kept_bytes += column.keep(code, key, &firsts);
             }
         }

@@ -24,8 +24,8 @@ use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
 use crate::pipeline::{Collect, Collected, Pipeline, Sink, Stream, computed_feed, drive};
-use crate::profile::Meter;
-use crate::{Executor, Interrupt, NodeProfile, QueryContext, Reservation, Source};
+use crate::profile::{Meter, Profiler};
+use crate::{Executor, Interrupt, Profile, QueryContext, Reservation, Source};
 
 /// A query between its stages: the plan, and what the finished stages have left for later ones.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ pub struct Stages {
     executor: Executor,
     plan: Arc<Plan>,
     query: Arc<QueryContext>,
-    meters: Arc<[Meter]>,
+    profiler: Profiler,
     filters: HashMap<FilterId, Arc<KeyFilter>>,
     /// For a scan, a column of it and the cutoff of a top-N above.
     cutoffs: HashMap<NodeId, (ColumnId, Arc<Cutoff>)>,
@@ -44,9 +44,9 @@ pub struct Stages {
 
 impl Stages {
     pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
-        let meters = plan.nodes.iter().map(|_| Meter::new(query.profile)).collect();
+        let profiler = Profiler::new(query.profile, plan.nodes.len());
         let (filters, cutoffs, ctes, numbered) = Default::default();
-        Stages { executor, plan, query, meters, filters, cutoffs, ctes, numbered }
+        Stages { executor, plan, query, profiler, filters, cutoffs, ctes, numbered }
     }
 
     /// Runs every stage but the last, and starts that one.
@@ -60,8 +60,8 @@ impl Stages {
         &self.query.interrupt
     }
 
-    pub fn profile(&self) -> Vec<NodeProfile> {
-        self.meters.iter().map(Meter::read).collect()
+    pub fn profile(&self) -> Profile {
+        self.profiler.read()
     }
 
     /// Frees what the stages have left.
@@ -172,6 +172,6 @@ impl Stages {
     }
 
     fn meter(&self, id: NodeId) -> Meter {
-        self.meters[id.index()].clone()
+        self.profiler.meter(id)
     }
 }

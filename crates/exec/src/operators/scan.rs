@@ -16,7 +16,11 @@ impl Stages {
         let (scalars, source) = (&self.plan.scalars, self.source(scan.source)?);
         let layout = Layout::new(scan.columns.iter().map(|column| column.id));
         let published = scan.runtime_filters.iter().filter_map(|(filter, column)| {
-            Some(RuntimeFilter { column: *column, keys: self.filters.get(filter)?.clone() })
+            Some(RuntimeFilter {
+                id: *filter,
+                column: *column,
+                keys: self.filters.get(filter)?.clone(),
+            })
         });
         let published: Vec<RuntimeFilter> = published.collect();
         let mut pruner = BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &published);

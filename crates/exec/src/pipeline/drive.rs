@@ -13,7 +13,7 @@ use thalweg_vector::Batch;
 
 use super::{Feed, FeedReader, Pipeline, Sink, Step, StepMaker};
 use crate::executor::panic_error;
-use crate::profile::Meter;
+use crate::profile::{Meter, Stint};
 use crate::{Executor, Interrupt};
 
 /// Runs all of `pipeline` into `sink`, and returns the threads' states.
@@ -92,13 +92,17 @@ impl<S: Sink> Run<S> {
     async fn work(self: Arc<Self>, mut local: S::Local) -> S::Local {
         let mut reader = self.feed.clone().reader();
         let mut steps: Vec<_> = self.steps.iter().map(|step| (step.make)()).collect();
+        let mut stint = None;
         loop {
             let morsel = self.next.fetch_add(1, Relaxed);
             if morsel >= self.end.load(Relaxed) {
                 return local;
             }
-            let run =
-                AssertUnwindSafe(self.run_morsel(morsel, &mut *reader, &mut steps, &mut local));
+            let meters = self.steps.iter().map(|step| &step.meter);
+            let stint =
+                stint.get_or_insert_with(|| self.feed_meter.stint(meters, &self.sink_meter));
+            let run = self.run_morsel(morsel, &mut *reader, &mut steps, &mut local, stint);
+            let run = AssertUnwindSafe(run);
             let outcome = run.catch_unwind().await;
             if let Err(error) = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic))) {
                 self.fail(morsel, error);
@@ -114,6 +118,7 @@ impl<S: Sink> Run<S> {
         reader: &mut dyn FeedReader,
         steps: &mut [Box<dyn Step>],
         local: &mut S::Local,
+        stint: &Stint,
     ) -> Result<()> {
         let number = self.first_morsel + morsel;
         self.feed_meter.time(|| reader.open(morsel))?;
@@ -127,6 +132,7 @@ impl<S: Sink> Run<S> {
                     return self.sink_meter.time(|| self.sink.end_morsel(local, number));
                 };
                 self.feed_meter.add_rows(batch.rows);
+                stint.add_batch(batch.rows);
                 batch
             } else {
                 let meter = &self.steps[depth - 1].meter;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use thalweg_plan::physical::FilterId;
 use thalweg_plan::{ColumnId, Result, ScalarId, Scalars};
 use thalweg_vector::{BATCH_ROWS, Batch, Mask, Selection};
 
@@ -19,13 +20,14 @@ pub struct RowFilter {
 enum Test {
     Predicate(Arc<Program>),
     /// Optional: the join that made it checks every row again.
-    Keys(Arc<KeyFilter>),
+    Keys(Arc<KeyFilter>, FilterId),
     /// Optional too.
     Cutoff(Arc<Cutoff>),
 }
 
 #[derive(Clone)]
 pub struct RuntimeFilter {
+    pub id: FilterId,
     pub column: ColumnId,
     pub keys: Arc<KeyFilter>,
 }
@@ -44,7 +46,7 @@ impl RowFilter {
     pub fn runtime(scanned: &Layout, filter: RuntimeFilter) -> Result<RowFilter> {
         Ok(RowFilter {
             columns: vec![scanned.position(filter.column)?],
-            test: Test::Keys(filter.keys),
+            test: Test::Keys(filter.keys, filter.id),
         })
     }
 
@@ -56,8 +58,8 @@ impl RowFilter {
     fn cost_and_pass_rate(&self) -> (f64, f64) {
         match &self.test {
             Test::Predicate(program) => (program.cost(), 0.5),
-            Test::Keys(keys) if keys.is_exact() => (6.0, keys.density()),
-            Test::Keys(keys) => (12.0, keys.density()),
+            Test::Keys(keys, _) if keys.is_exact() => (6.0, keys.density()),
+            Test::Keys(keys, _) => (12.0, keys.density()),
             Test::Cutoff(_) => (1.0, 0.0),
         }
     }
@@ -85,7 +87,7 @@ impl FilterChain {
             let (cost, passed) = filter.cost_and_pass_rate();
             let evaluation = match &filter.test {
                 Test::Predicate(program) => Some(program.start(&scan.query)),
-                Test::Keys(_) | Test::Cutoff(_) => None,
+                Test::Keys(..) | Test::Cutoff(_) => None,
             };
             Link { filter: index, evaluation, cost, tested: 1.0, passed, rest: 0 }
         };
@@ -116,8 +118,10 @@ impl FilterChain {
             }
             let after = rows.count();
             link.record(before, after);
-            if link.evaluation.is_none() {
-                scan.meter.count("removed_by_runtime_filters", (before - after) as u64);
+            match filter.test {
+                Test::Keys(_, id) => scan.meter.add_filtered(Some(id), before, after),
+                Test::Cutoff(_) => scan.meter.add_filtered(None, before, after),
+                Test::Predicate(_) => {}
             }
             Ok(())
         })?;
@@ -150,7 +154,7 @@ impl Link {
 
     fn narrow(&mut self, test: &Test, input: &Batch, rows: &mut Mask) -> Result<()> {
         match (test, &mut self.evaluation) {
-            (Test::Keys(keys), _) => narrow_by_keys(keys, input, rows),
+            (Test::Keys(keys, _), _) => narrow_by_keys(keys, input, rows),
             (Test::Cutoff(cutoff), _) => *rows &= &cutoff.test(&input.columns[0]),
             (Test::Predicate(_), Some(evaluation)) => evaluation.narrow(input, rows)?,
             (Test::Predicate(_), None) => unreachable!("a predicate's link has its evaluation"),

@@ -46,6 +46,8 @@ impl Feed for ScanFeed {
 impl Drop for ScanFeed {
     fn drop(&mut self) {
         self.source.counters().into_iter().for_each(|(name, count)| self.meter.count(name, count));
+        self.source.phases().into_iter().for_each(|(name, time)| self.meter.add_phase(name, time));
+        self.meter.add_splits(self.source.splits());
     }
 }
 

@@ -46,7 +46,7 @@ impl BoundsPruner {
         let mut reader = DemandReader { scalars, scanned, columns: Vec::new() };
         let mut demands = reader.demands(predicates, 0);
         let mut ordinals = Vec::new();
-        for RuntimeFilter { column, keys } in runtime_filters {
+        for RuntimeFilter { column, keys, .. } in runtime_filters {
             let ordinal = ScanColumn { id: *column, position: ScanColumn::ROW_ORDINAL };
             ordinals.extend(scanned.contains(&ordinal).then(|| keys.clone()));
             demands.extend(reader.position(*column).map(|at| Demand::among(at, keys)));

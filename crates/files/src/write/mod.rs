@@ -11,6 +11,7 @@ mod partitions;
 mod pending;
 mod staging;
 mod text;
+mod whole;
 mod upload;
 
 pub use self::output::Output;

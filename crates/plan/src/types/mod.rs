@@ -3,6 +3,7 @@
 mod ascii;
 pub mod calendar;
 mod data_type;
+mod portable;
 mod text;
 mod value;
 

@@ -14,9 +14,9 @@ pub enum Value {
     Null,
     /// Also booleans (0 and 1), decimals, dates, times, UUIDs and enums.
     Int(i128),
-    Float(f64),
+    Float(#[serde(with = "super::portable::float")] f64),
     /// Text, which is always valid UTF-8, or a blob.
-    Bytes(Arc<[u8]>),
+    Bytes(#[serde(with = "super::portable::bytes")] Arc<[u8]>),
     Interval(Interval),
     List(Arc<[Value]>),
     Struct(Arc<[Value]>),

@@ -6,7 +6,12 @@ use crate::{ExplainOptions, IfExists, ObjectKind, Transform};
 #[derive(Debug)]
 pub enum Statement {
     Query(Query),
-    Explain(Box<Statement>, ExplainOptions),
+    Explain {
+        statement: Box<Statement>,
+        sql: String,
+        options: ExplainOptions,
+        bundle: Option<String>,
+    },
     Change(Box<Change>),
     CopyTo {
         query: Query,

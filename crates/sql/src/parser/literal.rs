@@ -37,7 +37,7 @@ impl Parser<'_> {
     }
 
     /// The text between the last token and the next.
-    fn gap(&self) -> &str {
+    pub(super) fn gap(&self) -> &str {
         &self.text[self.tokens[self.next - 1].span.end..self.span().start]
     }
 

@@ -16,6 +16,7 @@ mod operator;
 mod pivot;
 mod primary;
 mod query;
+mod redaction;
 mod statement;
 mod statistics;
 mod types;
@@ -26,6 +27,7 @@ pub use keywords::is_keyword;
 use logos::Logos;
 use thalweg_plan::{Error, Result, Span, error, with_stack};
 
+pub use self::redaction::Redactor;
 use crate::ast::{self, Ident, Path, Stored};
 use crate::lexer::{Fault, Kind};
 use crate::limits::{MAX_DEPTH, too_deep};

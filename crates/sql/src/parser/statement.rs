@@ -6,6 +6,7 @@ use thalweg_plan::{Result, error};
 
 use super::{Parser, unsupported};
 use crate::ast::{Expr, ExprKind, Ident, Literal, Query, Source, Statement};
+use crate::lexer::Kind;
 use crate::{ExplainFormat, ExplainOptions};
 
 #[rustfmt::skip]
@@ -31,11 +32,12 @@ const BUILT_IN: &[&str] = &[
 impl Parser<'_> {
     /// A statement with its text and its parameters.
     pub(super) fn whole_statement(&mut self) -> Result<crate::Statement> {
+        let start = self.span();
         let syntax = Arc::new(self.statement()?);
         let seen = std::mem::take(&mut self.parameters);
         let numbers = (1..=seen.highest_number).map(|number| number.to_string());
         let parameters = numbers.chain(seen.names).collect();
-        Ok(crate::Statement { text: self.text.into(), parameters, syntax })
+        Ok(crate::Statement { text: self.text.into(), span: self.since(start), parameters, syntax })
     }
 
     fn statement(&mut self) -> Result<Statement> {
@@ -166,11 +168,27 @@ impl Parser<'_> {
     fn explain(&mut self) -> Result<Statement> {
         let analyze = self.eat("ANALYZE") || self.eat("ANALYSE");
         let mut options = ExplainOptions { analyze, ..ExplainOptions::default() };
+        let mut bundle = None;
         if self.peek() == "(" && !self.at_query() {
-            self.parenthesized_list(|parser| parser.explain_option(&mut options))?;
+            self.parenthesized_list(|parser| {
+                if parser.token_at(parser.next + 1).kind != Kind::String || !parser.eat("DEBUG") {
+                    return parser.explain_option(&mut options);
+                }
+                (options.debug, bundle) = (true, Some(parser.string()?));
+                Ok(())
+            })?;
         }
         self.refuse("EXPLAIN", "explaining an EXPLAIN")?;
-        Ok(Statement::Explain(Box::new(self.statement()?), options))
+        if options.redact && !options.debug {
+            return Err(error!(Parser, "REDACT applies only with DEBUG").at(self.span()));
+        }
+        let (start, statement) = (self.span(), Box::new(self.statement()?));
+        Ok(Statement::Explain {
+            statement,
+            sql: self.source(self.since(start)).into(),
+            options,
+            bundle,
+        })
     }
 
     fn explain_option(&mut self, options: &mut ExplainOptions) -> Result<()> {

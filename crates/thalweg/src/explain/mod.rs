@@ -1,76 +1,75 @@
-//! EXPLAIN: a plan as text or JSON, under ANALYZE with what happened when it ran.
+//! EXPLAIN: a plan, under ANALYZE with what happened when it ran.
+//!
+//! A [`Report`] holds the facts, `tree` puts them into words, and each format lays those out.
 
+mod figures;
+mod html;
 mod json;
+mod mermaid;
 mod operator;
+mod report;
 mod text;
+mod tree;
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use thalweg_exec::NodeProfile;
-use thalweg_opt::{Optimized, Trace};
-use thalweg_plan::physical::Plan;
-use thalweg_plan::{Query, Result, bail, error};
+use thalweg_plan::physical::{NodeId, Plan};
+use thalweg_plan::{Query, Result, error};
 use thalweg_sql::{AlterTable, Bound, Create, Explain, ExplainFormat, ExplainOptions, Object};
-use thalweg_vector::Batch;
 
+pub use self::report::{Observer, Report};
 use crate::rows::{ResultKind, Rows};
 use crate::scope::Scope;
-use crate::statements;
 use crate::table_functions::Listing;
+use crate::{bundle, statements};
 
-/// All that is known of one query's plan.
-struct Report {
-    plan: Arc<Plan>,
-    /// From the statement's text to the plan.
-    planning: Duration,
-    passes: Vec<(&'static str, Duration)>,
-    trace: Trace,
-    run: Option<Run>,
+pub fn run(scope: &mut Scope, explain: Explain) -> Result<Rows> {
+    if explain.options.debug {
+        let summary = bundle::write(scope, explain)?;
+        return as_rows(scope, summary);
+    }
+    let report = report(scope, *explain.statement, explain.options)?;
+    as_rows(scope, render(&report, explain.options))
 }
 
-struct Run {
-    /// By node.
-    profile: Vec<NodeProfile>,
-    time: Duration,
-}
-
-/// Watches the first query that a statement runs, which is the one that it is about.
-pub struct Observer {
-    options: ExplainOptions,
-    report: Option<Report>,
-}
-
-pub fn run(scope: &mut Scope, Explain { statement, options }: Explain) -> Result<Rows> {
-    let render = match options.format {
-        _ if options.debug => bail!(NotImplemented, "EXPLAIN (DEBUG) is not supported"),
-        ExplainFormat::Text => text::render,
-        ExplainFormat::Json => json::render,
-        ExplainFormat::Mermaid => {
-            bail!(NotImplemented, "EXPLAIN (FORMAT MERMAID) is not supported")
+/// Under ANALYZE it runs the statement for real, changes included.
+pub fn report(scope: &mut Scope, statement: Bound, options: ExplainOptions) -> Result<Report> {
+    let observer = Observer::new(scope, options);
+    let report = if options.analyze {
+        scope.observer.replace(Some(observer));
+        match statement {
+            Bound::Query(query) => scope.for_each_batch(query, |_| Ok(()))?,
+            statement => drop(statements::run(scope, statement)?),
         }
-        ExplainFormat::Html => bail!(NotImplemented, "EXPLAIN (FORMAT HTML) is not supported"),
+        scope.observer.take().and_then(Observer::into_report)
+    } else {
+        query_of(statement).map(|query| observer.plan(scope, query)).transpose()?
     };
-    let report = match options.analyze {
-        true => analyze(scope, *statement, options)?,
-        false => {
-            query_of(*statement).map(|query| Report::new(scope, query, options)).transpose()?
-        }
-    };
-    let report = report.ok_or_else(|| error!(Binder, "this statement has no plan to explain"))?;
-    let lines = Listing::of(render(&report, options)).column("plan", String::clone).finish();
+    report.ok_or_else(|| error!(Binder, "this statement has no plan to explain"))
+}
+
+/// The lines of a text, or else one value.
+pub fn render(report: &Report, options: ExplainOptions) -> Vec<String> {
+    match options.format {
+        ExplainFormat::Text => text::render(report, options),
+        ExplainFormat::Json => vec![json::render(report, options)],
+        ExplainFormat::Mermaid => vec![mermaid::render(report, options)],
+        ExplainFormat::Html => vec![html::render(report, options)],
+    }
+}
+
+/// Equal for two plans that do the same, whatever their estimates.
+pub fn shape(plan: &Plan) -> Vec<(Vec<NodeId>, impl PartialEq + use<>)> {
+    plan.nodes.iter().map(|node| (node.inputs.clone(), operator::describe(plan, node))).collect()
+}
+
+/// What a run did, with no word of the statement's or the data's in it.
+pub fn render_bare_profile(report: &Report) -> String {
+    json::render_bare(report)
+}
+
+pub fn as_rows(scope: &Scope, lines: Vec<String>) -> Result<Rows> {
+    let lines = Listing::of(lines).column("plan", String::clone).finish();
     let query = statements::scan_of(lines.into_table("plan", scope.workspace)?);
     statements::rows_of(scope, ResultKind::Plan, query)
-}
-
-/// Runs the statement for real, changes included.
-fn analyze(scope: &mut Scope, statement: Bound, options: ExplainOptions) -> Result<Option<Report>> {
-    scope.observer.replace(Some(Observer { options, report: None }));
-    match statement {
-        Bound::Query(query) => scope.for_each_batch(query, |_| Ok(()))?,
-        statement => drop(statements::run(scope, statement)?),
-    }
-    Ok(scope.observer.take().and_then(|observer| observer.report))
 }
 
 fn query_of(statement: Bound) -> Option<Query> {
@@ -81,39 +80,4 @@ fn query_of(statement: Bound) -> Option<Query> {
         | Bound::AlterTable(AlterTable { rows, .. }) => rows,
         _ => None,
     }
-}
-
-impl Report {
-    fn new(scope: &Scope, query: Query, options: ExplainOptions) -> Result<Report> {
-        let needs_trace = options.verbose || options.passes || options.memo;
-        let Optimized { plan, times, trace } = scope.optimize(query, needs_trace)?;
-        let (planning, trace) = (scope.start.elapsed(), trace.unwrap_or_default());
-        Ok(Report { plan: Arc::new(plan), planning, passes: times, trace, run: None })
-    }
-}
-
-impl Observer {
-    pub fn is_waiting(&self) -> bool {
-        self.report.is_none()
-    }
-
-    pub fn run(
-        &mut self,
-        scope: &Scope,
-        query: Query,
-        consume: &mut dyn FnMut(Batch) -> Result<()>,
-    ) -> Result<()> {
-        let report = Report::new(scope, query, self.options)?;
-        let (start, context) = (Instant::now(), scope.workspace.query_context(true));
-        let mut execution = scope.workspace.executor().run(report.plan.clone(), context);
-        execution.try_for_each(|batch| consume(batch?))?;
-        let run = Run { time: start.elapsed(), profile: execution.profile() };
-        self.report = Some(Report { run: Some(run), ..report });
-        Ok(())
-    }
-}
-
-/// Rounded to the microsecond.
-fn milliseconds(time: Duration) -> f64 {
-    time.as_micros() as f64 / 1000.0
 }

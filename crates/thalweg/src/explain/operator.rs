@@ -10,6 +10,7 @@ use thalweg_plan::{
     ScanSource, SortKey, WindowCall,
 };
 
+#[derive(PartialEq)]
 pub struct Description {
     /// The kind of operator, such as `scan` or `hash_join`.
     pub op: &'static str,

@@ -1,11 +1,11 @@
 //! A plan as a tree, with figures in a margin on its left, where long lines cannot displace them.
 
-use thalweg_plan::physical::NodeId;
-use thalweg_plan::with_stack;
+use thalweg_exec::format_bytes;
 use thalweg_sql::ExplainOptions;
 
-use super::operator::describe;
-use super::{Report, milliseconds};
+use super::figures::{count, milliseconds, times};
+use super::report::{Report, Run};
+use super::tree::{Item, Tree, pipeline_figures};
 
 /// A line of the tree, and the figures beside it.
 struct Line {
@@ -26,10 +26,13 @@ pub fn render(report: &Report, options: ExplainOptions) -> Vec<String> {
         section("memo:".into(), &report.trace.memo);
     }
 
-    lines.extend(tree(report, options));
-    if let Some(run) = &report.run {
-        let [planning, execution] = [report.planning, run.time].map(milliseconds);
-        lines.push(format!("planning: {planning:.3} ms, execution: {execution:.3} ms"));
+    let tree = Tree::new(report, options);
+    lines.extend(table(&tree, options.analyze));
+    if let Some(run) = report.run.as_ref().filter(|_| options.analyze) {
+        lines.extend(run.profile.pipelines.iter().zip(1..).map(|(pipeline, number)| {
+            format!("pipeline {number}: {} ({})", tree.route(pipeline), pipeline_figures(pipeline))
+        }));
+        lines.extend(summary(report, run));
     }
     if options.passes {
         lines.push(format!("rules: {}", report.trace.rules.join(", ")));
@@ -37,11 +40,47 @@ pub fn render(report: &Report, options: ExplainOptions) -> Vec<String> {
     lines
 }
 
-fn tree(report: &Report, options: ExplainOptions) -> Vec<String> {
-    let titles: &[&str] = if options.analyze { &["estimate", "rows", "ms"] } else { &["estimate"] };
+pub fn summary(report: &Report, run: &Run) -> [String; 3] {
+    let [peak, used] = [run.peak_memory, run.used_memory].map(format_bytes);
+    let limit =
+        if run.memory_limit == usize::MAX { "none".into() } else { format_bytes(run.memory_limit) };
+    let steps = [("parsing", report.parsing), ("binding", report.binding)];
+    let [planning, execution] = [report.planning, run.time].map(milliseconds);
+    [
+        format!("memory: {peak} at this query's peak, {used} in use after it, limit {limit}"),
+        format!("steps: {}", times(steps.into_iter().chain(report.passes.iter().copied()))),
+        format!("planning: {planning:.3} ms, execution: {execution:.3} ms"),
+    ]
+}
+
+pub fn table(tree: &Tree, shows_run: bool) -> Vec<String> {
+    let titles: &[&str] = if shows_run { &["#", "estimate", "rows", "ms"] } else { &["estimate"] };
     let figures = titles.iter().map(|&title| title.into()).collect();
     let mut lines = vec![Line { figures, text: "operator".into() }];
-    add_node(report, options, report.plan.root, ["", ""], &mut lines);
+    // For each level above the operator, what continues its branch.
+    let mut trunks: Vec<&str> = Vec::new();
+    for (at, item) in tree.items.iter().enumerate() {
+        trunks.truncate(item.depth);
+        let [branch, trunk] = match item.parent.map(|parent| &tree.items[parent].inputs) {
+            None => ["", ""],
+            Some(siblings) if siblings.last() == Some(&at) => ["└── ", "    "],
+            Some(_) => ["├── ", "│   "],
+        };
+        let text = format!("{}{branch}{} {}", trunks.concat(), item.op(), item.description.subject);
+        lines.push(Line { figures: figures_of(item, at + 1, shows_run), text });
+        trunks.push(trunk);
+
+        let mut notes: Vec<_> = item.plan_notes().collect();
+        if shows_run {
+            notes.extend(
+                item.run_notes().into_iter().chain(item.warning().map(|it| format!("! {it}"))),
+            );
+        }
+        let indent = trunks.concat() + if item.inputs.is_empty() { "  " } else { "│ " };
+        lines.extend(
+            notes.iter().map(|note| Line { figures: Vec::new(), text: indent.clone() + note }),
+        );
+    }
 
     let width = |at: usize| lines.iter().filter_map(|line| Some(line.figures.get(at)?.len())).max();
     let widths: Vec<_> = (0..titles.len()).filter_map(width).collect();
@@ -54,66 +93,11 @@ fn tree(report: &Report, options: ExplainOptions) -> Vec<String> {
     lines.iter().map(align).collect()
 }
 
-/// `first` starts the node's own line, and `later` all those below it.
-fn add_node(
-    report: &Report,
-    options: ExplainOptions,
-    id: NodeId,
-    [first, later]: [&str; 2],
-    lines: &mut Vec<Line>,
-) {
-    let node = &report.plan[id];
-    let description = describe(&report.plan, node);
-    let profile = report.run.as_ref().map(|run| &run.profile[id.index()]);
-
-    let mut figures = vec![count(node.estimated_rows)];
-    if let Some(profile) = profile {
-        figures.extend([count(profile.rows as f64), format!("{:.1}", milliseconds(profile.time))]);
-    }
-    let op = description.op.replace('_', " ");
-    lines.push(Line { figures, text: format!("{first}{op} {}", description.subject) });
-
-    let mut notes: Vec<_> =
-        description.details.iter().map(|(label, text)| format!("{label}: {text}")).collect();
-    if options.verbose {
-        notes.extend(report.trace.properties.get(id.index()).into_iter().flatten().cloned());
-    }
-    if let Some(profile) = profile.filter(|profile| !profile.counters.is_empty()) {
-        let counter = |&(name, value): &(&str, u64)| format!("{}: {value}", name.replace('_', " "));
-        notes.push(profile.counters.iter().map(counter).collect::<Vec<_>>().join(", "));
-    }
-    let trunk = if node.inputs.is_empty() { "  " } else { "│ " };
-    let note = |note| Line { figures: Vec::new(), text: format!("{later}{trunk}{note}") };
-    lines.extend(notes.into_iter().map(note));
-
-    for (at, &input) in node.inputs.iter().enumerate() {
-        let branch = if at + 1 == node.inputs.len() {
-            ["└── ", "    "]
-        } else {
-            ["├── ", "│   "]
-        };
-        let [first, later] = branch.map(|branch| format!("{later}{branch}"));
-        with_stack(|| add_node(report, options, input, [&first, &later], lines));
-    }
-}
-
-/// With commas between thousands. Only an estimate can be too large to write out.
-fn count(rows: f64) -> String {
-    if rows >= 1e15 {
-        return format!("{rows:.1e}");
-    }
-    let mut digits = format!("{rows:.0}");
-    for at in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(at, ',');
-    }
-    digits
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn counts_are_grouped_by_thousands() {
-        let counts = [0.2, 999.0, 1000.0, 123_456.0, 1_234_567.0, 2e20].map(super::count);
-        assert_eq!(counts, ["0", "999", "1,000", "123,456", "1,234,567", "2.0e20"]);
-    }
+fn figures_of(item: &Item, number: usize, shows_run: bool) -> Vec<String> {
+    let Some(profile) = item.profile.filter(|_| shows_run) else {
+        return vec![count(item.estimate)];
+    };
+    let mark = if item.misestimate.is_some() { "! " } else { "" };
+    let (estimate, time) = (count(item.estimate), milliseconds(profile.time));
+    vec![number.to_string(), format!("{mark}{estimate}"), count(item.rows()), format!("{time:.1}")]
 }

@@ -79,6 +79,7 @@ cells! {
     Arc<str>: Varchar, |text| Value::text(&text);
     bool: Boolean, |truth| truth.into();
     i32: Integer, |int| Value::Int(int.into());
+    f64: Double, |float| Value::Float(float);
     usize: BigInt, |int| Value::Int(int as i128);
 }
 

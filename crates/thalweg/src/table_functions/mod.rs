@@ -1,5 +1,6 @@
 //! The tables that are not stored: files, ranges, and the database's account of itself.
 
+mod bisect;
 mod constraints;
 mod duckdb;
 mod information_schema;
@@ -26,6 +27,8 @@ const FUNCTIONS: &[(&str, TableFunction)] = &[
     ("range", range::call),
     ("generate_series", range::call),
     ("show_tables", system::tables),
+    ("thalweg_bisect", bisect::call),
+    ("thalweg_bundle", crate::bundle::call),
     ("thalweg_dependencies", system::dependencies),
 ];
 
@@ -88,6 +91,14 @@ pub fn converted(constant: &Constant, ty: &DataType) -> Result<Value> {
     let literal = scalars.literal(constant.value.clone(), constant.ty.clone());
     let cast = scalars.cast(literal, ty);
     ConstantEvaluator.evaluate(&scalars, cast)
+}
+
+/// The only argument of a call, which is `meaning`.
+pub fn text_argument(call: &TableCall, meaning: &str) -> Result<String> {
+    match &call.arguments[..] {
+        [Constant { value, ty }] => Ok(value.display(ty).to_string()),
+        _ => bail!(Binder, "{} takes one argument, {meaning}", call.name),
+    }
 }
 
 fn refuse_arguments(call: &TableCall) -> Result<()> {

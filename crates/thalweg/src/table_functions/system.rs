@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thalweg_opt::Description;
-use thalweg_plan::{ColumnDefinition, Result, Table, TableCall, bail};
+use thalweg_plan::{ColumnDefinition, Result, Table, TableCall};
 
 use super::listing::Builder;
 use super::{Inventory, Listing, duckdb};
@@ -41,10 +41,7 @@ pub const LISTINGS: &[(&str, List)] = &[
 
 /// The functional dependencies that the optimizer proves for a query's result.
 pub fn dependencies(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
-    let [argument] = &call.arguments[..] else {
-        bail!(Binder, "{} takes one argument, the text of a query", call.name);
-    };
-    let query = scope.bind_query(&argument.value.display(&argument.ty).to_string())?;
+    let query = scope.bind_query(&super::text_argument(call, "the text of a query")?)?;
     Listing::of(thalweg_opt::dependencies(query, &scope.planning(&scope.settings.optimizer))?)
         .column("kind", |it| it.kind)
         .column("determinant", |it| it.determinant.clone())

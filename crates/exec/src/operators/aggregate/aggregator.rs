@@ -82,7 +82,11 @@ impl Aggregator {
         let keys = &batch.columns[..self.aggregation.key_types.len()];
         let ids = match &mut self.keys {
             Keys::Global => vec![0; batch.rows],
-            Keys::Table(table) => table.assign(keys, batch.rows).0,
+            Keys::Table(table) => {
+                let meter = &self.aggregation.meter;
+                let codes = meter.phase("key", || table.encode(keys));
+                meter.phase("hash", || table.look_up(keys, &codes, batch.rows).0)
+            }
             Keys::AsGiven { by_runs, batches, rows, bytes } => {
                 let mut keys = Batch::new(keys.to_vec(), batch.rows);
                 let ids = if *by_runs {
@@ -105,8 +109,10 @@ impl Aggregator {
 
     pub fn update(&mut self, input: &Batch) -> Result<()> {
         let groups = self.assign(input);
-        for (call, accumulator) in self.aggregation.calls.iter().zip(&mut self.accumulators) {
-            call.update(&mut **accumulator, &groups, input)?;
+        let Aggregation { calls, meter, .. } = &*self.aggregation;
+        meter.count("partial_input", input.rows as u64);
+        for (call, accumulator) in calls.iter().zip(&mut self.accumulators) {
+            meter.phase("update", || call.update(&mut **accumulator, &groups, input))?;
         }
         self.account(0)
     }
@@ -121,7 +127,8 @@ impl Aggregator {
             let groups = self.assign(&batch);
             let states = &batch.columns[self.aggregation.key_types.len()..];
             for (accumulator, state) in self.accumulators.iter_mut().zip(states) {
-                accumulator.merge(groups.as_groups(), &state.fields())?;
+                let merge = || accumulator.merge(groups.as_groups(), &state.fields());
+                self.aggregation.meter.phase("update", merge)?;
             }
             self.account(0)?;
         }
@@ -154,11 +161,15 @@ impl Aggregator {
     /// The rows that the aggregation returns for these groups.
     pub fn finish(self) -> Result<Batch> {
         let count = self.group_count();
-        let mut columns = self.keys.into_vectors(&self.aggregation);
-        for accumulator in self.accumulators {
-            columns.push(accumulator.finish(count)?);
-        }
-        Ok(Batch::new(columns, count).project(&self.aggregation.output))
+        let Aggregation { output, meter, .. } = &*self.aggregation;
+        meter.count("groups", count as u64);
+        meter.phase("output", || {
+            let mut columns = self.keys.into_vectors(&self.aggregation);
+            for accumulator in self.accumulators {
+                columns.push(accumulator.finish(count)?);
+            }
+            Ok(Batch::new(columns, count).project(output))
+        })
     }
 }
 

@@ -24,6 +24,7 @@ pub fn aggregate(aggregation: Arc<Aggregation>, rows: Collected) -> Result<Arc<d
         }
         let input = Batch::concat(&batches);
         drop(batches);
+        aggregation.meter.count("final_input", input.rows as u64);
         let ids: Vec<u32> =
             input.slices(BATCH_ROWS).flat_map(|it| aggregator.assign(&it).ids).collect();
         for (at, call) in aggregation.calls.iter().enumerate() {
@@ -31,7 +32,8 @@ pub fn aggregate(aggregation: Arc<Aggregation>, rows: Collected) -> Result<Arc<d
             for rows in call.order(&input).chunks(BATCH_ROWS) {
                 aggregation.query.interrupt.check()?;
                 let groups = GroupIds::new(simd::gather(&ids, rows), aggregator.group_count());
-                feeder.feed(aggregator.accumulator(at), &input, rows, groups)?;
+                let feed = || feeder.feed(aggregator.accumulator(at), &input, rows, groups);
+                aggregation.meter.phase("update", feed)?;
                 aggregator.account(feeder.byte_size())?;
             }
         }

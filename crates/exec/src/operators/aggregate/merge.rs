@@ -21,6 +21,15 @@ enum Part {
     ToMerge(Vec<Batch>),
 }
 
+impl Part {
+    fn rows(&self) -> usize {
+        match self {
+            Part::Final(batch) => batch.rows,
+            Part::ToMerge(batches) => batches.iter().map(|batch| batch.rows).sum(),
+        }
+    }
+}
+
 pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Arc<dyn Feed>> {
     let mut reservation = aggregation.memory().reservation(Aggregation::OWNER);
     let (mut runs, mut partitioned) = (Vec::new(), Vec::new());
@@ -49,8 +58,9 @@ pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Ar
     };
     let to_merge = partitions.into_parts().map(|(_, part)| (work(&part), Part::ToMerge(part)));
     let parts = settled.map(|batch| (batch.rows, Part::Final(batch))).chain(to_merge);
-    Ok(computed_feed(parts, move |part| {
+    Ok(computed_feed(parts, move |part: Part| {
         let _held_until_the_last_morsel = &reservation;
+        aggregation.meter.count("final_input", part.rows() as u64);
         match part {
             Part::Final(batch) => Aggregator::without_lookup(&aggregation).merged(&[batch]),
             Part::ToMerge(batches) => Aggregator::new(&aggregation).merged(&batches),

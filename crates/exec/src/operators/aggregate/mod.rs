@@ -23,6 +23,7 @@ use self::partial::PartialAggregation;
 use super::Stages;
 use crate::layout::Layout;
 use crate::pipeline::{Feed, Pipeline};
+use crate::profile::Meter;
 use crate::{MemoryBudget, QueryContext};
 
 /// What to compute, from batches whose first columns are the keys.
@@ -33,6 +34,7 @@ struct Aggregation {
     /// Positions among the keys and then the calls.
     output: Vec<usize>,
     query: Arc<QueryContext>,
+    meter: Meter,
 }
 
 impl Aggregation {
@@ -82,6 +84,7 @@ impl Stages {
             calls: calls.collect::<Result<_>>()?,
             output: results.positions(output.columns().iter().copied())?,
             query: self.query.clone(),
+            meter: self.meter(id),
         });
         Ok((aggregation, self.pipeline_of(self.input(id), input.columns())?))
     }

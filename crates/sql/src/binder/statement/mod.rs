@@ -27,10 +27,12 @@ impl Binder<'_> {
                 let output = self.query(query)?;
                 Bound::Query(self.finish(output))
             }
-            Statement::Explain(explained, options) => {
-                let statement = Box::new(self.statement(explained)?);
-                Bound::Explain(Explain { statement, options: *options })
-            }
+            Statement::Explain { statement, sql, options, bundle } => Bound::Explain(Explain {
+                statement: Box::new(self.statement(statement)?),
+                sql: sql.clone(),
+                options: *options,
+                bundle: bundle.clone(),
+            }),
             Statement::Change(change) => Bound::Change(self.change(change)?),
             Statement::CopyTo { query, path, options } => {
                 let (path, options) = (self.path(path)?, self.options(options)?);

@@ -1,0 +1,63 @@
+//! What each node and each pipeline of a plan did.
+
+mod meter;
+mod timeline;
+
+use std::ops::Range;
+use std::time::Duration;
+
+pub use meter::{Meter, Profiler};
+use thalweg_plan::physical::{FilterId, NodeId};
+pub use timeline::Stint;
+
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// By id.
+    pub nodes: Vec<NodeProfile>,
+    /// In the order in which they started.
+    pub pipelines: Vec<PipelineProfile>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeProfile {
+    /// The rows that the node returned.
+    pub rows: u64,
+    /// The time spent in the node itself, added up over threads.
+    pub time: Duration,
+    pub counters: Vec<(&'static str, u64)>,
+    /// Where the time went, as far as the node or its source tells.
+    pub phases: Vec<(&'static str, Duration)>,
+    pub filters: Vec<FilterProfile>,
+    pub splits: Vec<Split>,
+}
+
+/// What one run-time filter did in a scan. Rows in pruned pages are never tested.
+#[derive(Clone, Copy, Debug)]
+pub struct FilterProfile {
+    /// `None` for the cutoff of a top-N.
+    pub filter: Option<FilterId>,
+    pub tested: u64,
+    pub removed: u64,
+}
+
+/// One part of a scan that a source read by itself, such as a range of keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Split {
+    pub rows: u64,
+    pub bytes: u64,
+    pub time: Duration,
+}
+
+/// All runs of one pipeline. There are several in the step of a recursive query.
+#[derive(Clone, Debug)]
+pub struct PipelineProfile {
+    /// The node that feeds it, and then those that its batches pass through.
+    pub nodes: Vec<NodeId>,
+    /// The node that needs all its rows before it gives any. `None` if they stream on.
+    pub blocks_at: Option<NodeId>,
+    /// What its feed gave.
+    pub batches: u64,
+    pub rows: u64,
+    /// For each thread that took part, from when to when, counted from the query's start.
+    pub threads: Vec<Range<Duration>>,
+}

@@ -1,0 +1,115 @@
+//! Taking passwords, or all of the user's values, out of a bundle.
+
+use std::sync::Arc;
+
+use thalweg_net::without_passwords;
+use thalweg_plan::{Constant, DataType, Field, Result, TableDefinition, Value};
+use thalweg_sql::Redactor;
+
+use super::Bundle;
+use super::catalog::{Answer, Question};
+use crate::table_functions::converted;
+
+/// A connection string may stand wherever text does.
+pub fn hide_passwords(bundle: &mut Bundle) {
+    let hide = |text: &mut String| *text = without_passwords(text);
+    let hide_in = |constant: &mut Constant| {
+        if let (DataType::Varchar, Some(text)) = (&constant.ty, constant.value.as_str()) {
+            constant.value = Value::text(&without_passwords(text));
+        }
+    };
+    hide(&mut bundle.statement);
+    bundle.parameters.iter_mut().for_each(hide_in);
+    for (_, answer) in &mut bundle.lookups {
+        match answer {
+            Answer::View(view) => hide(&mut Arc::make_mut(view).sql),
+            Answer::Macro(definition) => hide(&mut Arc::make_mut(definition).sql),
+            Answer::Constant(constant) => hide_in(constant),
+            _ => {}
+        }
+    }
+}
+
+pub fn redact(bundle: &mut Bundle) -> Result<()> {
+    let redactor = &mut Redactor::default();
+    bundle.statement = redactor.sql(&bundle.statement)?;
+    bundle.parameters.iter_mut().for_each(|it| redact_constant(redactor, it));
+    bundle.lookups.retain(|(_, answer)| !matches!(answer, Answer::Rows(_)));
+
+    // A file's name is a value, so only a stored table keeps its own.
+    let mut names: Vec<_> =
+        (1..=bundle.tables.len()).map(|number| format!("table {number}")).collect();
+    let mut used = vec![false; bundle.tables.len()];
+    for (_, answer) in &mut bundle.lookups {
+        match answer {
+            Answer::Stored(tables) => {
+                for table in tables {
+                    redact_definition(redactor, Arc::make_mut(&mut table.definition))?;
+                    names[table.rows] = table.name.last().cloned().unwrap_or_default();
+                    used[table.rows] = true;
+                }
+            }
+            Answer::Table(number) => used[*number] = true,
+            Answer::View(view) => Arc::make_mut(view).sql = redactor.sql(&view.sql)?,
+            Answer::Macro(it) => Arc::make_mut(it).sql = redactor.sql(&it.sql)?,
+            Answer::Type(ty) => *ty = redacted_type(redactor, ty),
+            Answer::Constant(constant) => redact_constant(redactor, constant),
+            Answer::Time(_) | Answer::Rows(_) => {}
+        }
+    }
+    for (question, answer) in &mut bundle.lookups {
+        match (question, answer) {
+            (Question::Relation(name), Answer::Table(_)) if name.len() == 1 => {
+                name[0] = redactor.known(&name[0]).unwrap_or(&name[0]).into();
+            }
+            (Question::Variable(name), _) => *name = redactor.value(name),
+            _ => {}
+        }
+    }
+    let own_names: Vec<_> = (bundle.tables.iter().zip(&used).filter(|(_, is_used)| **is_used))
+        .flat_map(|(table, _)| table.schema.columns.iter().map(|it| it.name.clone()))
+        .collect();
+    for (table, name) in bundle.tables.iter_mut().zip(names) {
+        // What a remote database computes has columns that are named for their expressions.
+        if table.schema.columns.iter().any(|it| !own_names.contains(&it.name)) {
+            (table.schema.columns, table.figures) = Default::default();
+        }
+        table.schema.name = name;
+        table.schema.columns.iter_mut().for_each(|it| it.ty = redacted_type(redactor, &it.ty));
+        table.revealing.clear();
+    }
+    Ok(())
+}
+
+fn redact_definition(redactor: &mut Redactor, table: &mut TableDefinition) -> Result<()> {
+    table.comment = None;
+    for column in &mut table.columns {
+        (column.ty, column.comment) = (redacted_type(redactor, &column.ty), None);
+    }
+    let defaults = table.columns.iter_mut().filter_map(|column| column.default.as_mut());
+    defaults.chain(&mut table.checks).try_for_each(|sql| redactor.sql(sql).map(|new| *sql = new))
+}
+
+fn redact_constant(redactor: &mut Redactor, constant: &mut Constant) {
+    let ty = redacted_type(redactor, &constant.ty);
+    let stand_in = redactor.value(&constant.value.display(&constant.ty).to_string());
+    let value =
+        converted(&Constant::text(&stand_in), &ty).ok().filter(|_| !constant.value.is_null());
+    *constant = Constant { value: value.unwrap_or(Value::Null), ty };
+}
+
+/// An enum's labels are values.
+fn redacted_type(redactor: &mut Redactor, ty: &DataType) -> DataType {
+    let mut inner = |ty: &DataType| redacted_type(redactor, ty);
+    match ty {
+        DataType::Enum(labels) => {
+            DataType::Enum(labels.iter().map(|it| redactor.value(it).into()).collect())
+        }
+        DataType::List(element) => DataType::list(inner(element)),
+        DataType::Struct(fields) => {
+            DataType::Struct(fields.iter().map(|it| Field::new(&it.name, inner(&it.ty))).collect())
+        }
+        DataType::Map(key, value) => DataType::Map(inner(key).into(), inner(value).into()),
+        other => other.clone(),
+    }
+}
