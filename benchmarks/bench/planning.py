@@ -105,7 +105,7 @@ class Planning:
         heats: dict[int, float] = {}
         seeds = iter(range(1, RANDOM_PLANS + 1))
         while True:
-            # A plan that takes far too long is ended with its process, and the rest go on in a new one.
+            # A plan that takes far too long ends with its process. The rest go on in a new one.
             with self._thalweg() as engine, suppress(EngineKilled):
                 patience = 0.1 + 3 * min(engine.execute(sql) for _ in range(WARM_UP_RUNS))
                 for seed in seeds:
