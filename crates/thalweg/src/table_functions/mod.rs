@@ -30,6 +30,7 @@ const FUNCTIONS: &[(&str, TableFunction)] = &[
     ("thalweg_bisect", bisect::call),
     ("thalweg_bundle", crate::bundle::call),
     ("thalweg_dependencies", system::dependencies),
+    ("thalweg_ranges", system::ranges),
 ];
 
 pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thalweg_opt::Description;
-use thalweg_plan::{ColumnDefinition, Result, Table, TableCall};
+use thalweg_plan::{ColumnDefinition, Result, Table, TableCall, Value};
 
 use super::listing::Builder;
 use super::{Inventory, Listing, duckdb};
@@ -46,6 +46,19 @@ pub fn dependencies(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
         .column("kind", |it| it.kind)
         .column("determinant", |it| it.determinant.clone())
         .column("dependents", |it| it.dependents.clone())
+        .finish()
+        .into_table(&call.name, scope.workspace)
+}
+
+/// The bounds that the optimizer proves for each column of a query's result.
+pub fn ranges(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
+    let query = scope.bind_query(&super::text_argument(call, "the text of a query")?)?;
+    let text = |bound: &Option<Value>, ty| bound.as_ref().map(|it| it.display(ty).to_string());
+    let ranges = thalweg_opt::ranges(query, &scope.planning(&scope.settings.optimizer))?;
+    Listing::of(&ranges)
+        .column("column_name", |it| it.column.name.clone())
+        .column("min", |it| text(&it.min, &it.column.ty))
+        .column("max", |it| text(&it.max, &it.column.ty))
         .finish()
         .into_table(&call.name, scope.workspace)
 }

@@ -11,7 +11,8 @@ pub fn listing(query: &str) -> String {
     let query = query.replace('\'', "''");
     format!(
         "SELECT kind, array_to_string(determinant, ' '), array_to_string(dependents, ' ') \
-         FROM thalweg_dependencies('{query}')"
+         FROM thalweg_dependencies('{query}') UNION ALL \
+         SELECT unnest(['min', 'max']), column_name, unnest([min, max]) FROM thalweg_ranges('{query}')"
     )
 }
 
