@@ -77,28 +77,32 @@ impl ColumnHistory {
         snapshot: SnapshotId,
         (old, new): (&[Column], &[Column]),
     ) -> Result<()> {
-        let (old, new) = (states(old, None), states(new, None));
+        let current = self.0.iter().filter(|row| row.end_snapshot.is_none());
+        let orders = current.map(|row| (row.column_id, row.column_order)).collect();
+        let (old, new) = (states(old, None, &orders), states(new, None, &orders));
         let ended = old.iter().filter(|state| !new.contains(state)).map(|(id, _)| *id);
         let end = format!(
             "UPDATE ducklake_column SET end_snapshot = {snapshot}
             WHERE table_id = {table} AND end_snapshot IS NULL AND column_id IN"
         );
         sql.execute_in(&end, ended)?;
-
-        let mut last_order = self.0.iter().map(|row| row.column_order).max().unwrap_or(0);
         let row = |(id, state): &(ColumnId, Vec<Cell>)| {
-            let known = self.0.iter().find(|row| row.column_id == *id);
-            last_order += i64::from(known.is_none());
-            let order = known.map_or(last_order, |row| row.column_order);
-            [cells![*id, snapshot, Cell::Null, table, order], state.clone()].concat()
+            [cells![*id, snapshot, Cell::Null, table], state.clone()].concat()
         };
         sql.insert("ducklake_column", new.iter().filter(|it| !old.contains(it)).map(row).collect())
     }
 }
 
 /// Each column's id and the cells that describe it, parents first.
-fn states(columns: &[Column], parent: Option<ColumnId>) -> Vec<(ColumnId, Vec<Cell>)> {
+fn states(
+    columns: &[Column],
+    parent: Option<ColumnId>,
+    orders: &HashMap<ColumnId, i64>,
+) -> Vec<(ColumnId, Vec<Cell>)> {
+    let mut order = i64::MIN;
     let with_children = |column: &Column| {
+        // A column keeps its number unless a new one has come before it.
+        order = orders.get(&column.id).copied().unwrap_or(column.id).max(order + 1);
         let Column { name, stored_type, initial_default, nullable, ty, .. } = column;
         let initial = (!initial_default.is_null()).then(|| initial_default.display(ty).to_string());
         let (default, kind) = match &column.default {
@@ -108,8 +112,8 @@ fn states(columns: &[Column], parent: Option<ColumnId>) -> Vec<(ColumnId, Vec<Ce
             ColumnDefault::Literal(text) => (text.as_str(), "literal"),
             ColumnDefault::Expression(sql) => (sql.as_str(), "expression"),
         };
-        let state = cells![name, stored_type, initial, default, *nullable, parent, kind, "duckdb"];
-        std::iter::once((column.id, state)).chain(states(&column.children, Some(column.id)))
+        let state = cells![order, name, stored_type, initial, default, *nullable, parent, kind, "duckdb"];
+        std::iter::once((column.id, state)).chain(states(&column.children, Some(column.id), orders))
     };
     columns.iter().flat_map(with_children).collect()
 }

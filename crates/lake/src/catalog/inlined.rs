@@ -43,7 +43,6 @@ pub struct InlinedTable {
 /// The rows of one inlined table.
 #[derive(Clone, Debug)]
 pub struct InlinedRows {
-    pub table: Arc<str>,
     pub columns: Arc<[Column]>,
     /// `columns`, then the row id, then the snapshot that inserted the row.
     pub rows: Batch,
@@ -78,13 +77,13 @@ pub fn load(sql: &mut Sql, table: ObjectId, snapshot: Option<SnapshotId>) -> Res
             none => none.insert(ColumnHistory::load(sql, table)?),
         };
         let columns = history.at(inlined.snapshot)?;
-        let decoded = decode(inlined.name, columns, &rows, sql.dialect());
+        let decoded = decode(columns, &rows, sql.dialect());
         loaded.push(decoded.map_err(|error| error.within(name))?);
     }
     Ok(loaded)
 }
 
-fn decode(table: Arc<str>, columns: Arc<[Column]>, rows: &[Vec<Cell>], dialect: Dialect) -> Result<InlinedRows> {
+fn decode(columns: Arc<[Column]>, rows: &[Vec<Cell>], dialect: Dialect) -> Result<InlinedRows> {
     if rows[0].len() != columns.len() + 3 {
         return Err(error!(Io, "the lake's catalog is damaged: the columns are not the table's"));
     }
@@ -97,7 +96,7 @@ fn decode(table: Arc<str>, columns: Arc<[Column]>, rows: &[Vec<Cell>], dialect: 
     vectors.extend([vector(0, &DataType::BigInt)?, vector(1, &DataType::BigInt)?]);
     let ends = vector(2, &DataType::BigInt)?;
     let ends = ends.values().map(|end| end.as_int().map(|end| end as i64)).collect();
-    Ok(InlinedRows { table, columns, rows: Batch::new(vectors, rows.len()), ends })
+    Ok(InlinedRows { columns, rows: Batch::new(vectors, rows.len()), ends })
 }
 
 /// Reads what the catalog holds as values of a type.

@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use itertools::Itertools;
 use thalweg_functions::parse;
-use thalweg_plan::{DataType, Result, Value, error};
+use thalweg_plan::{DataType, Moment, Result, Value, error};
 
 use super::changes::Change;
 use super::sql::{Sql, cells, record};
@@ -33,14 +33,6 @@ pub struct Commit {
     pub snapshot: Snapshot,
     pub changes: Vec<Change>,
     pub message: CommitMessage,
-}
-
-/// Which snapshot to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Moment {
-    Version(SnapshotId),
-    /// The last one at or before these microseconds since 1970.
-    Time(i64),
 }
 
 record! {

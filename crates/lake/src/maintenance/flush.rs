@@ -1,0 +1,104 @@
+//! Moves inlined rows and deletes out of the catalog, with their history.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use thalweg_plan::Result;
+use thalweg_vector::{Mask, Selection};
+
+use super::{Job, deletions};
+use crate::catalog::inlined::{self, InlinedRows};
+use crate::catalog::files;
+use crate::catalog::sql::Purpose;
+use crate::commit::Compaction;
+use crate::data::write_deletes;
+use crate::model::{Column, DataFile, DeleteFile, Hidden, PartitionSpec, SnapshotId};
+use crate::rows::reading::{Within, for_each_batch, source_of};
+use crate::rows::writing::Shape;
+
+/// Returns the number of rows, deleted ones too.
+pub fn run(mut job: Job, is_dry_run: bool) -> Result<u64> {
+    let (lake, through) = (job.lake().clone(), job.transaction.snapshot.id);
+    let mut sql = lake.pool.begin(Purpose::Read)?;
+    let mut tables = inlined::load(&mut *sql, job.table.id, None)?;
+    let mut files = match inlined::file_deletes(&mut *sql, job.table.id)?.is_empty() {
+        true => Vec::new(),
+        false => files::history(&mut *sql, &job.table)?,
+    };
+    drop(sql);
+    files.retain(|file| !file.inlined_deletes.is_empty());
+    tables.iter_mut().for_each(|table| keep_through(table, through));
+    tables.retain(|table| table.rows.rows > 0);
+    let count = tables.iter().map(|table| table.rows.rows as u64).sum();
+    if is_dry_run || (tables.is_empty() && files.is_empty()) {
+        return Ok(count);
+    }
+
+    let mut done = 0;
+    for table in &tables {
+        flush_rows(&mut job, table)?;
+        done += table.rows.rows as u64;
+        job.host.report_progress(&job.table.name, done, count);
+    }
+    for file in &files {
+        list_deletes(&mut job, &file.data, &deletions(&lake.store, file)?)?;
+    }
+    let replaced = files.into_iter().flat_map(|file| file.delete_files).collect();
+    job.write.compaction = Some(Compaction::Flush { through, replaced });
+    job.commit().map(|()| count)
+}
+
+/// Rows that were inserted after the job began stay where they are.
+fn keep_through(table: &mut InlinedRows, snapshot: SnapshotId) {
+    let begins = table.rows.columns[table.columns.len() + 1].ints().into_owned();
+    let kept = Selection::new(Mask::from_fn(table.rows.rows, |row| begins.get(row) <= snapshot.into()));
+    table.rows = table.rows.filter(&kept);
+    table.ends = kept.rows().iter().map(|&row| table.ends[row as usize]).collect();
+}
+
+fn flush_rows(job: &mut Job, InlinedRows { columns, rows, ends, .. }: &InlinedRows) -> Result<()> {
+    let (lake, table) = (job.lake().clone(), job.table.clone());
+    let partition = table.partition.clone().filter(|spec| can_partition(spec, columns, &table.columns));
+    let shape = Shape { columns: columns.clone(), partition, row_ids: true, snapshots: true, ..Shape::of(&table) };
+    let mut writer = shape.writer(&lake, &job.options, job.host)?;
+    writer.push(rows.clone())?;
+    let written = job.adopt(writer.finish()?).iter().map(|new| Arc::new(new.file.clone())).collect_vec();
+
+    // A row's id and the snapshot that inserted it tell it from its other versions.
+    let [ids, begins] = [0, 1].map(|at| rows.columns[columns.len() + at].ints());
+    let ends = ends.iter().enumerate();
+    let ends: HashMap<_, _> = ends.filter_map(|(row, end)| Some(((ids.get(row), begins.get(row)), (*end)?))).collect();
+    for file in written.into_iter().filter(|_| !ends.is_empty()) {
+        let source = source_of(&lake.store, &table.name, Arc::default(), vec![file.clone().into()]);
+        let wanted = [Hidden::RowId, Hidden::Snapshot, Hidden::Position].map(|it| it as usize);
+        let mut deleted = BTreeMap::new();
+        for_each_batch(job.host, source, &wanted, Within::default(), |rows| {
+            let [ids, begins, positions] = [0, 1, 2].map(|at| rows.columns[at].ints());
+            let end = |row| Some((positions.get(row) as u64, *ends.get(&(ids.get(row), begins.get(row)))?));
+            deleted.extend((0..rows.rows).filter_map(end));
+            Ok(())
+        })?;
+        list_deletes(job, &file, &deleted)?;
+    }
+    Ok(())
+}
+
+/// Old rows may lack a column that the table is partitioned by now, or have it in another type.
+fn can_partition(spec: &PartitionSpec, old: &[Column], present: &[Column]) -> bool {
+    spec.keys.iter().all(|key| {
+        let [old, present] = [old, present].map(|all| all.iter().find(|it| it.id == key.column).map(|it| &it.ty));
+        old.is_some() && old == present
+    })
+}
+
+fn list_deletes(job: &mut Job, file: &DataFile, deleted: &BTreeMap<u64, SnapshotId>) -> Result<()> {
+    let (positions, snapshots): (Vec<u64>, Vec<SnapshotId>) = deleted.iter().unzip();
+    let Some((&first, &last)) = snapshots.iter().minmax().into_option() else { return Ok(()) };
+    let written = write_deletes(&job.lake().store, &job.table.folder, file, &positions, Some(&snapshots))?;
+    job.transaction.written.push(written.path.clone());
+    let written = DeleteFile { begin_snapshot: first, partial_max: Some(last), ..written };
+    job.write.delete_files.push((file.id, written));
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! One state of a table, as a source that plans can read.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use thalweg_exec::{ScanRequest, Source, SourceScan};
+use thalweg_plan::{Bounds, Result, TableSchema, Value};
+use thalweg_vector::Batch;
+
+use super::edits::{Edits, append, without_rows};
+use super::keys;
+use super::stored::{Loaded, Stored};
+use crate::Lake;
+use crate::data::{Store, TableSource};
+use crate::model::{Column, Contents, Hidden, SnapshotId};
+use crate::objects::Table;
+
+pub struct TableVersion {
+    rows: Arc<Rows>,
+    planned: OnceLock<Arc<dyn thalweg_plan::Table>>,
+}
+
+struct Rows {
+    table: Arc<Table>,
+    schema: TableSchema,
+    store: Store,
+    /// `None` for a table that this transaction has created.
+    stored: Option<Arc<Stored>>,
+    edits: Edits,
+    /// Whether the declared keys are known to hold. Other writers do not keep them.
+    keys_hold: bool,
+    opened: OnceLock<Opened>,
+}
+
+struct Opened {
+    contents: Contents,
+    source: Arc<dyn Source>,
+}
+
+impl TableVersion {
+    fn new(store: Store, table: Arc<Table>, stored: Option<Arc<Stored>>, edits: Edits, keys_hold: bool) -> Arc<TableVersion> {
+        let columns = table.columns.iter().map(Column::field).chain(Hidden::ALL.map(Hidden::field));
+        let keys = if keys_hold { table.keys() } else { Vec::new() };
+        let schema = TableSchema { name: table.name.clone(), columns: columns.collect(), keys };
+        let rows = Rows { table, schema, store, stored, edits, keys_hold, opened: OnceLock::new() };
+        Arc::new(TableVersion { rows: Arc::new(rows), planned: OnceLock::new() })
+    }
+
+    pub(crate) fn committed(lake: &Lake, table: Arc<Table>, snapshot: SnapshotId) -> Result<Arc<TableVersion>> {
+        table.check_readable()?;
+        let keys_hold = table.constraints.keys.is_empty()
+            || keys::are_checked(&mut *lake.pool.connect()?, table.id, snapshot)?;
+        let stored = Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, None));
+        Ok(TableVersion::new(lake.store.clone(), table, Some(stored), Edits::default(), keys_hold))
+    }
+
+    /// A table that has only the rows of `edits`.
+    pub(crate) fn uncommitted(lake: &Lake, table: Arc<Table>, edits: Edits) -> Arc<TableVersion> {
+        TableVersion::new(lake.store.clone(), table, None, edits, true)
+    }
+
+    /// The same committed rows, under other edits or another definition.
+    pub(crate) fn with(&self, table: Arc<Table>, edits: Edits, keys_hold: bool) -> Arc<TableVersion> {
+        TableVersion::new(self.rows.store.clone(), table, self.rows.stored.clone(), edits, keys_hold)
+    }
+
+    /// What this version has become by a commit that changed only inlined rows, and `added` these.
+    /// It saves a reader of many small commits from loading all inlined rows after each.
+    pub(crate) fn once_committed(&self, lake: &Lake, snapshot: SnapshotId, added: Option<Batch>) -> Option<Arc<TableVersion>> {
+        let Rows { table, stored, edits, keys_hold, .. } = &*self.rows;
+        let base = stored.as_ref().filter(|it| Arc::ptr_eq(&it.table, table))?.if_loaded()?;
+        if !(edits.files.is_empty() && edits.deleted.is_empty() && edits.emptied.is_empty()) {
+            return None;
+        }
+        let mut inlined = without_rows(&base.inlined, &edits.deleted_rows);
+        added.into_iter().for_each(|rows| append(&mut inlined, rows));
+        let loaded = Loaded { snapshot, inlined, ..base };
+        let stored = Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, Some(loaded)));
+        Some(TableVersion::new(lake.store.clone(), table.clone(), Some(stored), Edits::default(), *keys_hold))
+    }
+
+    pub fn table(&self) -> &Arc<Table> {
+        &self.rows.table
+    }
+
+    /// What plans read. `wrap` is called once, so that the samples which they take are kept.
+    pub fn planned(
+        &self,
+        wrap: impl FnOnce(Arc<dyn Source>) -> Arc<dyn thalweg_plan::Table>,
+    ) -> Arc<dyn thalweg_plan::Table> {
+        self.planned.get_or_init(|| wrap(self.rows.clone())).clone()
+    }
+
+    pub fn contents(&self) -> Result<&Contents> {
+        Ok(&self.rows.open()?.contents)
+    }
+
+    pub fn source(&self) -> Result<Arc<dyn Source>> {
+        Ok(self.rows.open()?.source.clone())
+    }
+
+    pub(crate) fn edits(&self) -> &Edits {
+        &self.rows.edits
+    }
+
+    pub(crate) fn keys_hold(&self) -> bool {
+        self.rows.keys_hold
+    }
+
+    /// The rows before this transaction's edits.
+    pub(crate) fn base(&self) -> Result<Loaded> {
+        self.rows.base()
+    }
+
+    pub(crate) fn holds_through(&self, snapshot: SnapshotId) {
+        self.rows.stored.iter().for_each(|stored| stored.holds_through(snapshot));
+    }
+}
+
+impl Rows {
+    fn base(&self) -> Result<Loaded> {
+        self.stored.as_ref().map_or(Ok(Loaded::empty()), |stored| stored.load())
+    }
+
+    fn open(&self) -> Result<&Opened> {
+        if let Some(opened) = self.opened.get() {
+            return Ok(opened);
+        }
+        let base_table = self.stored.as_ref().map_or(&self.table, |stored| &stored.table);
+        let mut contents = self.edits.apply(self.base()?, &base_table.columns, &self.table)?;
+        contents.keys.clone_from(&self.schema.keys);
+        let source = TableSource::new(self.store.clone(), contents.clone());
+        Ok(self.opened.get_or_init(|| Opened { contents, source }))
+    }
+
+    /// If the catalog cannot be read, nothing is promised, and a scan will report why.
+    fn source(&self) -> Option<&Arc<dyn Source>> {
+        Some(&self.open().ok()?.source)
+    }
+}
+
+impl Source for Rows {
+    fn schema(&self) -> &TableSchema {
+        &self.schema
+    }
+
+    fn row_count(&self) -> Option<u64> {
+        self.source()?.row_count()
+    }
+
+    fn estimate_rows(&self) -> f64 {
+        self.source().map_or(1.0, |source| source.estimate_rows())
+    }
+
+    fn is_in_memory(&self) -> bool {
+        self.source().is_some_and(|source| source.is_in_memory())
+    }
+
+    fn bounds(&self, column: usize) -> Bounds {
+        self.source().map(|source| source.bounds(column)).unwrap_or_default()
+    }
+
+    fn extremes(&self, column: usize) -> Option<(Value, Value)> {
+        self.source()?.extremes(column)
+    }
+
+    fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
+        self.open()?.source.clone().scan(request)
+    }
+}
+
+impl fmt::Debug for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "LakeTable({})", self.table.name)
+    }
+}
