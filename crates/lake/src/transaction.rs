@@ -11,7 +11,7 @@ use crate::catalog::StoredPath;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{CommitMessage, Snapshot};
 use crate::data::Store;
-use crate::model::{NewFile, ObjectId, PartitionKey, PartitionSpec, SortKey, SortSpec};
+use crate::model::{NewFile, ObjectId, PartitionKey, PartitionSpec, SnapshotId, SortKey, SortSpec};
 use crate::objects::{Macro, Objects, Overload, Schema, Table, Tags, View};
 use crate::rows::keys::{self, NewKeys};
 use crate::rows::reading::{Within, for_each_batch};
@@ -75,6 +75,10 @@ impl Transaction {
             options: None,
             last_id: 0,
         }
+    }
+
+    pub fn snapshot_id(&self) -> SnapshotId {
+        self.snapshot.id
     }
 
     pub fn objects(&self) -> &Arc<Objects> {
@@ -172,7 +176,11 @@ impl Transaction {
         Ok(())
     }
 
-    pub fn put_view(&mut self, view: View) {
+    pub fn rename_view(&mut self, view: &View, name: &str) {
+        self.put_view(View { name: name.into(), ..view.clone() });
+    }
+
+    fn put_view(&mut self, view: View) {
         Arc::make_mut(&mut self.objects).views.insert(view.id, Arc::new(view));
     }
 

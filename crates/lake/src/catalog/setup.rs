@@ -41,11 +41,6 @@ pub fn create(sql: &mut Sql, data_path: &str) -> Result<()> {
     snapshots::insert(sql, &first, &[created], &CommitMessage::default())
 }
 
-/// The names of the tables that every catalog has.
-pub fn table_names() -> impl Iterator<Item = &'static str> {
-    TABLES.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next())
-}
-
 pub fn check_format(options: &Options) -> Result<()> {
     match options.global("version") {
         Some(FORMAT_VERSION) => {}

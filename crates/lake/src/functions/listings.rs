@@ -15,7 +15,6 @@ use crate::catalog::inlined::decode_column;
 use crate::catalog::options::{self, Setting};
 use crate::catalog::snapshots::{self, Commit};
 use crate::catalog::sql::{Dialect, quoted};
-use crate::catalog::setup;
 use crate::model::LiveFile;
 
 pub fn snapshots(Call { transaction, arguments, .. }: Call) -> Result<Listing> {
@@ -161,11 +160,6 @@ pub fn settings(Call { transaction, arguments, .. }: Call) -> Result<Listing> {
     let row = [kind, env!("CARGO_PKG_VERSION"), &transaction.lake.data_path].map(Value::text);
     let fields = ["catalog_type", "extension_version", "data_path"].map(|it| (it, Varchar));
     Ok(Listing::new(&fields, &[row.into()]))
-}
-
-/// The tables that every catalog has. Inlined tables come and go beside them.
-pub fn metadata_table_names() -> impl Iterator<Item = &'static str> {
-    setup::table_names()
 }
 
 /// One of the catalog's own tables as it is now, or with `with_rows` unset only its columns.

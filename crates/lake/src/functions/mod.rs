@@ -10,7 +10,7 @@ use thalweg_plan::{DataType, Field, Result, TableCall, Value};
 use thalweg_vector::Batch;
 
 use self::arguments::Arguments;
-pub use self::listings::{metadata_table, metadata_table_names};
+pub use self::listings::metadata_table;
 pub use crate::maintenance::checkpoint;
 use crate::{Host, Transaction};
 
@@ -78,6 +78,11 @@ impl Function {
 
     pub fn find(name: &str) -> Option<&'static Function> {
         FUNCTIONS.iter().find(|function| function.name == name)
+    }
+
+    /// Whether its change is committed with the transaction's. The others take effect at once.
+    pub fn is_transactional(&self) -> bool {
+        self.name == "add_data_files"
     }
 
     /// `schema` is where to look for a table that is named without one.

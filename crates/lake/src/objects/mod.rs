@@ -14,7 +14,7 @@ use std::sync::Arc;
 use thalweg_plan::{DataType, Error, Result, bail};
 
 pub use self::constraints::{Constraints, ForeignKey, Key};
-pub use self::types::{name as type_name, parse as parse_type};
+pub use self::types::name as type_name;
 use crate::catalog::StoredPath;
 use crate::model::{Column, ColumnId, Hidden, ObjectId, PartitionSpec, SnapshotId, SortSpec};
 
