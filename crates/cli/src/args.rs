@@ -11,8 +11,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 #[derive(Debug, Parser)]
 #[command(name = "thalweg", version)]
 pub struct Args {
-    #[arg(hide = true)]
-    lake: Option<PathBuf>,
+    /// A DuckLake to open or create, such as shop.lake; without one, tables live in memory
+    pub lake: Option<PathBuf>,
     /// Run these statements; -c and -f run in the order given
     #[arg(short = 'c', value_name = "TEXT", allow_hyphen_values = true)]
     texts: Vec<String>,
@@ -89,9 +89,8 @@ impl Args {
             Some(command @ ("serve" | "worker" | "bundle" | "flux")) => {
                 Some(format!("`thalweg {command}`"))
             }
-            Some(lake) => Some(format!("opening a lake ('{lake}')")),
-            None if self.flux || self.files.iter().any(is_flux) => Some("Flux".into()),
-            None => (self.format == Format::AnnotatedCsv).then(|| "--format annotated-csv".into()),
+            _ if self.flux || self.files.iter().any(is_flux) => Some("Flux".into()),
+            _ => (self.format == Format::AnnotatedCsv).then(|| "--format annotated-csv".into()),
         }
     }
 }

@@ -35,7 +35,13 @@ fn main() -> ExitCode {
         }
     };
     let is_interactive = args.inputs.is_empty() && io::stdin().is_terminal();
-    let connection = Database::new().connect();
+    let connection = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
+        Ok(database) => database.connect(),
+        Err(error) => {
+            eprintln!("{error}");
+            return ExitCode::FAILURE;
+        }
+    };
     let mut runner = Runner::new(connection, Printer::new(&args, is_interactive), &args);
     runner.handle_ctrl_c(is_interactive);
     runner.quiet_panics();

@@ -32,8 +32,8 @@ mod tables;
 
 pub use context::*;
 pub use execution::Execution;
-pub use executor::{Executor, without_panic};
-pub use expr::ConstantEvaluator;
+pub use executor::{Executor, parallel_map, wait, without_panic};
+pub use expr::{ConstantEvaluator, RowProgram};
 pub use keys::{SORT_BYTES_PER_ROW, sorted_rows};
 pub use memory::*;
 pub use profile::{FilterProfile, NodeProfile, PipelineProfile, Profile, Split};

@@ -175,3 +175,20 @@ pub fn format_bytes(bytes: usize) -> String {
         power => format!("{:.1} {}", bytes as f64 / (1_u64 << (10 * power)) as f64, UNITS[power]),
     }
 }
+
+/// Reads a size such as `500MB` or `4 GiB`. Only zero needs no unit.
+pub fn parse_bytes(text: &str) -> Option<usize> {
+    let text = text.to_ascii_lowercase();
+    let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let (number, unit) = (text[..digits].parse::<f64>().ok()?, text[digits..].trim_start());
+    let power =
+        |prefix| ["k", "m", "g", "t"].iter().position(|&it| it == prefix).map(|at| at as i32 + 1);
+    let unit_bytes = match (unit, unit.split_at_checked(1)) {
+        ("", _) if number == 0.0 => 1.0,
+        ("b" | "byte" | "bytes", _) => 1.0,
+        (_, Some((prefix, "" | "b"))) => 1000_f64.powi(power(prefix)?),
+        (_, Some((prefix, "ib"))) => 1024_f64.powi(power(prefix)?),
+        _ => return None,
+    };
+    Some((number * unit_bytes) as usize)
+}

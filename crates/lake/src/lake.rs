@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use thalweg_files::Files;
 use thalweg_plan::{Result, bail};
 
 use crate::catalog::changes::Change;
+use crate::catalog::objects;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{self, Snapshot};
 use crate::catalog::sql::{Location, Pool, Purpose};
-use crate::catalog::objects;
-use crate::data::Store;
 use crate::model::{ObjectId, SnapshotId};
 use crate::objects::{Objects, Table};
 use crate::open::{self, OpenOptions};
@@ -22,7 +22,7 @@ const DEFAULT_INLINING_LIMIT: usize = 10;
 
 pub struct Lake {
     pub(crate) pool: Arc<Pool>,
-    pub(crate) store: Store,
+    pub(crate) store: Files,
     /// Ends in a slash.
     pub(crate) data_path: String,
     read_only: bool,
@@ -43,7 +43,7 @@ struct Cache {
 }
 
 impl Lake {
-    pub fn open(options: &OpenOptions, store: Store) -> Result<Arc<Lake>> {
+    pub fn open(options: &OpenOptions, store: Files) -> Result<Arc<Lake>> {
         let pool = Arc::new(Pool::new(options.catalog.clone(), options.read_only));
         Ok(Arc::new(Lake {
             data_path: open::prepare(&pool, options)?,
@@ -91,7 +91,8 @@ impl Lake {
 
     pub(crate) fn objects_at(&self, snapshot: &Snapshot) -> Result<Arc<Objects>> {
         let version = snapshot.schema_version;
-        if let Some((_, objects)) = self.cache.lock().objects.as_ref().filter(|it| it.0 == version) {
+        if let Some((_, objects)) = self.cache.lock().objects.as_ref().filter(|it| it.0 == version)
+        {
             return Ok(objects.clone());
         }
         let mut sql = self.pool.begin(Purpose::Read)?;
@@ -105,7 +106,11 @@ impl Lake {
 
     /// A table's committed rows. While nothing changes them, every transaction gets the same
     /// version, and so shares its list of files and its estimates.
-    pub(crate) fn version_at(&self, table: &Arc<Table>, snapshot: SnapshotId) -> Result<Arc<TableVersion>> {
+    pub(crate) fn version_at(
+        &self,
+        table: &Arc<Table>,
+        snapshot: SnapshotId,
+    ) -> Result<Arc<TableVersion>> {
         if let Some(version) = self.cache.lock().version(table, snapshot) {
             version.holds_through(snapshot);
             return Ok(version);
@@ -116,7 +121,13 @@ impl Lake {
     }
 
     /// Notes a commit, with all `changes` since `base` and any new versions that are at hand.
-    pub(crate) fn committed(&self, base: SnapshotId, snapshot: Snapshot, changes: &[Change], versions: Vec<Arc<TableVersion>>) {
+    pub(crate) fn committed(
+        &self,
+        base: SnapshotId,
+        snapshot: Snapshot,
+        changes: &[Change],
+        versions: Vec<Arc<TableVersion>>,
+    ) {
         let mut cache = self.cache.lock();
         cache.last_committed = cache.last_committed.max(Some(snapshot.id));
         if cache.head.is_some_and(|head| head.id >= base) {

@@ -67,7 +67,11 @@ impl Location {
     pub fn file(path: &Path) -> Result<Location> {
         let path = absolute(path)?;
         if path.is_dir() {
-            bail!(Io, "{}: this is a folder, and a lake is opened by its catalog file", path.display());
+            bail!(
+                Io,
+                "{}: this is a folder, and a lake is opened by its catalog file",
+                path.display()
+            );
         }
         Ok(Location::Sqlite(path))
     }
@@ -116,8 +120,11 @@ pub fn prepare(pool: &Pool, options: &OpenOptions) -> Result<String> {
     setup::check_format(&stored)?;
     let recorded = stored.global("data_path").map(folder).transpose()?;
     match (given, recorded) {
-        (Some(given), Some(recorded)) if !options.override_data_path && !is_same(&given, &recorded) => {
-            let error = error!(InvalidInput, "DATA_PATH is {given}, but the lake's data is in {recorded}");
+        (Some(given), Some(recorded))
+            if !options.override_data_path && !is_same(&given, &recorded) =>
+        {
+            let error =
+                error!(InvalidInput, "DATA_PATH is {given}, but the lake's data is in {recorded}");
             Err(error.with_hint("leave it out or, if the data has moved, add OVERRIDE_DATA_PATH"))
         }
         (Some(given), _) => Ok(given),
@@ -162,15 +169,17 @@ fn create(pool: &Pool, when: Create, given: Option<&str>, beside: Option<&str>) 
 /// using the recorded path would write among the original's files, and remove them as orphans.
 fn has_moved(sql: &mut Sql, stored: &Options, recorded: &str, beside: &str) -> Result<bool> {
     let written = Path::new(stored.global("data_path").unwrap_or_default());
-    let is_default_of_duckdb = written.is_relative() && written.file_name() == Path::new(beside).file_name();
-    let was_beside =
-        is_default_of_duckdb || notes::read(sql, notes::NO_TABLE, notes::DATA_BESIDE_CATALOG)?.is_some();
+    let is_default_of_duckdb =
+        written.is_relative() && written.file_name() == Path::new(beside).file_name();
+    let was_beside = is_default_of_duckdb
+        || notes::read(sql, notes::NO_TABLE, notes::DATA_BESIDE_CATALOG)?.is_some();
     Ok(was_beside && (Path::new(beside).exists() || !Path::new(recorded).exists()))
 }
 
 fn is_duckdb_file(path: &Path) -> bool {
     let mut header = [0; 12];
-    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok() && header.ends_with(b"DUCK")
+    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header.ends_with(b"DUCK")
 }
 
 pub fn is_url(path: &str) -> bool {
@@ -179,7 +188,8 @@ pub fn is_url(path: &str) -> bool {
 
 /// A path that means the same from any working folder, with a slash at its end.
 fn folder(path: &str) -> Result<String> {
-    let path = if is_url(path) { path.into() } else { absolute(Path::new(path))?.display().to_string() };
+    let path =
+        if is_url(path) { path.into() } else { absolute(Path::new(path))?.display().to_string() };
     Ok(format!("{}/", path.trim_end_matches('/')))
 }
 

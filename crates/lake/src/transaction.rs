@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use thalweg_files::Files;
 use thalweg_plan::{Result, bail, error};
 use uuid::Uuid;
 
 use crate::catalog::StoredPath;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{CommitMessage, Snapshot};
-use crate::data::Store;
 use crate::model::{NewFile, ObjectId, PartitionKey, PartitionSpec, SnapshotId, SortKey, SortSpec};
 use crate::objects::{Macro, Objects, Overload, Schema, Table, Tags, View};
 use crate::rows::keys::{self, NewKeys};
@@ -37,7 +37,7 @@ pub struct Transaction {
 
 /// Files that no snapshot names yet, and that go unless one comes to.
 pub(crate) struct Written {
-    store: Store,
+    store: Files,
     paths: Vec<String>,
 }
 
@@ -113,7 +113,8 @@ impl Transaction {
 
     pub fn create_schema(&mut self, name: &str) {
         let (id, uuid) = (self.new_id(), Uuid::now_v7().to_string());
-        let schema = Schema { id, name: name.into(), tags: Tags::new(), path: folder(name, &uuid), uuid };
+        let schema =
+            Schema { id, name: name.into(), tags: Tags::new(), path: folder(name, &uuid), uuid };
         Arc::make_mut(&mut self.objects).schemas.insert(id, Arc::new(schema));
     }
 
@@ -142,7 +143,8 @@ impl Transaction {
                 let version = self.version(&old)?;
                 let mut edits = version.edits().clone();
                 edits.follow(&old, &table)?;
-                let has_new_keys = table.constraints.keys.iter().any(|it| !old.constraints.keys.contains(it));
+                let has_new_keys =
+                    table.constraints.keys.iter().any(|it| !old.constraints.keys.contains(it));
                 version.with(table.clone(), edits, version.keys_hold() && !has_new_keys)
             }
         };
@@ -152,7 +154,12 @@ impl Transaction {
     }
 
     /// Fails if a row breaks a key, or has a NULL in one of these columns that allows none.
-    pub fn check_rows(&mut self, table: &Arc<Table>, columns: &[usize], host: &dyn Host) -> Result<()> {
+    pub fn check_rows(
+        &mut self,
+        table: &Arc<Table>,
+        columns: &[usize],
+        host: &dyn Host,
+    ) -> Result<()> {
         let version = self.version(table)?;
         check_not_null(&version, columns, host)?;
         if !version.keys_hold() {
@@ -170,9 +177,24 @@ impl Transaction {
         (!keys.is_empty()).then(|| SortSpec { id: self.new_id(), keys })
     }
 
-    pub fn create_view(&mut self, schema: &str, name: &str, sql: String, aliases: Vec<String>) -> Result<()> {
-        let (id, schema, uuid) = (self.new_id(), self.schema(schema)?.id, Uuid::now_v7().to_string());
-        self.put_view(View { id, schema, name: name.into(), sql, aliases, tags: Tags::new(), uuid });
+    pub fn create_view(
+        &mut self,
+        schema: &str,
+        name: &str,
+        sql: String,
+        aliases: Vec<String>,
+    ) -> Result<()> {
+        let (id, schema, uuid) =
+            (self.new_id(), self.schema(schema)?.id, Uuid::now_v7().to_string());
+        self.put_view(View {
+            id,
+            schema,
+            name: name.into(),
+            sql,
+            aliases,
+            tags: Tags::new(),
+            uuid,
+        });
         Ok(())
     }
 
@@ -184,7 +206,12 @@ impl Transaction {
         Arc::make_mut(&mut self.objects).views.insert(view.id, Arc::new(view));
     }
 
-    pub fn create_macro(&mut self, schema: &str, name: &str, overloads: Vec<Overload>) -> Result<()> {
+    pub fn create_macro(
+        &mut self,
+        schema: &str,
+        name: &str,
+        overloads: Vec<Overload>,
+    ) -> Result<()> {
         let (id, schema) = (self.new_id(), self.schema(schema)?.id);
         let created = Arc::new(Macro { id, schema, name: name.into(), overloads });
         Arc::make_mut(&mut self.objects).macros.insert(id, created);
@@ -202,11 +229,19 @@ impl Transaction {
     }
 
     /// Adds files that another program wrote. They must keep the table's constraints like any rows.
-    pub(crate) fn add_files(&mut self, table: &Arc<Table>, files: Vec<NewFile>, host: &dyn Host) -> Result<()> {
+    pub(crate) fn add_files(
+        &mut self,
+        table: &Arc<Table>,
+        files: Vec<NewFile>,
+        host: &dyn Host,
+    ) -> Result<()> {
         table.check_writable()?;
         if !table.constraints.checks.is_empty() || !table.constraints.foreign_keys.is_empty() {
-            let error = error!(Constraint, "cannot add files to a table with a CHECK or a foreign key");
-            return Err(error.with_hint("use INSERT ... FROM read_parquet(...), which checks each row"));
+            let error =
+                error!(Constraint, "cannot add files to a table with a CHECK or a foreign key");
+            return Err(
+                error.with_hint("use INSERT ... FROM read_parquet(...), which checks each row")
+            );
         }
         let old = self.version(table)?;
         let (mut edits, mut alone) = (old.edits().clone(), Edits::default());
@@ -260,7 +295,12 @@ fn check_not_null(version: &TableVersion, columns: &[usize], host: &dyn Host) ->
     for &at in columns.iter().filter(|&&at| !table.columns[at].nullable) {
         for_each_batch(host, version.source()?, &[at], Within::default(), |rows| {
             if !rows.columns[0].valid_rows().all() {
-                bail!(Constraint, "NOT NULL constraint failed: {}.{}", table.name, table.columns[at].name);
+                bail!(
+                    Constraint,
+                    "NOT NULL constraint failed: {}.{}",
+                    table.name,
+                    table.columns[at].name
+                );
             }
             Ok(())
         })?;

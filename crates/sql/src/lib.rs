@@ -27,6 +27,9 @@ pub use alteration::*;
 pub use binder::FollowUp;
 pub use bound::*;
 pub use parser::Redactor;
+pub use parser::{
+    MacroParts, is_literal, macro_parts, parse_clustering, with_database_replaced,
+};
 pub use script::{is_complete, split};
 pub use stored::{RowExpressions, bind_row_expressions, reads_column, with_column_renamed};
 use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result, Span};
@@ -49,6 +52,17 @@ impl Statement {
     /// The text without what surrounds the statement, such as the PREPARE that named it.
     pub fn own_text(&self) -> &str {
         &self.text[self.span.start..self.span.end]
+    }
+
+    /// Whether the queries in it are run, rather than explained, described or stored.
+    pub fn runs_its_queries(&self) -> bool {
+        use ast::Statement::*;
+        match &*self.syntax {
+            Query(query) => !matches!(query.body, ast::Body::Describe(_)),
+            Create(create) => matches!(create.object, ast::Object::TableAs { .. }),
+            Change(_) | CopyTo { .. } | Call(..) | Execute(..) | SetVariable(..) => true,
+            _ => false,
+        }
     }
 
     /// The parameters' names without `$`, in the order of [`Context::parameters`]. Those written

@@ -1,5 +1,6 @@
 //! Databases, and the connections that run statements in them.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -9,7 +10,7 @@ use thalweg_opt::CustomPass;
 use thalweg_plan::{Constant, Result, bail, error};
 use thalweg_sql::{Bound, Statement};
 
-use crate::attached::Sessions;
+use crate::attached::{Sessions, lake};
 use crate::catalog::{FullName, Objects, Transaction, dotted};
 use crate::engine::{Engine, Workspace};
 use crate::prepared::PreparedStatements;
@@ -49,6 +50,17 @@ pub struct Interrupter(Interrupt);
 impl Database {
     pub fn new() -> Database {
         Database(Arc::new(Engine::new()))
+    }
+
+    /// Opens the lake whose catalog is this SQLite file, or creates it, with its data in a folder
+    /// beside that. It is attached under the file's name without extensions, and is where
+    /// connections start.
+    pub fn open(path: impl AsRef<Path>) -> Result<Database> {
+        let Database(engine) = Database::new();
+        let (name, lake) = lake::open_file(&engine, path.as_ref())?;
+        engine.attachments.add(&name, lake)?;
+        engine.attachments.set_home(&name);
+        Ok(Database(engine))
     }
 
     pub fn connect(&self) -> Connection {
@@ -129,8 +141,9 @@ impl Connection {
         let mut scope =
             Scope::new(&engine, &workspace, &settings, snapshot, values.to_vec(), start);
 
-        let bound = scope.bind(statement);
         let is_aborted = self.open.as_ref().is_some_and(|open| open.is_aborted.load(Relaxed));
+        scope.may_act = !is_aborted && statement.runs_its_queries();
+        let bound = scope.bind(statement);
         if is_aborted && !matches!(bound, Ok(Bound::Commit | Bound::Rollback)) {
             let error = error!(Transaction, "the current transaction is aborted");
             return Err(error.with_hint("end it with ROLLBACK"));

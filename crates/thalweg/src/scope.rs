@@ -34,6 +34,8 @@ pub struct Scope<'a> {
     pub start: Instant,
     pub parsing: Duration,
     pub parameters: Vec<Constant>,
+    /// Whether a table function may change anything. It may not when a query is only explained.
+    pub may_act: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -56,6 +58,7 @@ impl<'a> Scope<'a> {
             start,
             parsing: start.elapsed(),
             parameters,
+            may_act: false,
         }
     }
 
@@ -148,6 +151,9 @@ impl Catalog for Scope<'_> {
 
     fn referencing_tables(&self, name: &[String]) -> Vec<StoredTable> {
         let Some(name) = FullName::from_parts(name) else { return Vec::new() };
+        if let Ok(Some(session)) = self.snapshot.attached.get(&name.database) {
+            return session.referencing(&name).iter().flat_map(|it| session.table(it)).collect();
+        }
         let tables = self.snapshot.referencing(&name);
         tables.map(|(name, table)| table.stored(name, self.workspace)).collect()
     }

@@ -166,19 +166,11 @@ fn parse_size(text: &str) -> Result<usize> {
     if matches!(&*text, "-1" | "none") {
         return Ok(usize::MAX);
     }
-    let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
-    let (number, unit) = (text[..digits].parse::<f64>().ok(), text[digits..].trim_start());
-    let power =
-        |prefix| ["k", "m", "g", "t"].iter().position(|&it| it == prefix).map(|at| at as i32 + 1);
-    let unit_bytes = match (unit, unit.split_at_checked(1)) {
-        ("", _) => (number == Some(0.0)).then_some(1.0),
-        ("b" | "byte" | "bytes", _) => Some(1.0),
-        ("%", _) => Some(total_memory() as f64 / 100.0),
-        (_, Some((prefix, "" | "b"))) => power(prefix).map(|power| 1000_f64.powi(power)),
-        (_, Some((prefix, "ib"))) => power(prefix).map(|power| 1024_f64.powi(power)),
-        _ => None,
+    let bytes = match text.strip_suffix('%') {
+        Some(share) => (share.trim_end().parse::<f64>().ok().filter(|share| *share >= 0.0))
+            .map(|share| (share * total_memory() as f64 / 100.0) as usize),
+        None => thalweg_exec::parse_bytes(&text),
     };
-    let bytes = number.zip(unit_bytes).map(|(number, unit)| (number * unit) as usize);
     bytes.ok_or_else(|| error!(InvalidInput, "expected a size such as 500MB, 4GiB or 50%"))
 }
 

@@ -122,8 +122,7 @@ fn an_error_points_at_its_place_and_suggests_a_name() {
 
 #[test]
 fn what_cannot_be_done_is_refused_by_name() {
-    let cases: [(&[&str], &str); 6] = [
-        (&["shop.lake"], "shop.lake"),
+    let cases: [(&[&str], &str); 5] = [
         (&["--flux"], "Flux"),
         (&["serve"], "thalweg serve"),
         (&["-f", "missing.sql"], "missing.sql"),

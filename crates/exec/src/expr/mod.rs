@@ -6,11 +6,13 @@ mod fold;
 mod frame;
 mod pace;
 mod per_entry;
+mod row_program;
 mod truth;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub use row_program::RowProgram;
 use thalweg_functions::ScalarKernel;
 use thalweg_plan::{Comparison, DataType, Evaluator, Result, ScalarId, Scalars, Storage, Value};
 use thalweg_vector::{Batch, Mask, Vector};

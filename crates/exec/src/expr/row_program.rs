@@ -16,7 +16,12 @@ pub struct RowProgram {
 
 impl RowProgram {
     /// `columns` are those of the rows, in order.
-    pub fn compile(scalars: &Scalars, columns: Vec<ColumnId>, values: &[ScalarId], query: Arc<QueryContext>) -> Result<RowProgram> {
+    pub fn compile(
+        scalars: &Scalars,
+        columns: Vec<ColumnId>,
+        values: &[ScalarId],
+        query: Arc<QueryContext>,
+    ) -> Result<RowProgram> {
         Ok(RowProgram { program: Program::compile(scalars, &Layout::new(columns), values)?, query })
     }
 

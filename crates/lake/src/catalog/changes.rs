@@ -123,7 +123,9 @@ impl fmt::Display for Change {
         let (word, _) = self.words();
         match self {
             Change::CreatedSchema(name) => write!(f, "{word}:{}", quoted(name)),
-            Change::Created(_, schema, name) => write!(f, "{word}:{}.{}", quoted(schema), quoted(name)),
+            Change::Created(_, schema, name) => {
+                write!(f, "{word}:{}.{}", quoted(schema), quoted(name))
+            }
             Change::Did(_, id) => write!(f, "{word}:{id}"),
             Change::Unknown(text) => f.write_str(text),
         }

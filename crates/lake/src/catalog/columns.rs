@@ -33,7 +33,8 @@ pub struct ColumnHistory(Vec<ColumnRow>);
 
 impl ColumnHistory {
     pub fn load(sql: &mut Sql, table: ObjectId) -> Result<ColumnHistory> {
-        let query = format!("SELECT {} FROM ducklake_column WHERE table_id = ?", ColumnRow::COLUMNS);
+        let query =
+            format!("SELECT {} FROM ducklake_column WHERE table_id = ?", ColumnRow::COLUMNS);
         Ok(ColumnHistory(sql.rows(&query, &cells![table])?))
     }
 
@@ -112,7 +113,8 @@ fn states(
             ColumnDefault::Literal(text) => (text.as_str(), "literal"),
             ColumnDefault::Expression(sql) => (sql.as_str(), "expression"),
         };
-        let state = cells![order, name, stored_type, initial, default, *nullable, parent, kind, "duckdb"];
+        let state =
+            cells![order, name, stored_type, initial, default, *nullable, parent, kind, "duckdb"];
         std::iter::once((column.id, state)).chain(states(&column.children, Some(column.id), orders))
     };
     columns.iter().flat_map(with_children).collect()
@@ -128,7 +130,12 @@ impl Tree<'_> {
         if depth > MAX_NESTING {
             bail!(NotImplemented, "a column is nested more than {MAX_NESTING} deep");
         }
-        self.children.get(&parent).into_iter().flatten().map(|row| self.column(row, depth)).collect()
+        self.children
+            .get(&parent)
+            .into_iter()
+            .flatten()
+            .map(|row| self.column(row, depth))
+            .collect()
     }
 
     fn column(&self, row: &ColumnRow, depth: usize) -> Result<Column> {

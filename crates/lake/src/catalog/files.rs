@@ -87,9 +87,11 @@ fn load(sql: &mut Sql, table: &Table, condition: &str) -> Result<Vec<FileHistory
         return Ok(Vec::new());
     }
     rows.sort_unstable_by_key(|row| (row.begin_snapshot, row.data_file_id));
-    let deletes = sql.rows::<DeleteRow>(&select(DeleteRow::COLUMNS, "ducklake_delete_file"), &[])?;
+    let deletes =
+        sql.rows::<DeleteRow>(&select(DeleteRow::COLUMNS, "ducklake_delete_file"), &[])?;
     let deletes = deletes.into_iter().sorted_by_key(|row| row.begin_snapshot);
-    let mut deletes = deletes.map(|row| (row.data_file_id, delete_file(table, row))).into_group_map();
+    let mut deletes =
+        deletes.map(|row| (row.data_file_id, delete_file(table, row))).into_group_map();
     let mut inlined_deletes = inlined::file_deletes(sql, table.id)?;
 
     let (mut specs, mut values, mut mappings) = Default::default();
@@ -102,7 +104,8 @@ fn load(sql: &mut Sql, table: &Table, condition: &str) -> Result<Vec<FileHistory
     let file = |row: DataRow| {
         let id = row.data_file_id;
         let spec = row.partition_id.and_then(|spec| specs.get(&spec).cloned());
-        let partition = spec.zip(values.remove(&id)).map(|(spec, values)| Partition { spec, values });
+        let partition =
+            spec.zip(values.remove(&id)).map(|(spec, values)| Partition { spec, values });
         let path = StoredPath { path: row.path, is_relative: row.path_is_relative };
         let data = DataFile {
             id,
@@ -140,7 +143,10 @@ fn delete_file(table: &Table, row: DeleteRow) -> Arc<DeleteFile> {
     })
 }
 
-fn partition_values(sql: &mut Sql, table: ObjectId) -> Result<HashMap<FileId, Vec<Option<String>>>> {
+fn partition_values(
+    sql: &mut Sql,
+    table: ObjectId,
+) -> Result<HashMap<FileId, Vec<Option<String>>>> {
     let query = "SELECT data_file_id, partition_key_index, partition_value
         FROM ducklake_file_partition_value WHERE table_id = ?";
     let mut rows = sql.rows::<(i64, i64, Option<String>)>(query, &cells![table])?;
@@ -167,16 +173,23 @@ pub fn name_mappings(sql: &mut Sql, table: ObjectId) -> Result<HashMap<FileId, A
         is_partition FROM ducklake_column_mapping JOIN ducklake_name_mapping USING (mapping_id)
         WHERE table_id = ? ORDER BY column_id";
     let rows = sql.rows::<Row>(query, &cells![table])?.into_iter().into_group_map_by(|row| row.0);
-    let mapping = |(id, rows): (_, Vec<_>)| (id, Arc::new(NameMapping { id, fields: fields(&rows, None, 0) }));
+    let mapping = |(id, rows): (_, Vec<_>)| {
+        (id, Arc::new(NameMapping { id, fields: fields(&rows, None, 0) }))
+    };
     Ok(rows.into_iter().map(mapping).collect())
 }
 
-pub fn column_stats(sql: &mut Sql, table: ObjectId, column: ColumnId) -> Result<HashMap<FileId, ColumnStats>> {
+pub fn column_stats(
+    sql: &mut Sql,
+    table: ObjectId,
+    column: ColumnId,
+) -> Result<HashMap<FileId, ColumnStats>> {
     let query = "SELECT data_file_id, column_size_bytes, value_count, null_count, min_value,
         max_value, contains_nan FROM ducklake_file_column_stats WHERE table_id = ? AND column_id = ?";
-    let stats = |(file, bytes, values, nulls, min, max, contains_nan): (FileId, _, _, _, _, _, _)| {
-        (file, ColumnStats { bytes, values, nulls, min, max, contains_nan })
-    };
+    let stats =
+        |(file, bytes, values, nulls, min, max, contains_nan): (FileId, _, _, _, _, _, _)| {
+            (file, ColumnStats { bytes, values, nulls, min, max, contains_nan })
+        };
     Ok(sql.rows(query, &cells![table, column])?.into_iter().map(stats).collect())
 }
 
@@ -187,12 +200,14 @@ pub fn insert_data(sql: &mut Sql, table: ObjectId, folder: &str, files: &[NewFil
         let StoredPath { path, is_relative } = StoredPath::within(folder, &file.path);
         let spec = file.partition.as_ref().map(|partition| partition.spec.id);
         let mapping = file.mapping.as_ref().map(|mapping| mapping.id);
-        let place = cells![file.id, table, file.begin_snapshot, Cell::Null, Cell::Null, path, is_relative];
+        let place =
+            cells![file.id, table, file.begin_snapshot, Cell::Null, Cell::Null, path, is_relative];
         let size = cells!["parquet", file.rows, file.bytes, file.footer_bytes, file.row_id_start];
         rows.push([place, size, cells![spec, Cell::Null, mapping, file.partial_max]].concat());
         for (column, stats) in stats {
             let counts = cells![file.id, table, *column, stats.bytes, stats.values, stats.nulls];
-            let bounds = cells![bound(&stats.min), bound(&stats.max), stats.contains_nan, Cell::Null];
+            let bounds =
+                cells![bound(&stats.min), bound(&stats.max), stats.contains_nan, Cell::Null];
             stats_rows.push([counts, bounds].concat());
         }
         let partition = file.partition.iter().flat_map(|partition| &partition.values).enumerate();
@@ -230,7 +245,8 @@ pub fn insert_deletes(
 ) -> Result<()> {
     let row = |(data_file, file): &(FileId, DeleteFile)| {
         let StoredPath { path, is_relative } = StoredPath::within(folder, &file.path);
-        let place = cells![file.id, table, file.begin_snapshot, Cell::Null, *data_file, path, is_relative];
+        let place =
+            cells![file.id, table, file.begin_snapshot, Cell::Null, *data_file, path, is_relative];
         let size = cells!["parquet", file.rows, file.bytes, file.footer_bytes];
         [place, size, cells![Cell::Null, file.partial_max]].concat()
     };
@@ -239,7 +255,13 @@ pub fn insert_deletes(
 
 /// Removes all record of data files, and of their delete files.
 pub fn forget(sql: &mut Sql, files: &[FileId]) -> Result<()> {
-    let tables = ["data_file", "delete_file", "file_column_stats", "file_variant_stats", "file_partition_value"];
+    let tables = [
+        "data_file",
+        "delete_file",
+        "file_column_stats",
+        "file_variant_stats",
+        "file_partition_value",
+    ];
     tables.iter().try_for_each(|table| {
         let statement = format!("DELETE FROM ducklake_{table} WHERE data_file_id IN");
         sql.execute_in(&statement, files.iter().copied())

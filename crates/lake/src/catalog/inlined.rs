@@ -62,12 +62,17 @@ pub fn list(sql: &mut Sql, table: ObjectId) -> Result<Vec<InlinedTable>> {
 }
 
 /// The rows that a snapshot sees or, with none, all that any does.
-pub fn load(sql: &mut Sql, table: ObjectId, snapshot: Option<SnapshotId>) -> Result<Vec<InlinedRows>> {
+pub fn load(
+    sql: &mut Sql,
+    table: ObjectId,
+    snapshot: Option<SnapshotId>,
+) -> Result<Vec<InlinedRows>> {
     let condition = snapshot.map_or("row_id IS NOT NULL".into(), visible_at);
     let (mut loaded, mut history) = (Vec::new(), None);
     for inlined in list(sql, table)? {
         let name = quoted(&inlined.name);
-        let query = format!("SELECT * FROM {name} WHERE {condition} ORDER BY row_id, begin_snapshot");
+        let query =
+            format!("SELECT * FROM {name} WHERE {condition} ORDER BY row_id, begin_snapshot");
         let rows = sql.query(&query, &[])?;
         if rows.is_empty() {
             continue;
@@ -87,7 +92,8 @@ fn decode(columns: Arc<[Column]>, rows: &[Vec<Cell>], dialect: Dialect) -> Resul
     if rows[0].len() != columns.len() + 3 {
         return Err(error!(Io, "the lake's catalog is damaged: the columns are not the table's"));
     }
-    let vector = |at: usize, ty: &DataType| decode_column(rows.iter().map(|row| &row[at]), ty, dialect);
+    let vector =
+        |at: usize, ty: &DataType| decode_column(rows.iter().map(|row| &row[at]), ty, dialect);
     let column = |(at, column): (usize, &Column)| match column.stored_type.as_str() {
         "timetz" => Ok(utc_times(&vector(at + 3, &DataType::Varchar)?)),
         _ => vector(at + 3, &column.ty),
@@ -122,9 +128,9 @@ pub fn decode_column<'a>(
         Cell::Int(int) if *stored == DataType::BigInt => Ok(Value::Int((*int).into())),
         Cell::Int(int) => Ok(Value::text(&int.to_string())),
         Cell::Bool(truth) => Ok(Value::text(&truth.to_string())),
-        Cell::Text(text) if is_bytes && dialect == Dialect::Postgres => {
-            bytes(&text.strip_prefix("\\x").and_then(|it| hex::decode(it).ok()).ok_or_else(damaged)?)
-        }
+        Cell::Text(text) if is_bytes && dialect == Dialect::Postgres => bytes(
+            &text.strip_prefix("\\x").and_then(|it| hex::decode(it).ok()).ok_or_else(damaged)?,
+        ),
         Cell::Text(text) => Ok(Value::text(text)),
         Cell::Blob(blob) => bytes(blob),
     };
@@ -171,7 +177,12 @@ pub fn can_hold(columns: &[Column], rows: &Batch, dialect: Dialect) -> bool {
 }
 
 /// Makes the inlined table for a new schema version, and returns its name.
-pub fn create(sql: &mut Sql, table: ObjectId, version: i64, columns: &[Column]) -> Result<Arc<str>> {
+pub fn create(
+    sql: &mut Sql,
+    table: ObjectId,
+    version: i64,
+    columns: &[Column],
+) -> Result<Arc<str>> {
     let (name, dialect) = (format!("ducklake_inlined_data_{table}_{version}"), sql.dialect());
     let column = |it: &Column| format!("{} {}", quoted(&it.name), declared_type(&it.ty, dialect));
     let columns = columns.iter().map(column).join(", ");
@@ -211,17 +222,21 @@ pub fn insert(sql: &mut Sql, name: &str, columns: &[Column], rows: &Batch) -> Re
         (Value::Int(int), DataType::Boolean) => Cell::Bool(int != 0),
         (Value::Int(int), _) if fits_integer(ty) => Cell::Int(int as i64),
         (Value::Bytes(bytes), DataType::Blob) => Cell::Blob(bytes.to_vec()),
-        (Value::Bytes(bytes), DataType::Varchar) if dialect == Dialect::Postgres => Cell::Blob(bytes.to_vec()),
-        // With a sign on each part, which Postgres would otherwise carry over from the first.
-        (Value::Interval(it), _) if dialect == Dialect::Postgres => {
-            Cell::Text(format!("{:+} months {:+} days {:+} microseconds", it.months, it.days, it.micros))
+        (Value::Bytes(bytes), DataType::Varchar) if dialect == Dialect::Postgres => {
+            Cell::Blob(bytes.to_vec())
         }
+        // With a sign on each part, which Postgres would otherwise carry over from the first.
+        (Value::Interval(it), _) if dialect == Dialect::Postgres => Cell::Text(format!(
+            "{:+} months {:+} days {:+} microseconds",
+            it.months, it.days, it.micros
+        )),
         (value, _) => Cell::Text(value.display(ty).to_string()),
     };
     let row = |at: usize| {
         let (values, own) = rows.columns.split_at(columns.len());
         let own = own.iter().map(|vector| encode(vector.value(at), &DataType::BigInt));
-        let values = values.iter().zip(columns).map(|(vector, it)| encode(vector.value(at), &it.ty));
+        let values =
+            values.iter().zip(columns).map(|(vector, it)| encode(vector.value(at), &it.ty));
         own.chain([Cell::Null]).chain(values).collect()
     };
     sql.insert(name, (0..rows.rows).map(row).collect())
@@ -233,7 +248,10 @@ pub fn deletes_table(table: ObjectId) -> String {
 }
 
 /// For each data file, the deleted positions in order, and the snapshots that deleted them.
-pub fn file_deletes(sql: &mut Sql, table: ObjectId) -> Result<HashMap<FileId, Vec<(u64, SnapshotId)>>> {
+pub fn file_deletes(
+    sql: &mut Sql,
+    table: ObjectId,
+) -> Result<HashMap<FileId, Vec<(u64, SnapshotId)>>> {
     let (name, mut deletes) = (deletes_table(table), HashMap::<_, Vec<_>>::default());
     if sql.has_table(&name)? {
         let query = format!("SELECT file_id, row_id, begin_snapshot FROM {name} ORDER BY row_id");
@@ -253,5 +271,8 @@ pub fn insert_file_deletes(
     let name = deletes_table(table);
     let columns = "file_id BIGINT, row_id BIGINT, begin_snapshot BIGINT";
     sql.execute(&format!("CREATE TABLE IF NOT EXISTS {name} ({columns})"), &[])?;
-    sql.insert(&name, deletes.iter().map(|&(file, position)| cells![file, position, snapshot]).collect())
+    sql.insert(
+        &name,
+        deletes.iter().map(|&(file, position)| cells![file, position, snapshot]).collect(),
+    )
 }

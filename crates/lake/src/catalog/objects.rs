@@ -18,7 +18,8 @@ use crate::objects::{
 };
 
 pub fn load(sql: &mut Sql, snapshot: SnapshotId, data_path: &str) -> Result<Objects> {
-    let mut loader = Loader { sql, snapshot, visible: visible_at(snapshot), tags: HashMap::default() };
+    let mut loader =
+        Loader { sql, snapshot, visible: visible_at(snapshot), tags: HashMap::default() };
     loader.tags()?;
     let mut objects = Objects::default();
     objects.schemas.extend(loader.schemas()?.into_iter().map(|it| (it.id, Arc::new(it))));
@@ -30,13 +31,19 @@ pub fn load(sql: &mut Sql, snapshot: SnapshotId, data_path: &str) -> Result<Obje
 }
 
 /// Every partition spec that a table has had.
-pub fn partition_specs(sql: &mut Sql, table: ObjectId) -> Result<HashMap<ObjectId, Arc<PartitionSpec>>> {
+pub fn partition_specs(
+    sql: &mut Sql,
+    table: ObjectId,
+) -> Result<HashMap<ObjectId, Arc<PartitionSpec>>> {
     let query = "SELECT partition_id, column_id, transform FROM ducklake_partition_column
         WHERE table_id = ? ORDER BY partition_id, partition_key_index";
     let mut specs = HashMap::default();
     for (id, column, transform) in sql.rows::<(i64, i64, String)>(query, &cells![table])? {
-        let spec = specs.entry(id).or_insert_with(|| Arc::new(PartitionSpec { id, keys: Vec::new() }));
-        Arc::make_mut(spec).keys.push(PartitionKey { column, transform: Transform::parse(&transform) });
+        let spec =
+            specs.entry(id).or_insert_with(|| Arc::new(PartitionSpec { id, keys: Vec::new() }));
+        Arc::make_mut(spec)
+            .keys
+            .push(PartitionKey { column, transform: Transform::parse(&transform) });
     }
     Ok(specs)
 }
@@ -57,7 +64,8 @@ impl Loader<'_> {
     }
 
     fn tags(&mut self) -> Result<()> {
-        let rows = self.select::<(i64, String, Text)>("object_id, key, value FROM ducklake_tag", "")?;
+        let rows =
+            self.select::<(i64, String, Text)>("object_id, key, value FROM ducklake_tag", "")?;
         for (object, key, value) in rows {
             self.tags.entry(object).or_default().extend(value.map(|value| (key, value)));
         }
@@ -69,7 +77,8 @@ impl Loader<'_> {
     }
 
     fn schemas(&mut self) -> Result<Vec<Schema>> {
-        let what = "schema_id, schema_uuid, schema_name, path, path_is_relative FROM ducklake_schema";
+        let what =
+            "schema_id, schema_uuid, schema_name, path, path_is_relative FROM ducklake_schema";
         let rows = self.select(what, "")?.into_iter();
         let schema = |(id, uuid, name, path, is_relative)| {
             let path = StoredPath::new(path, is_relative);
@@ -98,7 +107,9 @@ impl Loader<'_> {
                 Ok(columns) => table.columns = columns,
                 Err(fault) => table.fault = Some(fault),
             }
-            if let Some(known) = table.tags.get(constraints::TAG).and_then(|it| Constraints::parse(it)) {
+            if let Some(known) =
+                table.tags.get(constraints::TAG).and_then(|it| Constraints::parse(it))
+            {
                 table.tags.remove(constraints::TAG);
                 table.constraints = known;
                 table.constraints.retain_within(&table.columns);
@@ -113,7 +124,9 @@ impl Loader<'_> {
 
     fn column_comments(&mut self, tables: &mut HashMap<ObjectId, Table>) -> Result<()> {
         let what = "table_id, column_id, value FROM ducklake_column_tag";
-        for (table, column, comment) in self.select::<(i64, i64, Text)>(what, "AND key = 'comment'")? {
+        for (table, column, comment) in
+            self.select::<(i64, i64, Text)>(what, "AND key = 'comment'")?
+        {
             if let Some(table) = tables.get_mut(&table) {
                 table.column_comments.extend(comment.map(|comment| (column, comment)));
             }
@@ -127,7 +140,8 @@ impl Loader<'_> {
         let rows = self.select::<(i64, i64, i64, String)>(what, "ORDER BY partition_key_index")?;
         for (table, id, column, transform) in rows {
             let Some(table) = tables.get_mut(&table) else { continue };
-            let spec = table.partition.get_or_insert(Arc::new(PartitionSpec { id, keys: Vec::new() }));
+            let spec =
+                table.partition.get_or_insert(Arc::new(PartitionSpec { id, keys: Vec::new() }));
             let transform = Transform::parse(&transform);
             Arc::make_mut(spec).keys.push(PartitionKey { column, transform });
         }
@@ -138,7 +152,9 @@ impl Loader<'_> {
         let what = "table_id, sort_id, expression, sort_direction, null_order
             FROM ducklake_sort_info JOIN ducklake_sort_expression USING (table_id, sort_id)";
         let rest = "AND dialect = 'duckdb' ORDER BY sort_key_index";
-        for (table, id, expression, direction, nulls) in self.select::<(i64, i64, _, Text, Text)>(what, rest)? {
+        for (table, id, expression, direction, nulls) in
+            self.select::<(i64, i64, _, Text, Text)>(what, rest)?
+        {
             let Some(table) = tables.get_mut(&table) else { continue };
             table.sort.get_or_insert(SortSpec { id, keys: Vec::new() }).keys.push(SortKey {
                 expression,
@@ -150,10 +166,12 @@ impl Loader<'_> {
     }
 
     fn views(&mut self) -> Result<Vec<View>> {
-        let what = "view_id, view_uuid, schema_id, view_name, sql, column_aliases FROM ducklake_view";
+        let what =
+            "view_id, view_uuid, schema_id, view_name, sql, column_aliases FROM ducklake_view";
         let rows = self.select::<(_, _, _, _, _, Text)>(what, "")?.into_iter();
         let view = |(id, uuid, schema, name, sql, aliases): (_, _, _, _, _, Text)| {
-            let aliases = split_outside_quotes(&aliases.unwrap_or_default(), ',').map(unquoted).collect();
+            let aliases =
+                split_outside_quotes(&aliases.unwrap_or_default(), ',').map(unquoted).collect();
             View { id, uuid, schema, name, sql, aliases, tags: self.take_tags(id) }
         };
         Ok(rows.map(view).collect())
@@ -162,7 +180,8 @@ impl Loader<'_> {
     fn macros(&mut self) -> Result<Vec<Macro>> {
         let what = "macro_id, impl_id, parameter_name, parameter_type, default_value,
             default_value_type FROM ducklake_macro JOIN ducklake_macro_parameters USING (macro_id)";
-        let rows = self.select::<(i64, i64, String, Text, Text, Text)>(what, "ORDER BY column_id")?;
+        let rows =
+            self.select::<(i64, i64, String, Text, Text, Text)>(what, "ORDER BY column_id")?;
         let ty = |name: Text| types::parse(&name?, &[]).ok();
         let parameter = |(id, overload, name, declared, default, default_type)| {
             let default = ty(default_type).map(|ty| (default, ty));
@@ -172,11 +191,13 @@ impl Loader<'_> {
 
         let what = "macro_id, schema_id, macro_name, impl_id, sql, type
             FROM ducklake_macro JOIN ducklake_macro_impl USING (macro_id)";
-        let rows = self.select::<(i64, i64, String, i64, String, String)>(what, "ORDER BY impl_id")?;
+        let rows =
+            self.select::<(i64, i64, String, i64, String, String)>(what, "ORDER BY impl_id")?;
         let mut macros = HashMap::default();
         for (id, schema, name, overload, sql, kind) in rows {
             let parameters = parameters.remove(&(id, overload)).unwrap_or_default();
-            let entry = macros.entry(id).or_insert(Macro { id, schema, name, overloads: Vec::new() });
+            let entry =
+                macros.entry(id).or_insert(Macro { id, schema, name, overloads: Vec::new() });
             entry.overloads.push(Overload { parameters, returns_table: kind == "table", sql });
         }
         Ok(macros.into_values().collect())

@@ -26,7 +26,11 @@ const CODECS: [&str; 7] = ["uncompressed", "snappy", "gzip", "zstd", "brotli", "
 
 const SETTABLE: &[(&str, Form, &str)] = &[
     ("auto_compact", Form::Truth, "Whether maintenance of the whole lake includes the table"),
-    ("data_inlining_row_limit", Form::Count(0), "The most rows of one change to keep in the catalog"),
+    (
+        "data_inlining_row_limit",
+        Form::Count(0),
+        "The most rows of one change to keep in the catalog",
+    ),
     ("delete_older_than", Form::Interval, "How long an unused file stays before a clean-up"),
     ("expire_older_than", Form::Interval, "How long a snapshot stays before CHECKPOINT expires it"),
     ("hive_file_pattern", Form::Truth, "Whether each partition has a folder"),
@@ -66,7 +70,8 @@ impl Options {
     }
 
     fn scoped(&self, key: &str, scope: Option<&str>, id: Option<ObjectId>) -> Option<&str> {
-        let is_it = |it: &&Setting| it.key == key && it.scope.as_deref() == scope && it.scope_id == id;
+        let is_it =
+            |it: &&Setting| it.key == key && it.scope.as_deref() == scope && it.scope_id == id;
         self.0.iter().find(is_it).map(|setting| setting.value.as_str())
     }
 
@@ -75,7 +80,8 @@ impl Options {
         let text = self.scoped(key, Some("table"), Some(table.id));
         let text = text.or_else(|| self.scoped(key, Some("schema"), Some(table.schema)));
         let parse = |text: &str| {
-            text.parse().map_err(|_| error!(Io, "the lake's option {key} has the bad value '{text}'"))
+            text.parse()
+                .map_err(|_| error!(Io, "the lake's option {key} has the bad value '{text}'"))
         };
         text.or_else(|| self.global(key)).map(parse).transpose()
     }
@@ -83,11 +89,15 @@ impl Options {
     pub fn for_writing(&self, table: &Table) -> Result<WriteOptions> {
         let usual = WriteOptions::default();
         Ok(WriteOptions {
-            target_file_bytes: self.get("target_file_size", table)?.unwrap_or(usual.target_file_bytes),
+            target_file_bytes: self
+                .get("target_file_size", table)?
+                .unwrap_or(usual.target_file_bytes),
             hive_folders: self.get("hive_file_pattern", table)?.unwrap_or(usual.hive_folders),
             compression: self.get("parquet_compression", table)?.unwrap_or(usual.compression),
             compression_level: self.get("parquet_compression_level", table)?,
-            row_group_rows: self.get("parquet_row_group_size", table)?.unwrap_or(usual.row_group_rows),
+            row_group_rows: self
+                .get("parquet_row_group_size", table)?
+                .unwrap_or(usual.row_group_rows),
             row_group_bytes: self.get("parquet_row_group_size_bytes", table)?,
         })
     }
@@ -105,24 +115,32 @@ pub fn normalize(key: &str, value: &str) -> Result<String> {
     };
     let (lower, count) = (value.to_lowercase(), value.parse::<u64>().ok());
     let (normal, expected) = match form {
-        Form::Truth => (parse::boolean(value.as_bytes()).map(|it| it.to_string()), "true or false".into()),
+        Form::Truth => {
+            (parse::boolean(value.as_bytes()).map(|it| it.to_string()), "true or false".into())
+        }
         Form::Count(least) => (
             count.filter(|&count| count >= least).map(|it| it.to_string()),
             format!("a whole number from {least} up"),
         ),
         Form::Size => {
             let bytes = count.or_else(|| Some(parse_bytes(value)? as u64));
-            (bytes.filter(|&bytes| bytes > 0).map(|it| it.to_string()), "a size such as 64MB".into())
+            (
+                bytes.filter(|&bytes| bytes > 0).map(|it| it.to_string()),
+                "a size such as 64MB".into(),
+            )
         }
         Form::Share => {
             let share = value.parse::<f64>().ok().filter(|share| (0.0..=1.0).contains(share));
             (share.map(|it| it.to_string()), "a number from 0 to 1".into())
         }
         Form::Interval => {
-            let is_valid = value.is_empty() || parse::interval(value.as_bytes()).is_some_and(|it| it.rank() >= 0);
+            let is_valid = value.is_empty()
+                || parse::interval(value.as_bytes()).is_some_and(|it| it.rank() >= 0);
             (is_valid.then(|| value.into()), "an interval such as '7 days'".into())
         }
-        Form::Codec => (CODECS.contains(&&*lower).then_some(lower), format!("one of {}", CODECS.join(", "))),
+        Form::Codec => {
+            (CODECS.contains(&&*lower).then_some(lower), format!("one of {}", CODECS.join(", ")))
+        }
         Form::ParquetVersion => {
             let version = lower.trim_start_matches('v');
             (matches!(version, "1" | "2").then(|| format!("V{version}")), "1 or 2".into())

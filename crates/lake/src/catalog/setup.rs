@@ -35,7 +35,10 @@ pub fn create(sql: &mut Sql, data_path: &str) -> Result<()> {
     sql.insert("ducklake_metadata", rows.into())?;
 
     let uuid = Uuid::now_v7().to_string();
-    sql.insert_row("ducklake_schema", cells![0_i64, uuid, 0_i64, Cell::Null, "main", "main/", true])?;
+    sql.insert_row(
+        "ducklake_schema",
+        cells![0_i64, uuid, 0_i64, Cell::Null, "main", "main/", true],
+    )?;
     let first = Snapshot { time: snapshots::now(), next_catalog_id: 1, ..Snapshot::default() };
     let created = Change::CreatedSchema("main".into());
     snapshots::insert(sql, &first, &[created], &CommitMessage::default())

@@ -48,8 +48,11 @@ pub fn grow(sql: &mut Sql, table: ObjectId, columns: &[Column], growth: &Growth)
     }
 
     let mut known = summaries(sql, table)?;
-    let parts: Vec<HashMap<_, _>> =
-        growth.parts.iter().map(|part| part.iter().map(|(id, stats)| (*id, stats)).collect()).collect();
+    let parts: Vec<HashMap<_, _>> = growth
+        .parts
+        .iter()
+        .map(|part| part.iter().map(|(id, stats)| (*id, stats)).collect())
+        .collect();
     for column in columns.iter().flat_map(Column::flattened).filter(|it| it.children.is_empty()) {
         let old = known.remove(&column.id);
         // Without a row, nothing is known of the rows that the table had before.
@@ -74,8 +77,14 @@ pub fn grow(sql: &mut Sql, table: ObjectId, columns: &[Column], growth: &Growth)
     Ok(first_row_id.unwrap_or(0))
 }
 
-pub fn forget(sql: &mut Sql, table: ObjectId, columns: impl IntoIterator<Item = ColumnId>) -> Result<()> {
-    let statement = format!("DELETE FROM ducklake_table_column_stats WHERE table_id = {table} AND column_id IN");
+pub fn forget(
+    sql: &mut Sql,
+    table: ObjectId,
+    columns: impl IntoIterator<Item = ColumnId>,
+) -> Result<()> {
+    let statement = format!(
+        "DELETE FROM ducklake_table_column_stats WHERE table_id = {table} AND column_id IN"
+    );
     sql.execute_in(&statement, columns)
 }
 
@@ -94,12 +103,14 @@ fn widened<'a>(
     added: impl Iterator<Item = Option<&'a ColumnStats>>,
     ty: &DataType,
 ) -> Option<Summary> {
-    let has_bounds = ty.storage() != Storage::Interval && !matches!(ty, DataType::Blob | DataType::HugeInt);
+    let has_bounds =
+        ty.storage() != Storage::Interval && !matches!(ty, DataType::Blob | DataType::HugeInt);
     if !has_bounds || old.as_ref().is_some_and(|old| old.min.is_none() || old.max.is_none()) {
         return None;
     }
     let contains_nan = ty.is_float().then_some(false);
-    let mut whole = old.unwrap_or(Summary { contains_null: Some(false), contains_nan, min: None, max: None });
+    let mut whole =
+        old.unwrap_or(Summary { contains_null: Some(false), contains_nan, min: None, max: None });
     let outermost = |old: Option<String>, new: &str, outward: Ordering| match old {
         Some(old) if parse_bound(new, ty)?.compare(&parse_bound(&old, ty)?) != outward => Some(old),
         _ => Some(new.to_string()),

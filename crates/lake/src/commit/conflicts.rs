@@ -11,8 +11,8 @@ use crate::catalog::changes::{Action, Change, Kind};
 use crate::catalog::snapshots::Snapshot;
 use crate::model::{LiveFile, ObjectId};
 use crate::objects::{Objects, Table, same_name};
-use crate::rows::keys::NewKeys;
 use crate::rows::TableVersion;
+use crate::rows::keys::NewKeys;
 use crate::{Host, Transaction};
 
 /// What another commit must not have done to a table on which ours does `action`.
@@ -24,7 +24,9 @@ fn excluded_by(action: Action) -> &'static [Action] {
     match action {
         Inserted | InsertedInline => &[AlteredTable, Deleted, DeletedInline],
         Deleted => &[AlteredTable, Inserted, InsertedInline, Merged, Rewrote],
-        DeletedInline => &[AlteredTable, Inserted, InsertedInline, DeletedInline, Flushed, Merged, Rewrote],
+        DeletedInline => {
+            &[AlteredTable, Inserted, InsertedInline, DeletedInline, Flushed, Merged, Rewrote]
+        }
         Flushed => &[Deleted, DeletedInline, Flushed, Merged, Rewrote],
         Merged | Rewrote => &[Deleted, DeletedInline, Flushed, Merged, Rewrote],
         DroppedSchema | Dropped(_) | AlteredTable | AlteredView => &[],
@@ -86,7 +88,10 @@ impl Race<'_> {
     fn check_rows(&self, write: &TableWrite) -> Result<()> {
         let table = &write.table;
         self.forbid(&[Action::Dropped(Kind::Table)], table)?;
-        write.actions().into_iter().try_for_each(|action| self.forbid(excluded_by(action), table))?;
+        write
+            .actions()
+            .into_iter()
+            .try_for_each(|action| self.forbid(excluded_by(action), table))?;
         let rearranging = [Action::Deleted, Action::DeletedInline, Action::Flushed];
         if write.touched.is_empty() || self.their(&rearranging, table.id).is_none() {
             return Ok(());
@@ -99,12 +104,17 @@ impl Race<'_> {
             now.get(&ours.data.id).is_some_and(|now| {
                 let listed = |file: &LiveFile| file.delete_file.as_ref().map(|it| it.id);
                 let last = now.delete_file.as_ref().and_then(|it| it.partial_max);
-                listed(now) == listed(ours) && now.deleted == ours.deleted && last <= Some(self.transaction.snapshot.id)
+                listed(now) == listed(ours)
+                    && now.deleted == ours.deleted
+                    && last <= Some(self.transaction.snapshot.id)
             })
         };
         match write.touched.iter().all(is_untouched) {
             true => Ok(()),
-            false => Err(conflict(format_args!("deleted from the same file of table \"{}\"", table.name))),
+            false => Err(conflict(format_args!(
+                "deleted from the same file of table \"{}\"",
+                table.name
+            ))),
         }
     }
 
@@ -115,7 +125,11 @@ impl Race<'_> {
             return Ok(());
         }
         for mut key in NewKeys::of(table, host) {
-            let ours = TableVersion::uncommitted(&self.transaction.lake, table.clone(), version.edits().clone());
+            let ours = TableVersion::uncommitted(
+                &self.transaction.lake,
+                table.clone(),
+                version.edits().clone(),
+            );
             key.add_all(host, ours.source()?)?;
             key.check(host, table, &[self.latest_version(table)?.source()?, ours.source()?])?;
         }
@@ -127,7 +141,8 @@ impl Race<'_> {
         let actions = write.actions();
         if actions.iter().any(|action| Action::INSERTS.contains(action)) {
             let parents = write.table.constraints.foreign_keys.iter();
-            let mut parents = parents.filter_map(|key| self.transaction.base.tables.get(&key.table));
+            let mut parents =
+                parents.filter_map(|key| self.transaction.base.tables.get(&key.table));
             parents.try_for_each(|parent| self.forbid(Action::DELETES, parent))?;
         }
         if actions.iter().any(|action| Action::DELETES.contains(action)) {
@@ -138,12 +153,17 @@ impl Race<'_> {
     }
 
     fn check_definitions(&self) -> Result<()> {
-        let (base, ours, theirs) = (&*self.transaction.base, &*self.transaction.objects, self.objects);
+        let (base, ours, theirs) =
+            (&*self.transaction.base, &*self.transaction.objects, self.objects);
         if std::ptr::eq(base, ours) {
             return Ok(());
         }
         let merged = Objects {
-            schemas: merge("schema", |it| &it.name, [&base.schemas, &ours.schemas, &theirs.schemas])?,
+            schemas: merge(
+                "schema",
+                |it| &it.name,
+                [&base.schemas, &ours.schemas, &theirs.schemas],
+            )?,
             tables: merge("table", |it| &it.name, [&base.tables, &ours.tables, &theirs.tables])?,
             views: merge("view", |it| &it.name, [&base.views, &ours.views, &theirs.views])?,
             macros: merge("macro", |it| &it.name, [&base.macros, &ours.macros, &theirs.macros])?,
@@ -167,7 +187,11 @@ impl Race<'_> {
 type ById<T> = BTreeMap<ObjectId, Arc<T>>;
 
 /// Their objects with our changes, unless both have changed the same one.
-fn merge<T: PartialEq>(noun: &str, name: fn(&T) -> &String, [base, ours, theirs]: [&ById<T>; 3]) -> Result<ById<T>> {
+fn merge<T: PartialEq>(
+    noun: &str,
+    name: fn(&T) -> &String,
+    [base, ours, theirs]: [&ById<T>; 3],
+) -> Result<ById<T>> {
     let mut merged = theirs.clone();
     for (id, old) in base.iter().filter(|&(id, old)| ours.get(id) != Some(old)) {
         match merged.remove(id) {
@@ -193,7 +217,10 @@ fn check_names(objects: &Objects) -> Result<()> {
         if schema.is_some_and(|schema| !objects.schemas.contains_key(&schema)) {
             return Err(conflict(format_args!("changed the schema of {noun} \"{name}\"")));
         }
-        if names.get(at + 1).is_some_and(|next| (next.0, next.1) == (schema, noun) && same_name(next.2, name)) {
+        if names
+            .get(at + 1)
+            .is_some_and(|next| (next.0, next.1) == (schema, noun) && same_name(next.2, name))
+        {
             return Err(conflict(format_args!("created {noun} \"{name}\"")));
         }
     }

@@ -37,7 +37,10 @@ fn differences<'a, T: PartialEq>(
     let differs = |(old, new): &(Option<&Arc<T>>, Option<&Arc<T>>)| {
         !old.zip(*new).is_some_and(|(old, new)| Arc::ptr_eq(old, new) || old == new)
     };
-    existing.chain(created).filter(differs).map(|(old, new)| (old.map(|it| &**it), new.map(|it| &**it)))
+    existing
+        .chain(created)
+        .filter(differs)
+        .map(|(old, new)| (old.map(|it| &**it), new.map(|it| &**it)))
 }
 
 impl Commit<'_> {
@@ -49,7 +52,9 @@ impl Commit<'_> {
         for states in differences(&old.schemas, &new.schemas) {
             match states {
                 (_, Some(schema)) => self.create_schema(schema)?,
-                (Some(schema), None) => self.drop_object("schema", Action::DroppedSchema, schema.id)?,
+                (Some(schema), None) => {
+                    self.drop_object("schema", Action::DroppedSchema, schema.id)?
+                }
                 (None, None) => {}
             }
         }
@@ -63,14 +68,18 @@ impl Commit<'_> {
         for states in differences(&old.views, &new.views) {
             match states {
                 (old, Some(view)) => self.write_view(old, view)?,
-                (Some(view), None) => self.drop_object("view", Action::Dropped(Kind::View), view.id)?,
+                (Some(view), None) => {
+                    self.drop_object("view", Action::Dropped(Kind::View), view.id)?
+                }
                 (None, None) => {}
             }
         }
         for states in differences(&old.macros, &new.macros) {
             match states {
                 (_, Some(created)) => self.create_macro(created)?,
-                (Some(old), None) => self.drop_object("macro", Action::Dropped(kind_of(old)), old.id)?,
+                (Some(old), None) => {
+                    self.drop_object("macro", Action::Dropped(kind_of(old)), old.id)?
+                }
                 (None, None) => {}
             }
         }
@@ -99,7 +108,15 @@ impl Commit<'_> {
     fn create_schema(&mut self, schema: &Schema) -> Result<()> {
         let (id, StoredPath { path, is_relative }) = (self.id(schema.id), &schema.path);
         self.note(Change::CreatedSchema(schema.name.clone()));
-        let row = cells![id, &schema.uuid, self.snapshot.id, Cell::Null, &schema.name, path, *is_relative];
+        let row = cells![
+            id,
+            &schema.uuid,
+            self.snapshot.id,
+            Cell::Null,
+            &schema.name,
+            path,
+            *is_relative
+        ];
         self.sql.insert_row("ducklake_schema", row)
     }
 
@@ -116,7 +133,16 @@ impl Commit<'_> {
         if is_new || old.name != table.name {
             self.end("ducklake_table", &format!("table_id = {id}"))?;
             let (schema, StoredPath { path, is_relative }) = (self.id(table.schema), &table.path);
-            let row = cells![id, &table.uuid, snapshot, Cell::Null, schema, &table.name, path, *is_relative];
+            let row = cells![
+                id,
+                &table.uuid,
+                snapshot,
+                Cell::Null,
+                schema,
+                &table.name,
+                path,
+                *is_relative
+            ];
             self.sql.insert_row("ducklake_table", row)?;
             self.note_created(Kind::Table, table.schema, &table.name);
         }
@@ -124,7 +150,12 @@ impl Commit<'_> {
             self.note(Change::Did(Action::AlteredTable, id));
         }
         if old.columns != table.columns {
-            ColumnHistory::load(self.sql, id)?.write(self.sql, id, snapshot, (&old.columns, &table.columns))?;
+            ColumnHistory::load(self.sql, id)?.write(
+                self.sql,
+                id,
+                snapshot,
+                (&old.columns, &table.columns),
+            )?;
             table_stats::forget(self.sql, id, retyped_columns(&old.columns, &table.columns))?;
         }
         if old.columns != table.columns || old.partition != table.partition {
@@ -140,9 +171,15 @@ impl Commit<'_> {
     }
 
     /// Records that the table has a new schema version. Returns its inlined table, if it gets one.
-    pub(super) fn start_table_version(&mut self, id: ObjectId, table: &Table, inlines: bool) -> Result<Option<Arc<str>>> {
+    pub(super) fn start_table_version(
+        &mut self,
+        id: ObjectId,
+        table: &Table,
+        inlines: bool,
+    ) -> Result<Option<Arc<str>>> {
         let version = self.new_schema_version();
-        let known = "DELETE FROM ducklake_schema_versions WHERE table_id = ? AND schema_version = ?";
+        let known =
+            "DELETE FROM ducklake_schema_versions WHERE table_id = ? AND schema_version = ?";
         self.sql.execute(known, &cells![id, version])?;
         self.sql.insert_row("ducklake_schema_versions", cells![self.snapshot.id, version, id])?;
         let inlines = inlines && inlined::can_create(&table.columns, self.sql.dialect());
@@ -155,9 +192,14 @@ impl Commit<'_> {
             self.end("ducklake_partition_info", &own)?;
             if let Some(spec) = &table.partition {
                 let spec_id = self.id(spec.id);
-                self.sql.insert_row("ducklake_partition_info", cells![spec_id, id, snapshot, Cell::Null])?;
+                self.sql.insert_row(
+                    "ducklake_partition_info",
+                    cells![spec_id, id, snapshot, Cell::Null],
+                )?;
                 let keys = spec.keys.iter().enumerate();
-                let rows = keys.map(|(at, key)| cells![spec_id, id, at, key.column, key.transform.to_string()]);
+                let rows = keys.map(|(at, key)| {
+                    cells![spec_id, id, at, key.column, key.transform.to_string()]
+                });
                 self.sql.insert("ducklake_partition_column", rows.collect())?;
             }
         }
@@ -165,13 +207,17 @@ impl Commit<'_> {
             self.end("ducklake_sort_info", &own)?;
             if let Some(spec) = &table.sort {
                 let spec_id = self.id(spec.id);
-                self.sql.insert_row("ducklake_sort_info", cells![spec_id, id, snapshot, Cell::Null])?;
+                self.sql
+                    .insert_row("ducklake_sort_info", cells![spec_id, id, snapshot, Cell::Null])?;
                 let row = |(at, key): (usize, &SortKey)| {
                     let direction = if key.descending { "DESC" } else { "ASC" };
                     let nulls = if key.nulls_first { "NULLS_FIRST" } else { "NULLS_LAST" };
                     cells![spec_id, id, at, &key.expression, "duckdb", direction, nulls]
                 };
-                self.sql.insert("ducklake_sort_expression", spec.keys.iter().enumerate().map(row).collect())?;
+                self.sql.insert(
+                    "ducklake_sort_expression",
+                    spec.keys.iter().enumerate().map(row).collect(),
+                )?;
             }
         }
         Ok(())
@@ -181,16 +227,22 @@ impl Commit<'_> {
         let parents = table.constraints.foreign_keys.iter().map(|key| key.table);
         let parents: BTreeMap<_, _> = parents.map(|id| (id, self.id(id))).collect();
         let mut tags = table.tags.clone();
-        tags.extend(table.constraints.to_tag(|id| parents[&id]).map(|it| (constraints::TAG.into(), it)));
+        tags.extend(
+            table.constraints.to_tag(|id| parents[&id]).map(|it| (constraints::TAG.into(), it)),
+        );
         tags
     }
 
     fn write_tags(&mut self, id: ObjectId, old: &Tags, new: &Tags) -> Result<()> {
         let end = self.ending("ducklake_tag", "object_id = ? AND key = ?");
-        for key in old.keys().merge(new.keys()).dedup().filter(|&key| old.get(key) != new.get(key)) {
+        for key in old.keys().merge(new.keys()).dedup().filter(|&key| old.get(key) != new.get(key))
+        {
             self.sql.execute(&end, &cells![id, key])?;
             if let Some(value) = new.get(key) {
-                self.sql.insert_row("ducklake_tag", cells![id, self.snapshot.id, Cell::Null, key, value])?;
+                self.sql.insert_row(
+                    "ducklake_tag",
+                    cells![id, self.snapshot.id, Cell::Null, key, value],
+                )?;
             }
         }
         Ok(())
@@ -198,7 +250,8 @@ impl Commit<'_> {
 
     fn write_column_comments(&mut self, id: ObjectId, old: &Table, new: &Table) -> Result<()> {
         let (old, new) = (&old.column_comments, &new.column_comments);
-        for column in old.keys().merge(new.keys()).dedup().filter(|&it| old.get(it) != new.get(it)) {
+        for column in old.keys().merge(new.keys()).dedup().filter(|&it| old.get(it) != new.get(it))
+        {
             let own = format!("table_id = {id} AND column_id = {column} AND key = '{COMMENT}'");
             self.end("ducklake_column_tag", &own)?;
             if let Some(comment) = new.get(column) {
@@ -218,20 +271,30 @@ impl Commit<'_> {
         self.note_created(Kind::View, view.schema, &view.name);
         let aliases = view.aliases.iter().map(|alias| quoted(alias)).join(",");
         let place = cells![id, &view.uuid, self.snapshot.id, Cell::Null, schema];
-        self.sql.insert_row("ducklake_view", [place, cells![&view.name, "duckdb", &view.sql, aliases]].concat())
+        self.sql.insert_row(
+            "ducklake_view",
+            [place, cells![&view.name, "duckdb", &view.sql, aliases]].concat(),
+        )
     }
 
     fn create_macro(&mut self, created: &Macro) -> Result<()> {
         let (id, schema) = (self.id(created.id), self.id(created.schema));
         self.note_created(kind_of(created), created.schema, &created.name);
-        self.sql.insert_row("ducklake_macro", cells![schema, id, &created.name, self.snapshot.id, Cell::Null])?;
+        self.sql.insert_row(
+            "ducklake_macro",
+            cells![schema, id, &created.name, self.snapshot.id, Cell::Null],
+        )?;
         let type_name = |ty: Option<&DataType>| ty.map_or(Ok("unknown".into()), types::name);
         for (number, overload) in created.overloads.iter().enumerate() {
             let kind = if overload.returns_table { "table" } else { "scalar" };
-            self.sql.insert_row("ducklake_macro_impl", cells![id, number, "duckdb", &overload.sql, kind])?;
+            self.sql.insert_row(
+                "ducklake_macro_impl",
+                cells![id, number, "duckdb", &overload.sql, kind],
+            )?;
             for (at, Parameter { name, ty, default }) in overload.parameters.iter().enumerate() {
                 let value = default.as_ref().map_or(Some("NULL"), |(text, _)| text.as_deref());
-                let [ty, default_type] = [ty.as_ref(), default.as_ref().map(|it| &it.1)].map(type_name);
+                let [ty, default_type] =
+                    [ty.as_ref(), default.as_ref().map(|it| &it.1)].map(type_name);
                 let row = cells![id, number, at, name, ty?, value, default_type?];
                 self.sql.insert_row("ducklake_macro_parameters", row)?;
             }

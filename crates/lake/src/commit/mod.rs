@@ -74,7 +74,8 @@ fn attempt(
     let mut sql = lake.pool.begin(Purpose::Write)?;
     let Since { latest, changes: theirs } = snapshots::since(&mut *sql, base.id, SnapshotId::MAX)?;
     if let Some(latest) = &latest {
-        conflicts::check(transaction, writes, latest, &theirs, host).inspect_err(|_| *is_final = true)?;
+        conflicts::check(transaction, writes, latest, &theirs, host)
+            .inspect_err(|_| *is_final = true)?;
     }
     let named: HashSet<&str> = writes.iter().flat_map(TableWrite::paths).collect();
     // A clean-up holds the same lock, so a file that is here now is safe.
@@ -88,9 +89,13 @@ fn attempt(
     if ours.is_empty() {
         return Ok(());
     }
-    if options.global("require_commit_message") == Some("true") && transaction.message.message.is_none() {
+    if options.global("require_commit_message") == Some("true")
+        && transaction.message.message.is_none()
+    {
         let error = error!(InvalidInput, "this lake requires a message with each commit");
-        return Err(error.with_hint("in the transaction, CALL set_commit_message('author', 'text')"));
+        return Err(
+            error.with_hint("in the transaction, CALL set_commit_message('author', 'text')")
+        );
     }
     snapshots::insert(&mut *sql, &snapshot, &ours, &transaction.message)?;
     let outcome = sql.commit();
@@ -99,16 +104,23 @@ fn attempt(
     }
     transaction.written.keep(|path| named.contains(path));
     *is_final = true;
-    outcome.map_err(|error| error.with_hint("the commit may have taken effect: see snapshots()"))?;
+    outcome
+        .map_err(|error| error.with_hint("the commit may have taken effect: see snapshots()"))?;
 
     let versions = transaction.changed.iter().filter(|_| latest.is_none());
-    let versions = versions.filter_map(|(id, it)| it.once_committed(&lake, snapshot.id, inlined.remove(id)));
+    let versions =
+        versions.filter_map(|(id, it)| it.once_committed(&lake, snapshot.id, inlined.remove(id)));
     lake.committed(base.id, snapshot, &[theirs, ours].concat(), versions.collect());
     Ok(())
 }
 
 impl<'a> Commit<'a> {
-    fn new(sql: &'a mut Sql, transaction: &'a Transaction, options: &'a Options, previous: Snapshot) -> Commit<'a> {
+    fn new(
+        sql: &'a mut Sql,
+        transaction: &'a Transaction,
+        options: &'a Options,
+        previous: Snapshot,
+    ) -> Commit<'a> {
         // Times must rise with ids for AT (TIMESTAMP => ...), whatever the writers' clocks say.
         let time = snapshots::now().max(previous.time + 1);
         let snapshot = Snapshot { id: previous.id + 1, time, ..previous };
@@ -162,6 +174,8 @@ impl<'a> Commit<'a> {
 
     fn ending(&self, table: &str, condition: &str) -> String {
         let snapshot = self.snapshot.id;
-        format!("UPDATE {table} SET end_snapshot = {snapshot} WHERE end_snapshot IS NULL AND {condition}")
+        format!(
+            "UPDATE {table} SET end_snapshot = {snapshot} WHERE end_snapshot IS NULL AND {condition}"
+        )
     }
 }

@@ -43,8 +43,12 @@ impl Commit<'_> {
     fn end_rows(&mut self, id: ObjectId, write: &TableWrite) -> Result<()> {
         let ended = || write.ended_files.iter().copied();
         self.sql.execute_in(&self.ending("ducklake_data_file", "data_file_id IN"), ended())?;
-        let replaced = write.delete_files.iter().map(|(data_file, _)| *data_file).filter(|&it| it >= 0);
-        self.sql.execute_in(&self.ending("ducklake_delete_file", "data_file_id IN"), ended().chain(replaced))?;
+        let replaced =
+            write.delete_files.iter().map(|(data_file, _)| *data_file).filter(|&it| it >= 0);
+        self.sql.execute_in(
+            &self.ending("ducklake_delete_file", "data_file_id IN"),
+            ended().chain(replaced),
+        )?;
         if !write.ended_rows.is_empty() {
             for table in inlined::list(self.sql, id)? {
                 let statement = self.ending(&quoted(&table.name), "row_id IN");
@@ -64,18 +68,32 @@ impl Commit<'_> {
             Compaction::Rewrite => Ok(()),
             Compaction::Merge(merged) => {
                 files::forget(self.sql, &Vec::from_iter(merged.iter().map(|file| file.id)))?;
-                files::schedule_deletion(self.sql, data_path, time, merged.iter().map(|it| (it.id, &*it.path)))
+                files::schedule_deletion(
+                    self.sql,
+                    data_path,
+                    time,
+                    merged.iter().map(|it| (it.id, &*it.path)),
+                )
             }
             Compaction::Flush { through, replaced } => {
-                let mut tables = Vec::from_iter(inlined::list(self.sql, id)?.iter().map(|it| quoted(&it.name)));
+                let mut tables =
+                    Vec::from_iter(inlined::list(self.sql, id)?.iter().map(|it| quoted(&it.name)));
                 let deletes = inlined::deletes_table(id);
                 tables.extend(self.sql.has_table(&deletes)?.then_some(deletes));
                 for table in tables {
-                    self.sql.execute(&format!("DELETE FROM {table} WHERE begin_snapshot <= {through}"), &[])?;
+                    self.sql.execute(
+                        &format!("DELETE FROM {table} WHERE begin_snapshot <= {through}"),
+                        &[],
+                    )?;
                 }
                 let statement = "DELETE FROM ducklake_delete_file WHERE delete_file_id IN";
                 self.sql.execute_in(statement, replaced.iter().map(|file| file.id))?;
-                files::schedule_deletion(self.sql, data_path, time, replaced.iter().map(|it| (it.id, &*it.path)))
+                files::schedule_deletion(
+                    self.sql,
+                    data_path,
+                    time,
+                    replaced.iter().map(|it| (it.id, &*it.path)),
+                )
             }
         }
     }
@@ -92,16 +110,27 @@ impl Commit<'_> {
         let columns = &write.table.columns;
         let inlined_stats = write.rows.as_ref().map(|rows| {
             growth.rows += rows.rows as u64;
-            growth.new_row_ids += row_ids(rows).into_iter().filter(|&id| is_provisional(id)).count() as u64;
+            growth.new_row_ids +=
+                row_ids(rows).into_iter().filter(|&id| is_provisional(id)).count() as u64;
             stats_of(columns, &Batch::new(rows.columns[..columns.len()].to_vec(), rows.rows))
         });
         growth.parts.extend(inlined_stats.as_deref());
-        if growth.parts.is_empty() { Ok(0) } else { table_stats::grow(self.sql, id, columns, &growth) }
+        if growth.parts.is_empty() {
+            Ok(0)
+        } else {
+            table_stats::grow(self.sql, id, columns, &growth)
+        }
     }
 
     /// Returns the final id of each file.
-    fn add_files(&mut self, id: ObjectId, write: &TableWrite, next_row_id: &mut i64) -> Result<HashMap<FileId, FileId>> {
-        let (mut added, mut ids, mut mappings) = (write.files.clone(), HashMap::default(), Vec::new());
+    fn add_files(
+        &mut self,
+        id: ObjectId,
+        write: &TableWrite,
+        next_row_id: &mut i64,
+    ) -> Result<HashMap<FileId, FileId>> {
+        let (mut added, mut ids, mut mappings) =
+            (write.files.clone(), HashMap::default(), Vec::new());
         if added.iter().any(|new| new.file.mapping.is_some()) {
             mappings.extend(files::name_mappings(self.sql, id)?.into_values());
         }
@@ -129,7 +158,12 @@ impl Commit<'_> {
         Ok(ids)
     }
 
-    fn recorded_mapping(&mut self, table: ObjectId, mapping: &NameMapping, known: &mut Vec<Arc<NameMapping>>) -> Result<Arc<NameMapping>> {
+    fn recorded_mapping(
+        &mut self,
+        table: ObjectId,
+        mapping: &NameMapping,
+        known: &mut Vec<Arc<NameMapping>>,
+    ) -> Result<Arc<NameMapping>> {
         if let Some(same) = known.iter().find(|it| it.fields == mapping.fields) {
             return Ok(same.clone());
         }
@@ -139,9 +173,17 @@ impl Commit<'_> {
         Ok(new)
     }
 
-    fn inline(&mut self, id: ObjectId, table: &Table, rows: &Batch, first_row_id: i64) -> Result<()> {
+    fn inline(
+        &mut self,
+        id: ObjectId,
+        table: &Table,
+        rows: &Batch,
+        first_row_id: i64,
+    ) -> Result<()> {
         let old = self.transaction.base.tables.get(&table.id);
-        let columns_since = old.filter(|old| old.columns == table.columns).map_or(self.snapshot.id, |it| it.columns_since);
+        let columns_since = old
+            .filter(|old| old.columns == table.columns)
+            .map_or(self.snapshot.id, |it| it.columns_since);
         let name = match inlined::list(self.sql, id)?.pop().filter(|it| it.snapshot >= columns_since) {
             Some(current) => current.name,
             None => self.start_table_version(id, table, true)?.ok_or_else(|| {
@@ -152,7 +194,8 @@ impl Commit<'_> {
         let mut fresh = first_row_id..;
         let settle = |id| if is_provisional(id) { fresh.next().unwrap_or(id) } else { id };
         let ids = Ints::narrowed(Vec::from_iter(row_ids(rows).into_iter().map(settle)));
-        let snapshots = Vector::constant(&DataType::BigInt, &Value::Int(self.snapshot.id.into()), rows.rows);
+        let snapshots =
+            Vector::constant(&DataType::BigInt, &Value::Int(self.snapshot.id.into()), rows.rows);
         let columns = [&rows.columns[..table.columns.len()], &[ids.into(), snapshots]].concat();
         let rows = Batch::new(columns, rows.rows);
         inlined::insert(self.sql, &name, &table.columns, &rows)?;

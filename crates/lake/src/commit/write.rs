@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use thalweg_exec::parallel_map;
+use thalweg_exec::{QueryContext, parallel_map};
+use thalweg_files::Files;
 use thalweg_plan::Result;
 use thalweg_vector::Batch;
 
 use crate::catalog::changes::Action;
-use crate::data::{Store, read_deletes, write_deletes};
+use crate::data::{read_deletes, write_deletes};
 use crate::model::{DataFile, DeleteFile, FileId, LiveFile, NewFile, SnapshotId, UNCOMMITTED};
 use crate::objects::Table;
 use crate::rows::TableVersion;
@@ -52,7 +53,8 @@ impl TableWrite {
     }
 
     pub fn actions(&self) -> Vec<Action> {
-        let deletes_by_file = !self.ended_files.is_empty() || self.delete_files.iter().any(|it| it.0 >= 0);
+        let deletes_by_file =
+            !self.ended_files.is_empty() || self.delete_files.iter().any(|it| it.0 >= 0);
         let deletes_inline = !self.inlined_deletes.is_empty() || !self.ended_rows.is_empty();
         match self.compaction {
             Some(Compaction::Flush { .. }) => vec![Action::Flushed],
@@ -89,7 +91,12 @@ enum Fate {
     Listed(DeleteFile),
 }
 
-fn plan_table(transaction: &mut Transaction, version: &TableVersion, inlining_limit: usize, host: &dyn Host) -> Result<TableWrite> {
+fn plan_table(
+    transaction: &mut Transaction,
+    version: &TableVersion,
+    inlining_limit: usize,
+    host: &dyn Host,
+) -> Result<TableWrite> {
     let (table, edits) = (version.table(), version.edits());
     let mut write = TableWrite {
         table: table.clone(),
@@ -99,17 +106,19 @@ fn plan_table(transaction: &mut Transaction, version: &TableVersion, inlining_li
     };
     let loses_rows = |id: FileId| edits.emptied.contains(&id) || edits.deleted.contains_key(&id);
     if !edits.emptied.is_empty() || !edits.deleted.is_empty() {
-        write.touched = version.base()?.files.iter().filter(|it| loses_rows(it.data.id)).cloned().collect();
+        write.touched =
+            version.base()?.files.iter().filter(|it| loses_rows(it.data.id)).cloned().collect();
     }
     let own = edits.files.iter().filter(|new| loses_rows(new.file.id));
     let own = own.map(|new| LiveFile::from(Arc::new(new.file.clone())));
     let losers = write.touched.iter().cloned().chain(own).collect_vec();
 
-    let are_few = edits.deleted.values().map(|positions| positions.len()).sum::<usize>() <= inlining_limit;
-    let store = &transaction.lake.store;
+    let are_few =
+        edits.deleted.values().map(|positions| positions.len()).sum::<usize>() <= inlining_limit;
+    let (store, query) = (&transaction.lake.store, host.query());
     let settle = |file: &LiveFile| match edits.deleted.get(&file.data.id) {
         Some(positions) if !edits.emptied.contains(&file.data.id) => {
-            fate(store, table, file, positions, are_few && file.data.id >= 0)
+            fate(store, table, file, positions, are_few && file.data.id >= 0, &query)
         }
         _ => Ok(Fate::Emptied),
     };
@@ -128,7 +137,9 @@ fn plan_table(transaction: &mut Transaction, version: &TableVersion, inlining_li
         let id = file.data.id;
         match fate? {
             Fate::Emptied => drop(emptied.insert(id)),
-            Fate::Inlined => write.inlined_deletes.extend(edits.deleted[&id].iter().map(|&it| (id, it))),
+            Fate::Inlined => {
+                write.inlined_deletes.extend(edits.deleted[&id].iter().map(|&it| (id, it)))
+            }
             Fate::Listed(listed) => write.delete_files.push((id, listed)),
         }
     }
@@ -138,13 +149,20 @@ fn plan_table(transaction: &mut Transaction, version: &TableVersion, inlining_li
     Ok(write)
 }
 
-fn fate(store: &Store, table: &Table, file: &LiveFile, positions: &[u64], may_inline: bool) -> Result<Fate> {
+fn fate(
+    store: &Files,
+    table: &Table,
+    file: &LiveFile,
+    positions: &[u64],
+    may_inline: bool,
+    query: &Arc<QueryContext>,
+) -> Result<Fate> {
     let listed = file.delete_file.as_ref().map_or(0, |it| it.rows);
     let at_most = listed + (file.deleted.len() + positions.len()) as u64;
     if may_inline && at_most < file.data.rows {
         return Ok(Fate::Inlined);
     }
-    let old = file.delete_file.as_ref().map(|it| read_deletes(store, it)).transpose()?;
+    let old = file.delete_file.as_ref().map(|it| read_deletes(store, it, query)).transpose()?;
     let old = old.into_iter().flatten().map(|(position, _)| position).sorted_unstable();
     // Inlined deletes stay out of the file, since DuckDB adds up the counts of the two.
     let listed = old.merge(positions.iter().copied()).dedup().collect_vec();

@@ -13,8 +13,14 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn new(call: &'a TableCall, known: &[&str], current_schema: &'a str) -> Result<Arguments<'a>> {
-        if let Some((name, _)) = call.options.iter().find(|(name, _)| !known.contains(&name.as_str())) {
+    pub fn new(
+        call: &'a TableCall,
+        known: &[&str],
+        current_schema: &'a str,
+    ) -> Result<Arguments<'a>> {
+        if let Some((name, _)) =
+            call.options.iter().find(|(name, _)| !known.contains(&name.as_str()))
+        {
             return Err(error!(Binder, "there is no option \"{name}\"").suggest(name, known));
         }
         Ok(Arguments { positional: &call.arguments, options: &call.options, current_schema })
@@ -42,12 +48,15 @@ impl<'a> Arguments<'a> {
     /// An option that is NULL counts as left out.
     pub fn option(&self, name: &str, ty: &DataType) -> Result<Option<Value>> {
         let given = self.options.iter().rfind(|(own, _)| own == name).map(|(_, constant)| constant);
-        let converted = given.filter(|it| !it.value.is_null()).map(|it| cast_value(&it.value, &it.ty, ty));
+        let converted =
+            given.filter(|it| !it.value.is_null()).map(|it| cast_value(&it.value, &it.ty, ty));
         converted.transpose().map_err(|error| error.within(name))
     }
 
     pub fn text(&self, name: &str) -> Result<Option<String>> {
-        Ok(self.option(name, &DataType::Varchar)?.and_then(|value| value.as_str().map(String::from)))
+        Ok(self
+            .option(name, &DataType::Varchar)?
+            .and_then(|value| value.as_str().map(String::from)))
     }
 
     pub fn truth(&self, name: &str) -> Result<Option<bool>> {
@@ -59,12 +68,18 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn count(&self, name: &str) -> Result<Option<u64>> {
-        Ok(self.option(name, &DataType::UBigInt)?.and_then(|value| value.as_int()).map(|it| it as u64))
+        Ok(self
+            .option(name, &DataType::UBigInt)?
+            .and_then(|value| value.as_int())
+            .map(|it| it as u64))
     }
 
     /// In microseconds since 1970.
     pub fn time(&self, name: &str) -> Result<Option<i64>> {
-        Ok(self.option(name, &DataType::TimestampTz)?.and_then(|value| value.as_int()).map(|it| it as i64))
+        Ok(self
+            .option(name, &DataType::TimestampTz)?
+            .and_then(|value| value.as_int())
+            .map(|it| it as i64))
     }
 
     /// The schema that an option names, or else the current one.

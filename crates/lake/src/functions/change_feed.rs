@@ -25,7 +25,8 @@ use crate::{Host, Lake, maintenance};
 pub fn changes(call: Call) -> Result<Listing> {
     let feed = Feed::read(call)?;
     let identities = |rows: &Batch| {
-        let [ids, snapshots] = [Hidden::RowId, Hidden::Snapshot].map(|it| rows.columns[feed.table.hidden(it)].ints().into_owned());
+        let [ids, snapshots] = [Hidden::RowId, Hidden::Snapshot]
+            .map(|it| rows.columns[feed.table.hidden(it)].ints().into_owned());
         (0..rows.rows).map(move |row| (snapshots.get(row), ids.get(row)))
     };
     let sides = [
@@ -36,13 +37,18 @@ pub fn changes(call: Call) -> Result<Listing> {
     for (own, other, kinds) in sides {
         let paired: HashSet<_> = other.iter().flat_map(identities).collect();
         for rows in own {
-            let kinds: Strings = identities(rows).map(|it| kinds[usize::from(paired.contains(&it))]).collect();
+            let kinds: Strings =
+                identities(rows).map(|it| kinds[usize::from(paired.contains(&it))]).collect();
             let (values, hidden) = rows.columns.split_at(feed.table.columns.len());
             let first = [hidden[1].clone(), hidden[0].clone(), kinds.into()];
             batches.push(Batch::new([&first, values].concat(), rows.rows));
         }
     }
-    let first = [Hidden::Snapshot.field(), Hidden::RowId.field(), Field::new("change_type", DataType::Varchar)];
+    let first = [
+        Hidden::Snapshot.field(),
+        Hidden::RowId.field(),
+        Field::new("change_type", DataType::Varchar),
+    ];
     let fields = first.into_iter().chain(feed.table.columns.iter().map(Column::field)).collect();
     Ok(Listing { fields, batches })
 }
@@ -82,22 +88,40 @@ impl Feed {
         let commits = snapshots::between(&mut *sql, 0, last)?;
         let first = match moment_of(first)? {
             version @ Moment::Version(_) => snapshots::find(&mut *sql, version)?.id,
-            Moment::Time(time) => commits.iter().find(|it| it.snapshot.time >= time).map_or(last + 1, |it| it.snapshot.id),
+            Moment::Time(time) => commits
+                .iter()
+                .find(|it| it.snapshot.time >= time)
+                .map_or(last + 1, |it| it.snapshot.id),
         };
         if first > last + 1 {
             bail!(InvalidInput, "the first snapshot, {first}, comes after the last, {last}");
         }
         let rewrite = Change::Did(Action::Rewrote, table.id);
-        let rewrites = commits.iter().filter(|it| it.changes.contains(&rewrite)).map(|it| it.snapshot.id).collect();
-        let (files, inlined) = (files::history(&mut *sql, &table)?, inlined::load(&mut *sql, table.id, None)?);
+        let rewrites = commits
+            .iter()
+            .filter(|it| it.changes.contains(&rewrite))
+            .map(|it| it.snapshot.id)
+            .collect();
+        let (files, inlined) =
+            (files::history(&mut *sql, &table)?, inlined::load(&mut *sql, table.id, None)?);
         drop(sql);
 
         let memory = host.query().memory.reservation("a table's changes");
-        let mut feed = Feed { table, range: first..=last, rewrites, inserted: Vec::new(), deleted: Vec::new(), memory };
+        let mut feed = Feed {
+            table,
+            range: first..=last,
+            rewrites,
+            inserted: Vec::new(),
+            deleted: Vec::new(),
+            memory,
+        };
         files.iter().try_for_each(|file| feed.add_file(lake, host, file))?;
         for own in inlined {
             // Rows of later snapshots may have columns that cannot be narrowed to these.
-            if own.rows.columns[own.columns.len() + 1].values().any(|it| it.as_int() <= Some(last.into())) {
+            if own.rows.columns[own.columns.len() + 1]
+                .values()
+                .any(|it| it.as_int() <= Some(last.into()))
+            {
                 feed.add(&evolve(&own.rows, &own.columns, &feed.table.columns)?, &own.ends)?;
             }
         }
@@ -115,7 +139,9 @@ impl Feed {
     }
 
     fn add_file(&mut self, lake: &Lake, host: &dyn Host, file: &FileHistory) -> Result<()> {
-        let overlaps = |begin, last: Option<SnapshotId>| begin <= *self.range.end() && last.unwrap_or(begin) >= *self.range.start();
+        let overlaps = |begin, last: Option<SnapshotId>| {
+            begin <= *self.range.end() && last.unwrap_or(begin) >= *self.range.start()
+        };
         let is_concerned = overlaps(file.data.begin_snapshot, file.data.partial_max)
             || file.end_snapshot.is_some_and(|end| self.counts(end))
             || file.delete_files.iter().any(|it| overlaps(it.begin_snapshot, it.partial_max))
@@ -123,13 +149,22 @@ impl Feed {
         if !is_concerned {
             return Ok(());
         }
-        let deletions = maintenance::deletions(&lake.store, file)?;
+        let deletions = maintenance::deletions(&lake.store, file, host)?;
         let table = self.table.clone();
-        let source = source_of(&lake.store, &table.name, table.columns.clone(), vec![file.data.clone().into()]);
-        let columns = (0..=table.hidden(Hidden::Snapshot)).chain([table.hidden(Hidden::Position)]).collect_vec();
+        let source = source_of(
+            &lake.store,
+            &table.name,
+            table.columns.clone(),
+            vec![file.data.clone().into()],
+        );
+        let columns = (0..=table.hidden(Hidden::Snapshot))
+            .chain([table.hidden(Hidden::Position)])
+            .collect_vec();
         for_each_batch(host, source, &columns, Within::default(), |mut rows| {
             let positions = rows.columns.remove(columns.len() - 1);
-            let end = |position: Value| deletions.get(&(position.as_int()? as u64)).copied().or(file.end_snapshot);
+            let end = |position: Value| {
+                deletions.get(&(position.as_int()? as u64)).copied().or(file.end_snapshot)
+            };
             self.add(&rows, &positions.values().map(end).collect_vec())
         })
     }
@@ -141,7 +176,9 @@ impl Feed {
         let select = |snapshot_of: &dyn Fn(usize) -> Option<SnapshotId>| {
             // No snapshot ever saw a row that its own transaction deleted.
             let seen = (0..rows.rows).filter(|&row| ends[row] != Some(begins[row]));
-            let chosen = seen.filter_map(|row| Some((row as u32, snapshot_of(row).filter(|&it| self.counts(it))?)));
+            let chosen = seen.filter_map(|row| {
+                Some((row as u32, snapshot_of(row).filter(|&it| self.counts(it))?))
+            });
             let (chosen, snapshots): (Vec<u32>, Vec<i64>) = chosen.unzip();
             let mut chosen = rows.take(&chosen).detached();
             chosen.columns[at] = Vector::from(Ints::narrowed(snapshots));

@@ -37,7 +37,8 @@ pub fn of_commits(commits: &[Commit]) -> Listing {
     let row = |Commit { snapshot, changes, message }: &Commit| {
         let texts = [&message.author, &message.message, &message.extra_info];
         let texts = texts.map(|text| optional(text.as_deref(), Value::text));
-        let own = [int(snapshot.id), int(snapshot.time), int(snapshot.schema_version), by_kind(changes)];
+        let own =
+            [int(snapshot.id), int(snapshot.time), int(snapshot.schema_version), by_kind(changes)];
         own.into_iter().chain(texts).collect()
     };
     Listing::new(&fields, &commits.iter().map(row).collect_vec())
@@ -52,7 +53,9 @@ fn by_kind(changes: &[Change]) -> Value {
     };
     let subject = |change: &Change| match change {
         Change::CreatedSchema(text) | Change::Unknown(text) => Value::text(text),
-        Change::Created(_, schema, name) => Value::text(&format!("{}.{}", shown(schema), shown(name))),
+        Change::Created(_, schema, name) => {
+            Value::text(&format!("{}.{}", shown(schema), shown(name)))
+        }
         Change::Did(_, id) => Value::text(&id.to_string()),
     };
     let entry = |key| {
@@ -110,7 +113,8 @@ pub fn list_files(Call { transaction, arguments, .. }: Call) -> Result<Listing> 
     };
     let mut past = moment.map(|moment| transaction.lake.begin_at(moment)).transpose()?;
     let transaction = past.as_mut().unwrap_or(transaction);
-    let table = transaction.table(&arguments.schema("schema")?, &arguments.text_at(0).unwrap_or_default())?;
+    let table = transaction
+        .table(&arguments.schema("schema")?, &arguments.text_at(0).unwrap_or_default())?;
     let version = transaction.version(&table)?;
 
     let fields = [
@@ -128,7 +132,11 @@ pub fn list_files(Call { transaction, arguments, .. }: Call) -> Result<Listing> 
     };
     let row = |LiveFile { data, delete_file, .. }: &LiveFile| {
         let deletes = delete_file.as_ref().map(|it| describe(&it.path, it.bytes, it.footer_bytes));
-        [describe(&data.path, data.bytes, data.footer_bytes), deletes.unwrap_or(vec![Value::Null; 4])].concat()
+        [
+            describe(&data.path, data.bytes, data.footer_bytes),
+            deletes.unwrap_or(vec![Value::Null; 4]),
+        ]
+        .concat()
     };
     Ok(Listing::new(&fields, &version.contents()?.files.iter().map(row).collect_vec()))
 }
@@ -137,17 +145,24 @@ pub fn options(Call { transaction, arguments, .. }: Call) -> Result<Listing> {
     arguments.expect_none()?;
     let objects = &transaction.objects;
     let row = |Setting { key, value, scope, scope_id }: Setting| {
-        let table = |id| objects.tables.get(&id).map(|it| format!("{}.{}", objects.schema_name(it.schema), it.name));
+        let table = |id| {
+            objects
+                .tables
+                .get(&id)
+                .map(|it| format!("{}.{}", objects.schema_name(it.schema), it.name))
+        };
         let entry = match scope_id {
             Some(id) => Some(table(id).or_else(|| Some(objects.schemas.get(&id)?.name.clone()))?),
             None => None,
         };
         let scope = scope.map_or("GLOBAL".into(), |scope| scope.to_uppercase());
-        let texts = [Some(&*key), options::description(&key), Some(&value), Some(&scope), entry.as_deref()];
+        let texts =
+            [Some(&*key), options::description(&key), Some(&value), Some(&scope), entry.as_deref()];
         Some(Vec::from(texts.map(|text| optional(text, Value::text))))
     };
     let settings = transaction.lake.options()?.0.into_iter().sorted_by(|a, b| a.key.cmp(&b.key));
-    let fields = ["option_name", "description", "value", "scope", "scope_entry"].map(|it| (it, Varchar));
+    let fields =
+        ["option_name", "description", "value", "scope", "scope_entry"].map(|it| (it, Varchar));
     Ok(Listing::new(&fields, &settings.filter_map(row).collect_vec()))
 }
 
@@ -169,7 +184,11 @@ pub fn metadata_table(lake: &Lake, name: &str, with_rows: bool) -> Result<Option
     if columns.is_empty() {
         return Ok(None);
     }
-    let rows = if with_rows { sql.query(&format!("SELECT * FROM {}", quoted(&name)), &[])? } else { Vec::new() };
+    let rows = if with_rows {
+        sql.query(&format!("SELECT * FROM {}", quoted(&name)), &[])?
+    } else {
+        Vec::new()
+    };
     let (mut fields, mut vectors) = (Vec::new(), Vec::new());
     for (at, (name, declared)) in columns.into_iter().enumerate() {
         let ty = match declared.to_lowercase().as_str() {

@@ -36,11 +36,19 @@ struct Call<'a> {
     host: &'a dyn Host,
 }
 
-const fn query(name: &'static str, options: &'static [&'static str], run: fn(Call) -> Result<Listing>) -> Function {
+const fn query(
+    name: &'static str,
+    options: &'static [&'static str],
+    run: fn(Call) -> Result<Listing>,
+) -> Function {
     Function { name, is_procedure: false, options, run }
 }
 
-const fn procedure(name: &'static str, options: &'static [&'static str], run: fn(Call) -> Result<Listing>) -> Function {
+const fn procedure(
+    name: &'static str,
+    options: &'static [&'static str],
+    run: fn(Call) -> Result<Listing>,
+) -> Function {
     Function { name, is_procedure: true, options, run }
 }
 
@@ -59,14 +67,22 @@ pub const FUNCTIONS: &[Function] = &[
     query("table_deletions", &[], change_feed::deletions),
     procedure("set_option", &["schema", "table_name"], procedures::set_option),
     procedure("set_commit_message", &["extra_info"], procedures::set_commit_message),
-    procedure("add_data_files", &["schema", "allow_missing", "ignore_extra_columns", "hive_partitioning"], procedures::add_data_files),
+    procedure(
+        "add_data_files",
+        &["schema", "allow_missing", "ignore_extra_columns", "hive_partitioning"],
+        procedures::add_data_files,
+    ),
     procedure("flush_inlined_data", &["schema_name", "table_name", "dry_run"], procedures::flush),
     procedure(
         "merge_adjacent_files",
         &["schema", "min_file_size", "max_file_size", "max_compacted_files", "order_by", "dry_run"],
         procedures::merge,
     ),
-    procedure("rewrite_data_files", &["schema", "delete_threshold", "rewrite_all", "order_by", "dry_run"], procedures::rewrite),
+    procedure(
+        "rewrite_data_files",
+        &["schema", "delete_threshold", "rewrite_all", "order_by", "dry_run"],
+        procedures::rewrite,
+    ),
     procedure("expire_snapshots", &["older_than", "versions", "dry_run"], procedures::expire),
     procedure("cleanup_old_files", CLEANUP_OPTIONS, procedures::cleanup_old_files),
     procedure("delete_orphaned_files", CLEANUP_OPTIONS, procedures::delete_orphaned_files),
@@ -86,8 +102,14 @@ impl Function {
     }
 
     /// `schema` is where to look for a table that is named without one.
-    pub fn call(&self, transaction: &mut Transaction, call: &TableCall, schema: &str, host: &dyn Host) -> Result<Listing> {
-        let run = move || {
+    pub fn call(
+        &self,
+        transaction: &mut Transaction,
+        call: &TableCall,
+        schema: &str,
+        host: &dyn Host,
+    ) -> Result<Listing> {
+        let mut run = move || {
             let arguments = Arguments::new(call, self.options, schema)?;
             if self.is_procedure && !arguments.flag("dry_run")? {
                 transaction.lake.check_writable()?;

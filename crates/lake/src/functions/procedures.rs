@@ -24,7 +24,9 @@ pub fn set_option(Call { transaction, arguments, .. }: Call) -> Result<Listing> 
     let key = text_of(&arguments.positional[0]).to_lowercase();
     let value = options::normalize(&key, &text_of(&arguments.positional[1]))?;
     let scope = match (arguments.text("schema")?, arguments.text("table_name")?) {
-        (_, Some(table)) => Some(("table", transaction.table(&arguments.schema("schema")?, &table)?.id)),
+        (_, Some(table)) => {
+            Some(("table", transaction.table(&arguments.schema("schema")?, &table)?.id))
+        }
         (Some(schema), None) => Some(("schema", transaction.schema(&schema)?.id)),
         (None, None) => None,
     };
@@ -41,14 +43,16 @@ pub fn set_commit_message(Call { transaction, arguments, .. }: Call) -> Result<L
     if arguments.positional.len() != 2 {
         bail!(Binder, "it takes an author and a message");
     }
-    let (author, message, extra_info) = (arguments.text_at(0), arguments.text_at(1), arguments.text("extra_info")?);
+    let (author, message, extra_info) =
+        (arguments.text_at(0), arguments.text_at(1), arguments.text("extra_info")?);
     transaction.message = CommitMessage { author, message, extra_info };
     Ok(success())
 }
 
 pub fn add_data_files(Call { transaction, arguments, host }: Call) -> Result<Listing> {
     arguments.expect(2..=2, "a table's name, and a path or a list of paths")?;
-    let table = transaction.table(&arguments.schema("schema")?, &text_of(&arguments.positional[0]))?;
+    let table =
+        transaction.table(&arguments.schema("schema")?, &text_of(&arguments.positional[0]))?;
     let patterns = match &arguments.positional[1].value {
         Value::List(patterns) => patterns.to_vec(),
         pattern => vec![pattern.clone()],
@@ -61,7 +65,14 @@ pub fn add_data_files(Call { transaction, arguments, host }: Call) -> Result<Lis
             ignore_extra_columns: arguments.flag("ignore_extra_columns")?,
             hive_partitioning: arguments.truth("hive_partitioning")?,
         };
-        files.extend(inspect(&transaction.lake.store, pattern, &table.columns, table.partition.as_ref(), options)?);
+        files.extend(inspect(
+            &transaction.lake.store,
+            pattern,
+            &table.columns,
+            table.partition.as_ref(),
+            options,
+            &host.query().interrupt,
+        )?);
     }
     let files = files.into_iter().unique_by(|new| new.file.path.clone()).collect_vec();
     let rows = files.iter().map(|new| vec![Value::text(&new.file.path)]).collect_vec();
@@ -78,7 +89,9 @@ fn for_each_table(
     let Call { transaction, arguments, host } = call;
     let tables = match table {
         Some(name) => vec![transaction.table(&arguments.schema(schema_option)?, &name)?],
-        None => maintenance::tables_to_maintain(transaction, arguments.text(schema_option)?.as_deref())?,
+        None => {
+            maintenance::tables_to_maintain(transaction, arguments.text(schema_option)?.as_deref())?
+        }
     };
     let mut rows = Vec::new();
     for table in tables {
@@ -96,7 +109,10 @@ pub fn flush(mut call: Call) -> Result<Listing> {
         let count = flush::run(job, is_dry_run)?;
         Ok(Vec::from_iter((count > 0).then(|| vec![int(count)])))
     })?;
-    Ok(Listing::new(&[("schema_name", Varchar), ("table_name", Varchar), ("rows_flushed", BigInt)], &rows))
+    Ok(Listing::new(
+        &[("schema_name", Varchar), ("table_name", Varchar), ("rows_flushed", BigInt)],
+        &rows,
+    ))
 }
 
 pub fn merge(call: Call) -> Result<Listing> {
@@ -127,7 +143,11 @@ pub fn rewrite(call: Call) -> Result<Listing> {
     compaction(call, Request { delete_threshold, is_total, ..Request::default() }, compact::rewrite)
 }
 
-fn compaction(mut call: Call, request: Request, step: fn(Job, &Request) -> Result<Vec<Outcome>>) -> Result<Listing> {
+fn compaction(
+    mut call: Call,
+    request: Request,
+    step: fn(Job, &Request) -> Result<Vec<Outcome>>,
+) -> Result<Listing> {
     call.arguments.expect(0..=1, "at most a table's name")?;
     let (table, order) = (call.arguments.text_at(0), call.arguments.text("order_by")?);
     if order.is_some() && table.is_none() {
@@ -137,9 +157,16 @@ fn compaction(mut call: Call, request: Request, step: fn(Job, &Request) -> Resul
     let request = Request { clustering, is_dry_run: call.arguments.flag("dry_run")?, ..request };
     let rows = for_each_table(&mut call, ("schema", table), &|job| {
         let outcomes = step(job, &request)?.into_iter();
-        Ok(outcomes.map(|(processed, created)| vec![int(processed), optional(created, int)]).collect())
+        Ok(outcomes
+            .map(|(processed, created)| vec![int(processed), optional(created, int)])
+            .collect())
     })?;
-    let fields = [("schema_name", Varchar), ("table_name", Varchar), ("files_processed", BigInt), ("files_created", BigInt)];
+    let fields = [
+        ("schema_name", Varchar),
+        ("table_name", Varchar),
+        ("files_processed", BigInt),
+        ("files_created", BigInt),
+    ];
     Ok(Listing::new(&fields, &rows))
 }
 
@@ -155,7 +182,11 @@ pub fn expire(Call { transaction, arguments, .. }: Call) -> Result<Listing> {
         Some(Value::List(versions)) => versions.contains(&int(snapshot.id)),
         _ => before.is_some_and(|before| snapshot.time < before),
     };
-    Ok(listings::of_commits(&expire::run(&transaction.lake, &is_chosen, arguments.flag("dry_run")?)?))
+    Ok(listings::of_commits(&expire::run(
+        &transaction.lake,
+        &is_chosen,
+        arguments.flag("dry_run")?,
+    )?))
 }
 
 pub fn cleanup_old_files(call: Call) -> Result<Listing> {
@@ -166,7 +197,10 @@ pub fn delete_orphaned_files(call: Call) -> Result<Listing> {
     removal(call, cleanup::orphans)
 }
 
-fn removal(call: Call, remove: fn(&Lake, Option<i64>, bool) -> Result<Vec<String>>) -> Result<Listing> {
+fn removal(
+    call: Call,
+    remove: fn(&Lake, Option<i64>, bool) -> Result<Vec<String>>,
+) -> Result<Listing> {
     let Call { transaction, arguments, .. } = call;
     arguments.expect_none()?;
     let before = match (arguments.time("older_than")?, arguments.flag("cleanup_all")?) {
@@ -175,5 +209,8 @@ fn removal(call: Call, remove: fn(&Lake, Option<i64>, bool) -> Result<Vec<String
         (before, false) => before,
     };
     let paths = remove(&transaction.lake, before, arguments.flag("dry_run")?)?;
-    Ok(Listing::new(&[("path", Varchar)], &paths.iter().map(|path| vec![Value::text(path)]).collect_vec()))
+    Ok(Listing::new(
+        &[("path", Varchar)],
+        &paths.iter().map(|path| vec![Value::text(path)]).collect_vec(),
+    ))
 }

@@ -1,6 +1,7 @@
 //! Removes files. It holds the catalog's write lock meanwhile, so that no commit can name one.
 
 use foldhash::{HashMap, HashSet};
+use thalweg_files::StoredEntry;
 use thalweg_plan::Result;
 use thalweg_plan::calendar::MICROS_PER_DAY;
 
@@ -41,7 +42,10 @@ pub fn old_files(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<V
     let paths: Vec<String> = paths.filter(|path| !in_use.contains(path)).collect();
     if !is_dry_run {
         lake.store.remove(&paths)?;
-        sql.execute_in("DELETE FROM ducklake_files_scheduled_for_deletion WHERE data_file_id IN", due.iter().map(|it| it.id))?;
+        sql.execute_in(
+            "DELETE FROM ducklake_files_scheduled_for_deletion WHERE data_file_id IN",
+            due.iter().map(|it| it.id),
+        )?;
         sql.commit()?;
     }
     Ok(paths)
@@ -52,8 +56,10 @@ pub fn old_files(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<V
 pub fn orphans(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<Vec<String>> {
     let usual = cutoff(&lake.options()?, "delete_older_than")?.unwrap_or(i64::MAX);
     let before = before.unwrap_or(usual.min(snapshots::now() - ORPHANS_STAY));
-    let mut found = lake.store.list(&lake.data_path)?;
-    found.retain(|(path, changed)| *changed < before && (path.ends_with(".parquet") || path.ends_with(".puffin")));
+    let mut found = lake.store.list_stored(&lake.data_path)?;
+    found.retain(|StoredEntry { path, modified_micros }| {
+        *modified_micros < before && (path.ends_with(".parquet") || path.ends_with(".puffin"))
+    });
     if found.is_empty() {
         return Ok(Vec::new());
     }
@@ -64,7 +70,7 @@ pub fn orphans(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<Vec
     let waiting = scheduled(&mut *sql)?.into_iter().map(|file| file.path.path);
     let known = paths_in_use(&mut *sql, &lake.data_path)?.chain(waiting);
     let known: HashSet<String> = known.map(|path| file_name(&path)).collect();
-    let mut paths: Vec<String> = found.into_iter().map(|(path, _)| path).collect();
+    let mut paths: Vec<String> = found.into_iter().map(|entry| entry.path).collect();
     paths.retain(|path| !known.contains(&file_name(path)));
     paths.sort();
     if !is_dry_run {
@@ -86,7 +92,11 @@ struct Scheduled {
 fn scheduled(sql: &mut Sql) -> Result<Vec<Scheduled>> {
     let query = "SELECT data_file_id, path, path_is_relative, schedule_start FROM ducklake_files_scheduled_for_deletion";
     let file = |(id, path, is_relative, since): (_, _, _, String)| {
-        Ok(Scheduled { id, path: StoredPath { path, is_relative }, since: snapshots::parse_time(&since)? })
+        Ok(Scheduled {
+            id,
+            path: StoredPath { path, is_relative },
+            since: snapshots::parse_time(&since)?,
+        })
     };
     sql.rows(query, &[])?.into_iter().map(file).collect()
 }
@@ -98,7 +108,12 @@ fn paths_in_use(sql: &mut Sql, data_path: &str) -> Result<impl Iterator<Item = S
 }
 
 /// The files of any table and snapshot that meet a condition.
-pub fn recorded_files(sql: &mut Sql, data_path: &str, kind: FileKind, condition: &str) -> Result<Vec<RecordedFile>> {
+pub fn recorded_files(
+    sql: &mut Sql,
+    data_path: &str,
+    kind: FileKind,
+    condition: &str,
+) -> Result<Vec<RecordedFile>> {
     let query = "SELECT table_id, s.path, s.path_is_relative, t.path, t.path_is_relative
         FROM ducklake_table t LEFT JOIN ducklake_schema s USING (schema_id)";
     let folder = |(table, schema, is_schema_relative, own, is_relative): (ObjectId, _, _, _, _)| {
@@ -111,7 +126,9 @@ pub fn recorded_files(sql: &mut Sql, data_path: &str, kind: FileKind, condition:
         FileKind::Data => "data_file",
         FileKind::Delete => "delete_file",
     };
-    let query = format!("SELECT {kind}_id, table_id, path, path_is_relative FROM ducklake_{kind} WHERE {condition}");
+    let query = format!(
+        "SELECT {kind}_id, table_id, path, path_is_relative FROM ducklake_{kind} WHERE {condition}"
+    );
     let file = |(id, table, path, is_relative)| {
         let folder = folders.get(&table).map_or(data_path, String::as_str);
         RecordedFile { id, table, path: StoredPath { path, is_relative }.resolve(folder) }

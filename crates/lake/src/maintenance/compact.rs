@@ -41,13 +41,16 @@ pub type Outcome = (usize, Option<usize>);
 pub fn merge(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
     let (lake, table) = (job.lake().clone(), job.table.clone());
     let mut sql = lake.pool.begin(Purpose::Read)?;
-    let (files, history) = (files::history(&mut *sql, &table)?, ColumnHistory::load(&mut *sql, table.id)?);
+    let (files, history) =
+        (files::history(&mut *sql, &table)?, ColumnHistory::load(&mut *sql, table.id)?);
     drop(sql);
 
     let target = job.options.for_writing(&table)?.target_file_bytes;
     let sizes = request.min_file_size.unwrap_or(0)..request.max_file_size.unwrap_or(target);
     let untouched = files.into_iter().filter(|file| {
-        file.end_snapshot.is_none() && file.delete_files.is_empty() && file.inlined_deletes.is_empty()
+        file.end_snapshot.is_none()
+            && file.delete_files.is_empty()
+            && file.inlined_deletes.is_empty()
     });
     let small = untouched.map(|file| file.data).filter(|file| {
         let is_writable = |key: &PartitionKey| !matches!(key.transform, Transform::Unknown(_));
@@ -61,7 +64,8 @@ pub fn merge(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
         return Ok(groups.iter().map(|group| (group.len(), None)).collect());
     }
 
-    let mut progress = Progress { done: 0, total: groups.iter().flatten().map(|file| file.rows).sum() };
+    let mut progress =
+        Progress { done: 0, total: groups.iter().flatten().map(|file| file.rows).sum() };
     let mut outcomes = Vec::new();
     for group in &groups {
         let shape = Shape {
@@ -78,12 +82,17 @@ pub fn merge(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
 }
 
 /// Groups of several files that share their partition and their columns, each about `target` bytes.
-fn bins(files: impl Iterator<Item = Arc<DataFile>>, history: &ColumnHistory, target: u64) -> Vec<Vec<Arc<DataFile>>> {
+fn bins(
+    files: impl Iterator<Item = Arc<DataFile>>,
+    history: &ColumnHistory,
+    target: u64,
+) -> Vec<Vec<Arc<DataFile>>> {
     let mut bins: Vec<(u64, Vec<Arc<DataFile>>)> = Vec::new();
     let mut open = HashMap::default();
     for file in files {
         let partition = file.partition.as_ref().map(|it| (it.spec.id, it.values.clone()));
-        let at = open.entry((history.last_change(file.begin_snapshot), partition)).or_insert(bins.len());
+        let at =
+            open.entry((history.last_change(file.begin_snapshot), partition)).or_insert(bins.len());
         if bins.get(*at).is_none_or(|(bytes, _)| *bytes >= target) {
             *at = bins.len();
             bins.push((0, Vec::new()));
@@ -98,20 +107,27 @@ fn bins(files: impl Iterator<Item = Arc<DataFile>>, history: &ColumnHistory, tar
 /// reading the old files.
 pub fn rewrite(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
     let table = job.table.clone();
-    let threshold = request.delete_threshold.or(job.options.get("rewrite_delete_threshold", &table)?);
-    let deleted = |file: &LiveFile| file.delete_file.as_ref().map_or(0, |it| it.rows) + file.deleted.len() as u64;
+    let threshold =
+        request.delete_threshold.or(job.options.get("rewrite_delete_threshold", &table)?);
+    let deleted = |file: &LiveFile| {
+        file.delete_file.as_ref().map_or(0, |it| it.rows) + file.deleted.len() as u64
+    };
     let is_worn = |file: &LiveFile| {
-        deleted(file) > 0 && deleted(file) as f64 / file.data.rows as f64 >= threshold.unwrap_or(DEFAULT_DELETE_THRESHOLD)
+        deleted(file) > 0
+            && deleted(file) as f64 / file.data.rows as f64
+                >= threshold.unwrap_or(DEFAULT_DELETE_THRESHOLD)
     };
     let files = job.transaction.version(&table)?.base()?.files;
-    let files = files.iter().filter(|file| request.is_total || is_worn(file)).cloned().collect_vec();
+    let files =
+        files.iter().filter(|file| request.is_total || is_worn(file)).cloned().collect_vec();
     if request.is_dry_run || files.is_empty() {
         return Ok(Vec::from_iter((!files.is_empty()).then_some((files.len(), None))));
     }
 
     job.write.ended_files = files.iter().map(|file| file.data.id).collect();
     let total = files.iter().map(|file| file.data.rows.saturating_sub(deleted(file))).sum();
-    let outcome = copy(&mut job, Shape::of(&table), files, request, &mut Progress { done: 0, total })?;
+    let outcome =
+        copy(&mut job, Shape::of(&table), files, request, &mut Progress { done: 0, total })?;
     job.write.files.iter_mut().for_each(|new| new.file.begin_snapshot = UNCOMMITTED);
     job.write.compaction = Some(Compaction::Rewrite);
     job.commit().map(|()| vec![outcome])
@@ -123,7 +139,13 @@ struct Progress {
 }
 
 /// Rows keep their ids.
-fn copy(job: &mut Job, mut shape: Shape, files: Vec<LiveFile>, request: &Request, progress: &mut Progress) -> Result<Outcome> {
+fn copy(
+    job: &mut Job,
+    mut shape: Shape,
+    files: Vec<LiveFile>,
+    request: &Request,
+    progress: &mut Progress,
+) -> Result<Outcome> {
     shape.row_ids = true;
     if let Some(clustering) = &request.clustering {
         shape.clustering = clustering.clone();
@@ -136,7 +158,7 @@ fn copy(job: &mut Job, mut shape: Shape, files: Vec<LiveFile>, request: &Request
     for_each_batch(job.host, source, &columns, Within::default(), |rows| {
         progress.done += rows.rows as u64;
         job.host.report_progress(&job.table.name, progress.done, progress.total);
-        writer.push(rows)
+        writer.push(&rows)
     })?;
     Ok((count, Some(job.adopt(writer.finish()?).len())))
 }

@@ -34,7 +34,11 @@ const UNSEEN: &str = "end_snapshot IS NOT NULL AND NOT EXISTS (SELECT 1 FROM duc
     WHERE s.snapshot_id >= begin_snapshot AND s.snapshot_id < end_snapshot)";
 
 /// Expires the chosen snapshots, but never the latest. Files are only scheduled for deletion.
-pub fn run(lake: &Arc<Lake>, is_chosen: &dyn Fn(&Snapshot) -> bool, is_dry_run: bool) -> Result<Vec<Commit>> {
+pub fn run(
+    lake: &Arc<Lake>,
+    is_chosen: &dyn Fn(&Snapshot) -> bool,
+    is_dry_run: bool,
+) -> Result<Vec<Commit>> {
     let mut sql = lake.pool.begin(if is_dry_run { Purpose::Read } else { Purpose::Write })?;
     let mut commits = snapshots::between(&mut *sql, 0, SnapshotId::MAX)?;
     let latest = commits.pop().map_or(0, |commit| commit.snapshot.id);
@@ -67,21 +71,31 @@ fn carry_checked_keys(sql: &mut Sql, latest: SnapshotId) -> Result<()> {
 }
 
 fn dead_tables() -> String {
-    format!("SELECT table_id FROM ducklake_table EXCEPT SELECT table_id FROM ducklake_table WHERE NOT ({UNSEEN})")
+    format!(
+        "SELECT table_id FROM ducklake_table EXCEPT SELECT table_id FROM ducklake_table WHERE NOT ({UNSEEN})"
+    )
 }
 
 fn release_files(sql: &mut Sql, data_path: &str) -> Result<()> {
     let is_unused = format!("({UNSEEN}) OR table_id IN ({})", dead_tables());
     let data = recorded_files(sql, data_path, FileKind::Data, &is_unused)?;
-    let of_unused = format!("data_file_id IN (SELECT data_file_id FROM ducklake_data_file WHERE {is_unused})");
-    let deletes = recorded_files(sql, data_path, FileKind::Delete, &format!("{is_unused} OR {of_unused}"))?;
+    let of_unused =
+        format!("data_file_id IN (SELECT data_file_id FROM ducklake_data_file WHERE {is_unused})");
+    let deletes =
+        recorded_files(sql, data_path, FileKind::Delete, &format!("{is_unused} OR {of_unused}"))?;
 
     files::forget(sql, &data.iter().map(|file| file.id).collect_vec())?;
-    sql.execute_in("DELETE FROM ducklake_delete_file WHERE delete_file_id IN", deletes.iter().map(|it| it.id))?;
+    sql.execute_in(
+        "DELETE FROM ducklake_delete_file WHERE delete_file_id IN",
+        deletes.iter().map(|it| it.id),
+    )?;
     for (table, own) in data.iter().into_group_map_by(|file| file.table) {
         let name = inlined::deletes_table(table);
         if sql.has_table(&name)? {
-            sql.execute_in(&format!("DELETE FROM {name} WHERE file_id IN"), own.iter().map(|it| it.id))?;
+            sql.execute_in(
+                &format!("DELETE FROM {name} WHERE file_id IN"),
+                own.iter().map(|it| it.id),
+            )?;
         }
     }
     let released = data.iter().chain(&deletes).map(|file| (file.id, file.path.as_str()));
@@ -119,7 +133,9 @@ fn forget_definitions(sql: &mut Sql) -> Result<()> {
         ("name_mapping", "mapping_id", "column_mapping"),
     ];
     owned.iter().try_for_each(|(table, id, owner)| {
-        let statement = format!("DELETE FROM ducklake_{table} WHERE {id} NOT IN (SELECT {id} FROM ducklake_{owner})");
+        let statement = format!(
+            "DELETE FROM ducklake_{table} WHERE {id} NOT IN (SELECT {id} FROM ducklake_{owner})"
+        );
         sql.execute(&statement, &[])
     })
 }

@@ -9,8 +9,8 @@ use thalweg_plan::Result;
 use thalweg_vector::{Mask, Selection};
 
 use super::{Job, deletions};
-use crate::catalog::inlined::{self, InlinedRows};
 use crate::catalog::files;
+use crate::catalog::inlined::{self, InlinedRows};
 use crate::catalog::sql::Purpose;
 use crate::commit::Compaction;
 use crate::data::write_deletes;
@@ -43,7 +43,8 @@ pub fn run(mut job: Job, is_dry_run: bool) -> Result<u64> {
         job.host.report_progress(&job.table.name, done, count);
     }
     for file in &files {
-        list_deletes(&mut job, &file.data, &deletions(&lake.store, file)?)?;
+        let deleted = deletions(&lake.store, file, job.host)?;
+        list_deletes(&mut job, &file.data, &deleted)?;
     }
     let replaced = files.into_iter().flat_map(|file| file.delete_files).collect();
     job.write.compaction = Some(Compaction::Flush { through, replaced });
@@ -53,30 +54,42 @@ pub fn run(mut job: Job, is_dry_run: bool) -> Result<u64> {
 /// Rows that were inserted after the job began stay where they are.
 fn keep_through(table: &mut InlinedRows, snapshot: SnapshotId) {
     let begins = table.rows.columns[table.columns.len() + 1].ints().into_owned();
-    let kept = Selection::new(Mask::from_fn(table.rows.rows, |row| begins.get(row) <= snapshot.into()));
+    let kept =
+        Selection::new(Mask::from_fn(table.rows.rows, |row| begins.get(row) <= snapshot.into()));
     table.rows = table.rows.filter(&kept);
     table.ends = kept.rows().iter().map(|&row| table.ends[row as usize]).collect();
 }
 
 fn flush_rows(job: &mut Job, InlinedRows { columns, rows, ends, .. }: &InlinedRows) -> Result<()> {
     let (lake, table) = (job.lake().clone(), job.table.clone());
-    let partition = table.partition.clone().filter(|spec| can_partition(spec, columns, &table.columns));
-    let shape = Shape { columns: columns.clone(), partition, row_ids: true, snapshots: true, ..Shape::of(&table) };
+    let partition =
+        table.partition.clone().filter(|spec| can_partition(spec, columns, &table.columns));
+    let shape = Shape {
+        columns: columns.clone(),
+        partition,
+        row_ids: true,
+        snapshots: true,
+        ..Shape::of(&table)
+    };
     let mut writer = shape.writer(&lake, &job.options, job.host)?;
-    writer.push(rows.clone())?;
-    let written = job.adopt(writer.finish()?).iter().map(|new| Arc::new(new.file.clone())).collect_vec();
+    writer.push(rows)?;
+    let written =
+        job.adopt(writer.finish()?).iter().map(|new| Arc::new(new.file.clone())).collect_vec();
 
     // A row's id and the snapshot that inserted it tell it from its other versions.
     let [ids, begins] = [0, 1].map(|at| rows.columns[columns.len() + at].ints());
     let ends = ends.iter().enumerate();
-    let ends: HashMap<_, _> = ends.filter_map(|(row, end)| Some(((ids.get(row), begins.get(row)), (*end)?))).collect();
+    let ends: HashMap<_, _> =
+        ends.filter_map(|(row, end)| Some(((ids.get(row), begins.get(row)), (*end)?))).collect();
     for file in written.into_iter().filter(|_| !ends.is_empty()) {
         let source = source_of(&lake.store, &table.name, Arc::default(), vec![file.clone().into()]);
         let wanted = [Hidden::RowId, Hidden::Snapshot, Hidden::Position].map(|it| it as usize);
         let mut deleted = BTreeMap::new();
         for_each_batch(job.host, source, &wanted, Within::default(), |rows| {
             let [ids, begins, positions] = [0, 1, 2].map(|at| rows.columns[at].ints());
-            let end = |row| Some((positions.get(row) as u64, *ends.get(&(ids.get(row), begins.get(row)))?));
+            let end = |row| {
+                Some((positions.get(row) as u64, *ends.get(&(ids.get(row), begins.get(row)))?))
+            };
             deleted.extend((0..rows.rows).filter_map(end));
             Ok(())
         })?;
@@ -88,7 +101,8 @@ fn flush_rows(job: &mut Job, InlinedRows { columns, rows, ends, .. }: &InlinedRo
 /// Old rows may lack a column that the table is partitioned by now, or have it in another type.
 fn can_partition(spec: &PartitionSpec, old: &[Column], present: &[Column]) -> bool {
     spec.keys.iter().all(|key| {
-        let [old, present] = [old, present].map(|all| all.iter().find(|it| it.id == key.column).map(|it| &it.ty));
+        let [old, present] =
+            [old, present].map(|all| all.iter().find(|it| it.id == key.column).map(|it| &it.ty));
         old.is_some() && old == present
     })
 }
@@ -96,7 +110,8 @@ fn can_partition(spec: &PartitionSpec, old: &[Column], present: &[Column]) -> bo
 fn list_deletes(job: &mut Job, file: &DataFile, deleted: &BTreeMap<u64, SnapshotId>) -> Result<()> {
     let (positions, snapshots): (Vec<u64>, Vec<SnapshotId>) = deleted.iter().unzip();
     let Some((&first, &last)) = snapshots.iter().minmax().into_option() else { return Ok(()) };
-    let written = write_deletes(&job.lake().store, &job.table.folder, file, &positions, Some(&snapshots))?;
+    let written =
+        write_deletes(&job.lake().store, &job.table.folder, file, &positions, Some(&snapshots))?;
     job.transaction.written.push(written.path.clone());
     let written = DeleteFile { begin_snapshot: first, partial_max: Some(last), ..written };
     job.write.delete_files.push((file.id, written));

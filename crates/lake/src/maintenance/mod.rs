@@ -10,6 +10,7 @@ pub mod flush;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use thalweg_files::Files;
 use thalweg_functions::parse;
 use thalweg_plan::{Result, error};
 
@@ -18,7 +19,7 @@ use crate::catalog::options::Options;
 use crate::catalog::snapshots;
 use crate::catalog::sql::Purpose;
 use crate::commit::{self, TableWrite};
-use crate::data::{Store, read_deletes};
+use crate::data::read_deletes;
 use crate::model::{NewFile, ObjectId, SnapshotId};
 use crate::objects::Table;
 use crate::rows::keys;
@@ -67,7 +68,10 @@ impl<'a> Job<'a> {
 }
 
 /// The tables that maintenance of a whole schema, or of the whole lake, takes in.
-pub fn tables_to_maintain(transaction: &mut Transaction, schema: Option<&str>) -> Result<Vec<Arc<Table>>> {
+pub fn tables_to_maintain(
+    transaction: &mut Transaction,
+    schema: Option<&str>,
+) -> Result<Vec<Arc<Table>>> {
     let schema = schema.map(|name| transaction.schema(name)).transpose()?;
     let (options, mut tables) = (transaction.options()?, Vec::new());
     for table in transaction.base.tables.values() {
@@ -102,7 +106,9 @@ pub fn checkpoint(lake: &Arc<Lake>, host: &dyn Host) -> Result<()> {
 /// Lets the optimizer trust keys again that still hold after another program's inserts.
 fn recheck_keys(mut job: Job) -> Result<()> {
     let version = job.transaction.version(&job.table)?;
-    if version.keys_hold() || keys::find_violation(job.host, &job.table, version.source()?)?.is_some() {
+    if version.keys_hold()
+        || keys::find_violation(job.host, &job.table, version.source()?)?.is_some()
+    {
         return Ok(());
     }
     let mut sql = job.lake().pool.begin(Purpose::Write)?;
@@ -121,14 +127,18 @@ pub fn cutoff(options: &Options, key: &str) -> Result<Option<i64>> {
 }
 
 /// Each deleted position of a file, and the snapshot that deleted it.
-pub fn deletions(store: &Store, file: &FileHistory) -> Result<BTreeMap<u64, SnapshotId>> {
+pub fn deletions(
+    store: &Files,
+    file: &FileHistory,
+    host: &dyn Host,
+) -> Result<BTreeMap<u64, SnapshotId>> {
     let mut deletions = BTreeMap::new();
     let mut note = |(position, snapshot): (u64, SnapshotId)| {
         let earliest = deletions.entry(position).or_insert(snapshot);
         *earliest = snapshot.min(*earliest);
     };
     for delete_file in &file.delete_files {
-        read_deletes(store, delete_file)?.into_iter().for_each(&mut note);
+        read_deletes(store, delete_file, &host.query())?.into_iter().for_each(&mut note);
     }
     file.inlined_deletes.iter().copied().for_each(note);
     Ok(deletions)

@@ -55,7 +55,10 @@ impl Table {
     fn check_not_partitioned_by(&self, at: usize, action: &str) -> Result<()> {
         let Column { id, name, .. } = &self.columns[at];
         if self.partition.iter().flat_map(|spec| &spec.keys).any(|key| key.column == *id) {
-            let error = error!(Catalog, "cannot {action} column \"{name}\": the table is partitioned by it");
+            let error = error!(
+                Catalog,
+                "cannot {action} column \"{name}\": the table is partitioned by it"
+            );
             return Err(error.with_hint("first use ALTER TABLE ... RESET PARTITIONED BY"));
         }
         Ok(())
@@ -107,6 +110,7 @@ fn widened(column: &Column, ty: &DataType, next_id: &mut ColumnId) -> Result<Opt
         new.children.push(Column { name: name.into(), ..child });
     }
     // Only a field that is in the files can tell whether the struct itself is NULL.
-    let keeps_a_field = new.children.iter().any(|it| column.children.iter().any(|old| old.id == it.id));
+    let keeps_a_field =
+        new.children.iter().any(|it| column.children.iter().any(|old| old.id == it.id));
     Ok(keeps_a_field.then_some(new))
 }

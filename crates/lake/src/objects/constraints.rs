@@ -37,7 +37,9 @@ impl Constraints {
         }
         let json: Json = serde_json::from_str(text).ok()?;
         let ids = |json: &Json| list(json, Json::as_i64);
-        let key = |key: &Json| Some(Key { columns: ids(&key["columns"])?, primary: key["primary"].as_bool()? });
+        let key = |key: &Json| {
+            Some(Key { columns: ids(&key["columns"])?, primary: key["primary"].as_bool()? })
+        };
         let foreign_key = |key: &Json| {
             Some(ForeignKey {
                 columns: ids(&key["columns"])?,

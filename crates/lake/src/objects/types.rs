@@ -47,23 +47,30 @@ pub const READ_ONLY: [&str; 2] = ["timetz", "uint128"];
 pub fn parse(name: &str, children: &[Column]) -> Result<DataType> {
     let name = name.to_lowercase();
     let decimal = || {
-        let (precision, scale) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
+        let (precision, scale) =
+            name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
         let (precision, scale) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
         let is_valid = (1..=MAX_DECIMAL_PRECISION).contains(&precision) && scale <= precision;
         is_valid.then_some(DataType::Decimal { precision, scale })
     };
     let ty = match (name.as_str(), children) {
         ("list", [element]) => Some(DataType::list(element.ty.clone())),
-        ("map", [key, value]) => Some(DataType::Map(Arc::new(key.ty.clone()), Arc::new(value.ty.clone()))),
+        ("map", [key, value]) => {
+            Some(DataType::Map(Arc::new(key.ty.clone()), Arc::new(value.ty.clone())))
+        }
         ("struct", [_, ..]) => Some(DataType::Struct(children.iter().map(Column::field).collect())),
-        _ => NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1.clone()).or_else(decimal),
+        _ => {
+            NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1.clone()).or_else(decimal)
+        }
     };
     ty.ok_or_else(|| error!(NotImplemented, "the type {name} is not supported"))
 }
 
 pub fn name(ty: &DataType) -> Result<String> {
     let name = match ty {
-        DataType::Decimal { precision, scale } => return Ok(format!("decimal({precision},{scale})")),
+        DataType::Decimal { precision, scale } => {
+            return Ok(format!("decimal({precision},{scale})"));
+        }
         DataType::List(_) => "list",
         DataType::Map(..) => "map",
         DataType::Struct(fields) if fields.iter().any(|field| field.name.is_empty()) => {
@@ -93,7 +100,12 @@ pub fn parts(ty: &DataType) -> Vec<(&str, &DataType)> {
 
 /// A column with no constraint and no default. It and its parts take ids from `next_id`.
 pub fn new_column(column_name: &str, ty: &DataType, next_id: &mut ColumnId) -> Result<Column> {
-    fn build(own_name: &str, ty: &DataType, next_id: &mut ColumnId, depth: usize) -> Result<Column> {
+    fn build(
+        own_name: &str,
+        ty: &DataType,
+        next_id: &mut ColumnId,
+        depth: usize,
+    ) -> Result<Column> {
         if depth >= MAX_NESTING {
             bail!(NotImplemented, "a lake cannot store types nested more than {MAX_NESTING} deep");
         }

@@ -7,11 +7,11 @@ use thalweg_exec::{Reservation, SourceScan, wait};
 use thalweg_plan::{DataType, Result, error};
 use thalweg_vector::{Batch, Ints, Mask, Selection, Vector};
 
+use super::TableVersion;
 use super::edits::{Edits, append, is_provisional, row_ids};
 use super::keys::{self, NewKeys};
 use super::reading::{Within, open_scan, source_of};
 use super::writing::{Clustering, Shape};
-use super::TableVersion;
 use crate::catalog::inlined;
 use crate::catalog::options::Options;
 use crate::data::TableWriter;
@@ -43,7 +43,12 @@ struct Sink {
 }
 
 impl<'a> Editor<'a> {
-    pub(crate) fn new(lake: Arc<Lake>, version: Arc<TableVersion>, options: Options, host: &'a dyn Host) -> Result<Editor<'a>> {
+    pub(crate) fn new(
+        lake: Arc<Lake>,
+        version: Arc<TableVersion>,
+        options: Options,
+        host: &'a dyn Host,
+    ) -> Result<Editor<'a>> {
         let table = version.table();
         table.check_writable()?;
         Ok(Editor {
@@ -66,7 +71,8 @@ impl<'a> Editor<'a> {
     }
 
     pub fn replace(&mut self, ordinals: &[i64], rows: Batch) -> Result<()> {
-        let ids: Vec<i64> = ordinals.iter().map(|&ordinal| self.row_id(ordinal)).collect::<Result<_>>()?;
+        let ids: Vec<i64> =
+            ordinals.iter().map(|&ordinal| self.row_id(ordinal)).collect::<Result<_>>()?;
         self.delete(ordinals)?;
         // A row that has no id yet is simply inserted anew.
         let is_new = Mask::from_fn(ids.len(), |row| is_provisional(ids[row]));
@@ -98,7 +104,9 @@ impl<'a> Editor<'a> {
         for key in &self.keys {
             key.check(self.host, table, &[version.source()?])?;
         }
-        if self.version.keys_hold() || keys::find_violation(self.host, table, version.source()?)?.is_none() {
+        if self.version.keys_hold()
+            || keys::find_violation(self.host, table, version.source()?)?.is_none()
+        {
             version = self.version.with(table.clone(), edits, true);
         }
         transaction.put_version(version);
@@ -115,7 +123,7 @@ impl<'a> Editor<'a> {
         rows.columns.extend(ids);
         let sink = &mut self.sinks[usize::from(has_ids)];
         if let Some(writer) = &mut sink.writer {
-            return writer.push(rows);
+            return writer.push(&rows);
         }
         self.memory.grow(rows.used_bytes())?;
         append(&mut sink.waiting, rows);
@@ -133,17 +141,24 @@ impl<'a> Editor<'a> {
         }
         let sink = &mut self.sinks[usize::from(has_ids)];
         let writer = sink.writer.insert(shape.writer(&self.lake, &self.options, self.host)?);
-        sink.waiting.drain(..).try_for_each(|rows| writer.push(rows))
+        sink.waiting.drain(..).try_for_each(|rows| writer.push(&rows))
     }
 
-    fn record_rows(&mut self, has_ids: bool, edits: &mut Edits, transaction: &mut Transaction) -> Result<()> {
+    fn record_rows(
+        &mut self,
+        has_ids: bool,
+        edits: &mut Edits,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
         let waiting = &self.sinks[usize::from(has_ids)].waiting;
         if !waiting.is_empty() {
             let mut rows = Batch::concat(waiting).detached();
             if inlined::can_hold(&self.version.table().columns, &rows, self.lake.pool.dialect()) {
                 if !has_ids {
                     let first = edits.take_ids(rows.rows as u64);
-                    rows.columns.push(Ints::narrowed(Vec::from_iter(first..first + rows.rows as i64)).into());
+                    rows.columns.push(
+                        Ints::narrowed(Vec::from_iter(first..first + rows.rows as i64)).into(),
+                    );
                 }
                 rows.columns.push(Vector::nulls(&DataType::BigInt, rows.rows));
                 append(&mut edits.rows, rows);
@@ -216,7 +231,13 @@ impl RowIds {
     }
 
     /// Reads the chunk that has this ordinal, and returns its size.
-    fn fetch(&mut self, lake: &Lake, host: &dyn Host, contents: &Contents, ordinal: i64) -> Result<usize> {
+    fn fetch(
+        &mut self,
+        lake: &Lake,
+        host: &dyn Host,
+        contents: &Contents,
+        ordinal: i64,
+    ) -> Result<usize> {
         if self.starts.is_empty() {
             self.starts.push(0);
             for (at, file) in contents.files.iter().enumerate() {
@@ -225,10 +246,19 @@ impl RowIds {
         }
         let at = self.starts.partition_point(|&start| start <= ordinal).saturating_sub(1);
         let (first, ids) = match contents.files.get(at) {
-            None => (0, Ints::narrowed(Vec::from_iter(contents.inlined.iter().flat_map(row_ids))).into()),
+            None => (
+                0,
+                Ints::narrowed(Vec::from_iter(contents.inlined.iter().flat_map(row_ids))).into(),
+            ),
             Some(file) => {
-                let source = source_of(&lake.store, &contents.name, Arc::default(), vec![file.data.clone().into()]);
-                let scan = open_scan(source, &[Hidden::RowId as usize], Within::default(), host.query())?;
+                let source = source_of(
+                    &lake.store,
+                    &contents.name,
+                    Arc::default(),
+                    vec![file.data.clone().into()],
+                );
+                let scan =
+                    open_scan(source, &[Hidden::RowId as usize], Within::default(), host.query())?;
                 chunk_of_ids(&*scan, host, ordinal - self.starts[at])?
             }
         };
@@ -244,7 +274,10 @@ fn chunk_of_ids(scan: &dyn SourceScan, host: &dyn Host, position: i64) -> Result
         let mut reader = scan.open(morsel)?;
         while let Some(chunk) = wait(&query.interrupt, |context| reader.poll_chunk(context))? {
             if position < chunk.first_ordinal + chunk.rows.len() as i64 {
-                return Ok((chunk.first_ordinal, reader.read(Hidden::RowId as usize, &chunk.rows)?));
+                return Ok((
+                    chunk.first_ordinal,
+                    reader.read(Hidden::RowId as usize, &chunk.rows)?,
+                ));
             }
         }
     }

@@ -67,12 +67,15 @@ impl Edits {
 
     /// Follows a change to the table's definition.
     pub fn follow(&mut self, old: &Table, new: &Table) -> Result<()> {
-        self.rows = self.rows.iter().map(|rows| evolve(rows, &old.columns, &new.columns)).try_collect()?;
+        self.rows =
+            self.rows.iter().map(|rows| evolve(rows, &old.columns, &new.columns)).try_collect()?;
         // The catalog may never hear of the type that these files were written under.
         let retyped = retyped_columns(&old.columns, &new.columns);
         for file in self.files.iter_mut().filter(|_| !retyped.is_empty()).map(Arc::make_mut) {
             file.stats.retain(|(column, _)| !retyped.contains(column));
-            file.file.partition.take_if(|it| it.spec.keys.iter().any(|key| retyped.contains(&key.column)));
+            file.file
+                .partition
+                .take_if(|it| it.spec.keys.iter().any(|key| retyped.contains(&key.column)));
         }
         Ok(())
     }
@@ -82,10 +85,12 @@ impl Edits {
         let Loaded { snapshot, mut files, mut stats, mut inlined } = base;
         if !(self.files.is_empty() && self.deleted.is_empty() && self.emptied.is_empty()) {
             let added = self.files.iter().map(|new| LiveFile::from(Arc::new(new.file.clone())));
-            let kept = files.iter().cloned().chain(added).filter(|it| !self.emptied.contains(&it.data.id));
+            let kept =
+                files.iter().cloned().chain(added).filter(|it| !self.emptied.contains(&it.data.id));
             let edited = |mut file: LiveFile| {
                 if let Some(more) = self.deleted.get(&file.data.id) {
-                    file.deleted = file.deleted.iter().merge(more.iter()).copied().dedup().collect();
+                    file.deleted =
+                        file.deleted.iter().merge(more.iter()).copied().dedup().collect();
                 }
                 file
             };
@@ -94,7 +99,10 @@ impl Edits {
         }
         inlined = without_rows(&inlined, &self.deleted_rows);
         if !std::ptr::eq(base_columns, &*table.columns) {
-            inlined = inlined.iter().map(|rows| evolve(rows, base_columns, &table.columns)).try_collect()?;
+            inlined = inlined
+                .iter()
+                .map(|rows| evolve(rows, base_columns, &table.columns))
+                .try_collect()?;
         }
         inlined.extend(self.rows.iter().cloned());
         let (name, columns) = (table.name.clone(), table.columns.clone());
@@ -105,10 +113,15 @@ impl Edits {
 /// The columns, nested ones too, that hold values and have changed their type.
 pub fn retyped_columns(old: &[Column], new: &[Column]) -> Vec<ColumnId> {
     let types = |columns: &[Column]| -> BTreeMap<_, _> {
-        columns.iter().flat_map(Column::flattened).map(|it| (it.id, it.stored_type.clone())).collect()
+        columns
+            .iter()
+            .flat_map(Column::flattened)
+            .map(|it| (it.id, it.stored_type.clone()))
+            .collect()
     };
     let old = types(old);
-    let changed = types(new).into_iter().filter(|(id, ty)| old.get(id).is_some_and(|old| old != ty));
+    let changed =
+        types(new).into_iter().filter(|(id, ty)| old.get(id).is_some_and(|old| old != ty));
     changed.map(|(id, _)| id).collect()
 }
 

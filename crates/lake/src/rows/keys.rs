@@ -25,9 +25,10 @@ pub const BREAKING: &[Action] = &[Action::Inserted, Action::InsertedInline, Acti
 pub fn are_checked(sql: &mut Sql, table: ObjectId, snapshot: SnapshotId) -> Result<bool> {
     Ok(match notes::read(sql, table, notes::CHECKED_KEYS)? {
         Some((checked, _)) if checked == snapshot => true,
-        Some((checked, _)) if checked < snapshot => {
-            !snapshots::since(sql, checked, snapshot)?.changes.iter().any(|it| it.is(BREAKING, table))
-        }
+        Some((checked, _)) if checked < snapshot => !snapshots::since(sql, checked, snapshot)?
+            .changes
+            .iter()
+            .any(|it| it.is(BREAKING, table)),
         _ => false,
     })
 }
@@ -61,7 +62,9 @@ impl NewKeys {
     }
 
     pub fn add_all(&mut self, host: &dyn Host, source: Arc<dyn Source>) -> Result<()> {
-        for_each_batch(host, source, &self.columns.clone(), Within::default(), |keys| self.add_keys(keys))
+        for_each_batch(host, source, &self.columns.clone(), Within::default(), |keys| {
+            self.add_keys(keys)
+        })
     }
 
     fn add_keys(&mut self, keys: Batch) -> Result<()> {
@@ -93,7 +96,11 @@ impl NewKeys {
 }
 
 /// Reads the whole table, and returns the error for a key that it has twice.
-pub fn find_violation(host: &dyn Host, table: &Table, source: Arc<dyn Source>) -> Result<Option<Error>> {
+pub fn find_violation(
+    host: &dyn Host,
+    table: &Table,
+    source: Arc<dyn Source>,
+) -> Result<Option<Error>> {
     for columns in table.keys() {
         let sources = std::slice::from_ref(&source);
         let search = Search { host, sources, columns: &columns, within: Within::default() };

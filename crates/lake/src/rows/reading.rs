@@ -3,16 +3,22 @@
 use std::sync::Arc;
 
 use thalweg_exec::{Pruner, QueryContext, ScanRequest, Source, SourceScan, parallel_map, wait};
+use thalweg_files::Files;
 use thalweg_plan::{Bounds, Result, Value};
 use thalweg_vector::{Batch, Selection};
 
 use super::NoStats;
 use crate::Host;
-use crate::data::{Store, TableSource};
+use crate::data::TableSource;
 use crate::model::{Column, Contents, LiveFile, UNCOMMITTED};
 
 /// A source for some files, with the rows of all their snapshots.
-pub fn source_of(store: &Store, name: &str, columns: Arc<[Column]>, files: Vec<LiveFile>) -> Arc<dyn Source> {
+pub fn source_of(
+    store: &Files,
+    name: &str,
+    columns: Arc<[Column]>,
+    files: Vec<LiveFile>,
+) -> Arc<dyn Source> {
     let contents = Contents {
         name: name.into(),
         columns,
@@ -22,7 +28,7 @@ pub fn source_of(store: &Store, name: &str, columns: Arc<[Column]>, files: Vec<L
         stats: Arc::new(NoStats),
         inlined: Vec::new(),
     };
-    TableSource::new(store.clone(), contents)
+    TableSource::new(store, contents)
 }
 
 /// Limits on the values of some columns. Rows outside them may be skipped, or may not.
@@ -61,7 +67,12 @@ pub fn open_scan(
 ) -> Result<Box<dyn SourceScan>> {
     // Keys are probed by one write after another, and so are worth caching. A full pass is not.
     let is_sample = within.columns.is_empty();
-    source.scan(ScanRequest { columns: columns.to_vec(), pruner: Arc::new(within), is_sample, query })
+    source.scan(ScanRequest {
+        columns: columns.to_vec(),
+        pruner: Arc::new(within),
+        is_sample,
+        query,
+    })
 }
 
 /// Visits the live rows in order, while reading as many morsels at a time as there are threads.
@@ -81,7 +92,10 @@ pub fn for_each_batch(
             let rows = Selection::new(chunk.rows);
             if rows.count() > 0 {
                 let vector = |&column: &usize| Ok(reader.read(column, rows.mask())?.filter(&rows));
-                batches.push(Batch::new(columns.iter().map(vector).collect::<Result<_>>()?, rows.count()));
+                batches.push(Batch::new(
+                    columns.iter().map(vector).collect::<Result<_>>()?,
+                    rows.count(),
+                ));
             }
         }
         Ok(batches)

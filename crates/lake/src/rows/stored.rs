@@ -36,7 +36,12 @@ pub struct Loaded {
 }
 
 impl Stored {
-    pub fn new(pool: Arc<Pool>, table: Arc<Table>, snapshot: SnapshotId, loaded: Option<Loaded>) -> Stored {
+    pub fn new(
+        pool: Arc<Pool>,
+        table: Arc<Table>,
+        snapshot: SnapshotId,
+        loaded: Option<Loaded>,
+    ) -> Stored {
         Stored { table, pool, through: snapshot.into(), loaded: Mutex::new(loaded) }
     }
 
@@ -65,8 +70,14 @@ impl Stored {
         let files = Arc::new(files::live(&mut *sql, table, snapshot)?);
         let inlined = inlined::load(&mut *sql, table.id, Some(snapshot))?;
         let inlined = inlined.iter().map(|it| evolve(&it.rows, &it.columns, &table.columns));
-        let stats = CatalogStats { pool: self.pool.clone(), table: table.id, known: Mutex::default() };
-        Ok(Loaded { snapshot, files, stats: Arc::new(stats), inlined: inlined.collect::<Result<_>>()? })
+        let stats =
+            CatalogStats { pool: self.pool.clone(), table: table.id, known: Mutex::default() };
+        Ok(Loaded {
+            snapshot,
+            files,
+            stats: Arc::new(stats),
+            inlined: inlined.collect::<Result<_>>()?,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use thalweg_exec::{ScanRequest, Source, SourceScan};
+use thalweg_files::Files;
 use thalweg_plan::{Bounds, Result, TableSchema, Value};
 use thalweg_vector::Batch;
 
@@ -11,7 +12,7 @@ use super::edits::{Edits, append, without_rows};
 use super::keys;
 use super::stored::{Loaded, Stored};
 use crate::Lake;
-use crate::data::{Store, TableSource};
+use crate::data::TableSource;
 use crate::model::{Column, Contents, Hidden, SnapshotId};
 use crate::objects::Table;
 
@@ -23,7 +24,7 @@ pub struct TableVersion {
 struct Rows {
     table: Arc<Table>,
     schema: TableSchema,
-    store: Store,
+    store: Files,
     /// `None` for a table that this transaction has created.
     stored: Option<Arc<Stored>>,
     edits: Edits,
@@ -38,7 +39,13 @@ struct Opened {
 }
 
 impl TableVersion {
-    fn new(store: Store, table: Arc<Table>, stored: Option<Arc<Stored>>, edits: Edits, keys_hold: bool) -> Arc<TableVersion> {
+    fn new(
+        store: Files,
+        table: Arc<Table>,
+        stored: Option<Arc<Stored>>,
+        edits: Edits,
+        keys_hold: bool,
+    ) -> Arc<TableVersion> {
         let columns = table.columns.iter().map(Column::field).chain(Hidden::ALL.map(Hidden::field));
         let keys = if keys_hold { table.keys() } else { Vec::new() };
         let schema = TableSchema { name: table.name.clone(), columns: columns.collect(), keys };
@@ -46,7 +53,11 @@ impl TableVersion {
         Arc::new(TableVersion { rows: Arc::new(rows), planned: OnceLock::new() })
     }
 
-    pub(crate) fn committed(lake: &Lake, table: Arc<Table>, snapshot: SnapshotId) -> Result<Arc<TableVersion>> {
+    pub(crate) fn committed(
+        lake: &Lake,
+        table: Arc<Table>,
+        snapshot: SnapshotId,
+    ) -> Result<Arc<TableVersion>> {
         table.check_readable()?;
         let keys_hold = table.constraints.keys.is_empty()
             || keys::are_checked(&mut *lake.pool.connect()?, table.id, snapshot)?;
@@ -60,13 +71,29 @@ impl TableVersion {
     }
 
     /// The same committed rows, under other edits or another definition.
-    pub(crate) fn with(&self, table: Arc<Table>, edits: Edits, keys_hold: bool) -> Arc<TableVersion> {
-        TableVersion::new(self.rows.store.clone(), table, self.rows.stored.clone(), edits, keys_hold)
+    pub(crate) fn with(
+        &self,
+        table: Arc<Table>,
+        edits: Edits,
+        keys_hold: bool,
+    ) -> Arc<TableVersion> {
+        TableVersion::new(
+            self.rows.store.clone(),
+            table,
+            self.rows.stored.clone(),
+            edits,
+            keys_hold,
+        )
     }
 
     /// What this version has become by a commit that changed only inlined rows, and `added` these.
     /// It saves a reader of many small commits from loading all inlined rows after each.
-    pub(crate) fn once_committed(&self, lake: &Lake, snapshot: SnapshotId, added: Option<Batch>) -> Option<Arc<TableVersion>> {
+    pub(crate) fn once_committed(
+        &self,
+        lake: &Lake,
+        snapshot: SnapshotId,
+        added: Option<Batch>,
+    ) -> Option<Arc<TableVersion>> {
         let Rows { table, stored, edits, keys_hold, .. } = &*self.rows;
         let base = stored.as_ref().filter(|it| Arc::ptr_eq(&it.table, table))?.if_loaded()?;
         if !(edits.files.is_empty() && edits.deleted.is_empty() && edits.emptied.is_empty()) {
@@ -75,8 +102,15 @@ impl TableVersion {
         let mut inlined = without_rows(&base.inlined, &edits.deleted_rows);
         added.into_iter().for_each(|rows| append(&mut inlined, rows));
         let loaded = Loaded { snapshot, inlined, ..base };
-        let stored = Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, Some(loaded)));
-        Some(TableVersion::new(lake.store.clone(), table.clone(), Some(stored), Edits::default(), *keys_hold))
+        let stored =
+            Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, Some(loaded)));
+        Some(TableVersion::new(
+            lake.store.clone(),
+            table.clone(),
+            Some(stored),
+            Edits::default(),
+            *keys_hold,
+        ))
     }
 
     pub fn table(&self) -> &Arc<Table> {
@@ -129,7 +163,7 @@ impl Rows {
         let base_table = self.stored.as_ref().map_or(&self.table, |stored| &stored.table);
         let mut contents = self.edits.apply(self.base()?, &base_table.columns, &self.table)?;
         contents.keys.clone_from(&self.schema.keys);
-        let source = TableSource::new(self.store.clone(), contents.clone());
+        let source = TableSource::new(&self.store, contents.clone());
         Ok(self.opened.get_or_init(|| Opened { contents, source }))
     }
 

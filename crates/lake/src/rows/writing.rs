@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use thalweg_plan::Result;
+use thalweg_plan::{Result, SortOrder};
 use thalweg_vector::Batch;
 
 use crate::catalog::options::Options;
@@ -45,7 +45,14 @@ impl<'a> Shape<'a> {
     /// As the table's definition has it.
     pub fn of(table: &'a Table) -> Shape<'a> {
         let (columns, partition) = (table.columns.clone(), table.partition.clone());
-        Shape { table, columns, partition, clustering: Clustering::of(table), row_ids: false, snapshots: false }
+        Shape {
+            table,
+            columns,
+            partition,
+            clustering: Clustering::of(table),
+            row_ids: false,
+            snapshots: false,
+        }
     }
 
     pub fn writer(self, lake: &Lake, options: &Options, host: &dyn Host) -> Result<TableWriter> {
@@ -53,7 +60,7 @@ impl<'a> Shape<'a> {
         let Shape { table, columns, partition, row_ids, snapshots, .. } = self;
         let (folder, options) = (table.folder.clone(), options.for_writing(table)?);
         let spec = WriteSpec { folder, columns, partition, order, options, row_ids, snapshots };
-        TableWriter::new(lake.store.clone(), spec, host.executor().clone(), host.query())
+        TableWriter::new(&lake.store, spec, host.executor().clone(), host.query())
     }
 
     fn order(&self, host: &dyn Host) -> Result<Option<Order>> {
@@ -63,14 +70,16 @@ impl<'a> Shape<'a> {
         }
         let (written, present) = (self.columns.clone(), self.table.columns.clone());
         let fields = present.iter().map(Column::field).collect_vec();
-        let compiled = host.compile(&fields, &keys.iter().map(|key| &*key.expression).collect_vec());
-        let compiled = compiled.map_err(|it| it.within(format_args!("the order of {}", self.table.name)))?;
+        let compiled =
+            host.compile(&fields, &keys.iter().map(|key| &*key.expression).collect_vec());
+        let compiled =
+            compiled.map_err(|it| it.within(format_args!("the order of {}", self.table.name)))?;
         // The keys name the columns as they are now.
         let evaluate = move |rows: &Batch| {
             let own = Batch::new(rows.columns[..written.len()].to_vec(), rows.rows);
             compiled(&evolve(&own, &written, &present)?)
         };
-        let directions = keys.iter().map(|key| (key.descending, key.nulls_first)).collect();
+        let directions = keys.iter().map(|&SortKey { descending, nulls_first, .. }| SortOrder { descending, nulls_first }).collect();
         Ok(Some(Order { keys: Arc::new(evaluate), directions, zorder: *is_zorder }))
     }
 }

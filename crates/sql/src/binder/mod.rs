@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use thalweg_plan::{
-    ColumnId, Constant, DataType, Error, Ir, Query, RelId, Result, Scalar, ScalarId, Span,
+    ColumnId, Constant, DataType, Error, Ir, Moment, Query, RelId, Result, Scalar, ScalarId, Span,
     TableDefinition, Value, View, bail, error, with_stack,
 };
 
@@ -33,6 +33,8 @@ pub struct Binder<'a> {
     names: Names,
     /// The views being bound, outermost first.
     views: Vec<Arc<View>>,
+    /// Set within a view that is read as it was in the past, as its tables then are.
+    past: Option<Moment>,
     /// The first column of each scan of a stored table. Its others follow in order.
     stored_scans: Vec<(ColumnId, Arc<TableDefinition>)>,
     /// The time of the statement, once it is asked for.
@@ -75,6 +77,7 @@ impl<'a> Binder<'a> {
             ir: Ir::default(),
             names: Names::default(),
             views: Vec::new(),
+            past: None,
             stored_scans: Vec::new(),
             now: None,
             bound_tables: Vec::new(),

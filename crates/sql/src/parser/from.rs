@@ -152,6 +152,9 @@ impl Parser<'_> {
             return Ok(Source::Named(Ident::new(self.string()?, start).into()));
         }
         let name = if self.peek() == "GLOB" { self.label()?.into() } else { self.path()? };
+        if name.as_single().is_none() {
+            self.qualified_tables.push(name.clone());
+        }
         if self.eat("@") {
             return Ok(Source::Indexed(name, self.label()?));
         }

@@ -14,6 +14,7 @@ mod layout;
 mod literal;
 mod operator;
 mod pivot;
+mod portable;
 mod primary;
 mod query;
 mod redaction;
@@ -27,6 +28,7 @@ pub use keywords::is_keyword;
 use logos::Logos;
 use thalweg_plan::{Error, Result, Span, error, with_stack};
 
+pub use self::portable::*;
 pub use self::redaction::Redactor;
 use crate::ast::{self, Ident, Path, Stored};
 use crate::lexer::{Fault, Kind};
@@ -59,8 +61,9 @@ pub fn macro_definitions(text: &str) -> Result<Vec<ast::MacroDefinition>> {
 fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
     let upper = text.to_ascii_uppercase();
     let tokens = tokenize(text, &upper)?;
+    let (parameters, qualified_tables) = Default::default();
     let mut parser =
-        Parser { text, tokens, next: 0, depth: 0, height: 0, parameters: Parameters::default() };
+        Parser { text, tokens, next: 0, depth: 0, height: 0, parameters, qualified_tables };
     let syntax = rule(&mut parser)?;
     while parser.eat(";") {}
     match parser.token().kind {
@@ -132,6 +135,8 @@ struct Parser<'a> {
     /// The depth of the deepest node in the construct being parsed.
     height: usize,
     parameters: Parameters,
+    /// The names in FROM clauses that have several parts.
+    qualified_tables: Vec<Path>,
 }
 
 impl<'a> Parser<'a> {

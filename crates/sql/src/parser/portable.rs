@@ -4,7 +4,7 @@ use thalweg_plan::{Error, Result};
 
 use super::{Parser, parse};
 use crate::SortTerm;
-use crate::ast::{ExprKind, MacroBody, MacroDefinition, MacroParameter, quoted};
+use crate::ast::{ExprKind, MacroBody, MacroDefinition, MacroParameter};
 
 /// One of a macro's definitions.
 #[derive(Debug)]
@@ -35,7 +35,8 @@ pub fn macro_parts(sql: &str) -> Result<Vec<MacroParts>> {
 pub fn parse_clustering(text: &str) -> Result<(Vec<SortTerm>, bool)> {
     let term = |parser: &mut Parser| {
         let (sql, direction) = (parser.stored(Parser::expr)?.sql, parser.direction()?);
-        let [descending, nulls_first] = [direction.descending, direction.nulls_first].map(|it| it == Some(true));
+        let [descending, nulls_first] =
+            [direction.descending, direction.nulls_first].map(|it| it == Some(true));
         Ok(SortTerm { sql, descending, nulls_first })
     };
     let terms = parse(text, |parser| match parser.eat_all(&["ZORDER", "("]) {
@@ -47,8 +48,14 @@ pub fn parse_clustering(text: &str) -> Result<(Vec<SortTerm>, bool)> {
 
 /// Puts `replacement` wherever a query names `database` as that of a table. If a schema has the
 /// same name, a table's name of two parts means the schema.
-pub fn with_database_replaced(query: &str, database: &str, is_also_schema: bool, replacement: &str) -> Result<String> {
-    let names = parse(query, |parser| parser.query().map(|_| std::mem::take(&mut parser.qualified_tables)));
+pub fn with_database_replaced(
+    query: &str,
+    database: &str,
+    is_also_schema: bool,
+    replacement: &str,
+) -> Result<String> {
+    let names =
+        parse(query, |parser| parser.query().map(|_| std::mem::take(&mut parser.qualified_tables)));
     let mut names = names.map_err(Error::without_span)?;
     names.retain(|name| name.0[0].is(database) && (name.0.len() == 3 || !is_also_schema));
     let mut spans: Vec<_> = names.iter().map(|name| name.0[0].span).collect();
@@ -62,9 +69,4 @@ pub fn with_database_replaced(query: &str, database: &str, is_also_schema: bool,
 /// Whether an expression is a number, a string, a truth value or NULL.
 pub fn is_literal(sql: &str) -> bool {
     super::expr(sql).is_ok_and(|expr| matches!(expr.kind, ExprKind::Literal(_)))
-}
-
-/// A name as SQL, in quotes if it needs them.
-pub fn quoted_name(name: &str) -> String {
-    quoted(name).to_string()
 }

@@ -3,6 +3,7 @@
 //! The catalog resolves names, and the statements check that objects exist or do not. What is left
 //! for each kind of database is an [`Attached`], and a [`Session`] for each transaction that uses it.
 
+pub mod lake;
 mod registry;
 mod sessions;
 
@@ -19,7 +20,10 @@ use crate::engine::Workspace;
 use crate::scope::Scope;
 
 /// Opens what ATTACH names, as the database `name`.
-pub fn open(_scope: &Scope, name: &str, _attach: &Attach) -> Result<Arc<dyn Attached>> {
+pub fn open(scope: &Scope, name: &str, attach: &Attach) -> Result<Arc<dyn Attached>> {
+    if lake::is_lake(attach) {
+        return lake::open(scope.engine, name, attach);
+    }
     bail!(NotImplemented, "cannot attach \"{name}\": its type is not supported")
 }
 
@@ -58,6 +62,11 @@ pub trait Session: Send + Sync {
 
     /// The present rows of a table that [`get`](Self::get) found.
     fn table(&self, name: &FullName) -> Result<StoredTable>;
+
+    /// The other tables that have a foreign key to this one, if keeping that is up to us.
+    fn referencing(&self, _table: &FullName) -> Vec<FullName> {
+        Vec::new()
+    }
 
     fn relation_at(&self, name: &FullName, _moment: Moment) -> Result<Option<Relation>> {
         bail!(Binder, "\"{}\" is not a lake, and so keeps no history", name.database)

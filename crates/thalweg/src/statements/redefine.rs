@@ -110,6 +110,7 @@ pub fn drop_entry(scope: &mut Scope, entry: &Entry, cascade: bool) -> Result<()>
                 scope.snapshot.remove(&index);
             }
         }
+        Object::AttachedTable(_) => check_unreferenced(scope, entry, "drop")?,
         Object::Index(index) => index::detach(scope, &entry.name, index)?,
         _ => {}
     }
@@ -149,8 +150,15 @@ fn drop_schema(scope: &mut Scope, schema: &Entry, cascade: bool) -> Result<()> {
 }
 
 fn check_unreferenced(scope: &Scope, entry: &Entry, action: &str) -> Result<()> {
-    match entry.table().and_then(|_| scope.snapshot.referencing(&entry.name).next()) {
-        Some((child, _)) => {
+    let child = match (entry.kind(), scope.snapshot.attached.get(&entry.name.database)?) {
+        (ObjectKind::Table, Some(session)) => session.referencing(&entry.name).pop(),
+        (ObjectKind::Table, None) => {
+            scope.snapshot.referencing(&entry.name).next().map(|it| it.0.clone())
+        }
+        _ => None,
+    };
+    match child {
+        Some(child) => {
             bail!(Catalog, "cannot {action} \"{}\": table \"{child}\" references it", entry.name)
         }
         None => Ok(()),

@@ -85,7 +85,11 @@ impl Sql {
     }
 
     /// Runs `statement`, which ends in `IN`, on a list of ids.
-    pub fn execute_in(&mut self, statement: &str, ids: impl IntoIterator<Item = i64>) -> Result<()> {
+    pub fn execute_in(
+        &mut self,
+        statement: &str,
+        ids: impl IntoIterator<Item = i64>,
+    ) -> Result<()> {
         match ids.into_iter().join(",") {
             list if list.is_empty() => Ok(()),
             list => self.execute(&format!("{statement} ({list})"), &[]),

@@ -58,7 +58,9 @@ impl Postgres {
         let messages = thalweg_net::wait(&Interrupt::default(), reply)
             .map_err(|error| error.within("the lake's catalog"))?;
         let rows = messages.into_iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|at| row.get(at).into()).collect()),
+            SimpleQueryMessage::Row(row) => {
+                Some((0..row.len()).map(|at| row.get(at).into()).collect())
+            }
             _ => None,
         });
         Ok(rows.collect())
@@ -87,7 +89,10 @@ impl Driver for Postgres {
         for rows in rows.chunks(ROWS_PER_INSERT) {
             let marks = format!("({})", vec!["?"; rows[0].len()].join(","));
             let values = vec![marks; rows.len()].join(",");
-            self.execute(&format!("INSERT INTO {} VALUES {values}", quoted(table)), &rows.concat())?;
+            self.execute(
+                &format!("INSERT INTO {} VALUES {values}", quoted(table)),
+                &rows.concat(),
+            )?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 use thalweg_plan::{Error, Result, error};
 
@@ -26,7 +26,7 @@ impl Sqlite {
             false => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
         };
         let open = || {
-            let connection =
+            let mut connection =
                 Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
             connection.busy_handler(Some(wait_for_lock))?;
             connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
@@ -67,7 +67,8 @@ impl Driver for Sqlite {
         self.run(|connection| {
             let mut statement = connection.prepare_cached(sql)?;
             let width = statement.column_count();
-            let read = |row: &rusqlite::Row| (0..width).map(|at| row.get_ref(at).map(cell)).collect();
+            let read =
+                |row: &rusqlite::Row| (0..width).map(|at| row.get_ref(at).map(cell)).collect();
             statement.query_map(params_from_iter(parameters), read)?.collect()
         })
     }
@@ -118,19 +119,21 @@ impl Driver for Sqlite {
     }
 
     fn reset(&mut self) -> bool {
-        !self.is_in_doubt && (self.connection.is_autocommit() || self.execute("ROLLBACK", &[]).is_ok())
+        !self.is_in_doubt
+            && (self.connection.is_autocommit() || self.execute("ROLLBACK", &[]).is_ok())
     }
 }
 
 impl ToSql for Cell {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(ToSqlOutput::Borrowed(match self {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        let value = match self {
             Cell::Null => ValueRef::Null,
             Cell::Int(int) => ValueRef::Integer(*int),
             Cell::Bool(truth) => ValueRef::Integer((*truth).into()),
             Cell::Text(text) => ValueRef::Text(text.as_bytes()),
             Cell::Blob(bytes) => ValueRef::Blob(bytes),
-        }))
+        };
+        value.to_sql(parameter)
     }
 }
 
@@ -158,7 +161,9 @@ fn describe(path: &Path, cause: rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseBusy) => {
             error!(Io, "another process has kept the catalog locked for {LOCK_TIMEOUT:?}")
         }
-        Some(ErrorCode::NotADatabase) => error!(Io, "this is not a lake: its catalog is a SQLite file"),
+        Some(ErrorCode::NotADatabase) => {
+            error!(Io, "this is not a lake: its catalog is a SQLite file")
+        }
         _ => error!(Io, "{cause}"),
     };
     error.within(path.display())

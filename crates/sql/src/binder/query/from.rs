@@ -74,8 +74,11 @@ impl Binder<'_> {
             Source::Indexed(name, index) => self.indexed_table(name, index),
             Source::Past { name, is_version, moment } => {
                 let moment = self.moment(*is_version, moment)?;
-                let relation = self.context.catalog.relation_at(&name.to_name(), moment)?;
-                self.read_relation(name, relation)
+                let outer = self.past.replace(moment);
+                let input =
+                    self.relation(&name.to_name()).and_then(|it| self.read_relation(name, it));
+                self.past = outer;
+                input
             }
             Source::Function { name, arguments, with_ordinality } => {
                 self.table_function(name, arguments, *with_ordinality, table.alias.as_ref())
@@ -138,14 +141,24 @@ impl Binder<'_> {
     }
 
     pub(super) fn relation(&mut self, name: &[String]) -> Result<Option<Relation>> {
-        let catalog = self.context.catalog;
+        let (catalog, past) = (self.context.catalog, self.past);
+        let find = |name: &[String]| match past {
+            Some(moment) => catalog.relation_at(name, moment),
+            None => catalog.relation(name),
+        };
         // In a view, a bare name is of the view's own schema first. One with a dot is a file's.
         if let (Some(view), [bare]) = (self.views.last(), name)
             && !bare.contains('.')
             && let Ok(Some(sibling @ (Relation::Stored(_) | Relation::View(_)))) =
-                catalog.relation(&[&view.schema, name].concat())
+                find(&[&view.schema, name].concat())
         {
             return Ok(Some(sibling));
+        }
+        if past.is_some() {
+            // A file has no past, but a view may read one.
+            let file =
+                || catalog.relation(name).ok()?.filter(|it| matches!(it, Relation::Table(_)));
+            return Ok(find(name)?.or_else(|| self.views.last().and_then(|_| file())));
         }
         if let Some(table) = self.opened.by_name.get(name) {
             return Ok(Some(Relation::Table(table.clone())));

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use thalweg_lake::Host;
+use thalweg_lake::data::partition_keys;
 use thalweg_lake::model::{PartitionKey, Transform};
 use thalweg_lake::objects::Table;
 use thalweg_plan::{ColumnDefinition, Query, Result, TableDefinition, bail, error};
 use thalweg_sql::{AlterTable, Alteration, reads_column, with_column_renamed};
+use thalweg_vector::Vector;
 
 use super::definitions::{apply_definition, column_default, constant};
 use super::host::sort_key;
@@ -46,11 +48,19 @@ fn change(
     definition: &TableDefinition,
 ) -> Result<Then> {
     match alteration {
-        Alteration::AddColumn => return add_column(scope, table, &definition.columns[table.columns.len()]),
+        Alteration::AddColumn => {
+            return add_column(scope, table, &definition.columns[table.columns.len()]);
+        }
         Alteration::DropColumn(at) => {
             let name = &table.columns[at].name;
-            if table.sort.iter().flat_map(|spec| &spec.keys).any(|key| reads_column(&key.expression, name)) {
-                let error = error!(Catalog, "cannot drop column \"{name}\": the table is sorted by it");
+            if table
+                .sort
+                .iter()
+                .flat_map(|spec| &spec.keys)
+                .any(|key| reads_column(&key.expression, name))
+            {
+                let error =
+                    error!(Catalog, "cannot drop column \"{name}\": the table is sorted by it");
                 return Err(error.with_hint("first use ALTER TABLE ... RESET SORTED BY"));
             }
             table.drop_column(at)?;
@@ -59,7 +69,8 @@ fn change(
             let (old, new) = (&table.columns[at].name, &definition.columns[at].name);
             let mut keys = table.sort.clone().map_or_else(Vec::new, |spec| spec.keys);
             if keys.iter().any(|key| reads_column(&key.expression, old)) {
-                keys.iter_mut().for_each(|it| it.expression = with_column_renamed(&it.expression, old, new));
+                keys.iter_mut()
+                    .for_each(|it| it.expression = with_column_renamed(&it.expression, old, new));
                 table.sort = session.transaction.lock().sort_spec(keys);
             }
         }
@@ -72,17 +83,25 @@ fn change(
             check_order(scope, table)?;
             return Ok(if is_in_place { Then::Nothing } else { Then::Rewrite });
         }
-        Alteration::SetDefault(at) => table.column_mut(at).default = column_default(scope, &definition.columns[at])?,
+        Alteration::SetDefault(at) => {
+            table.column_mut(at).default = column_default(scope, &definition.columns[at])?
+        }
         Alteration::SetNotNull(at, true) => return Ok(Then::Check(vec![at])),
-        Alteration::AddKey => return Ok(Then::Check(definition.keys.last().map_or_else(Vec::new, |it| it.columns.clone()))),
+        Alteration::AddKey => {
+            return Ok(Then::Check(
+                definition.keys.last().map_or_else(Vec::new, |it| it.columns.clone()),
+            ));
+        }
         Alteration::PartitionBy(keys) => {
-            let keys = keys.iter().map(|key| partition_key(table, key)).collect::<Result<Vec<_>>>()?;
+            let keys =
+                keys.iter().map(|key| partition_key(table, key)).collect::<Result<Vec<_>>>()?;
             if table.partition.as_ref().is_none_or(|spec| spec.keys != keys) {
                 table.partition = session.transaction.lock().partition_spec(keys);
             }
         }
         Alteration::SortBy(terms) => {
-            table.sort = session.transaction.lock().sort_spec(terms.into_iter().map(sort_key).collect());
+            table.sort =
+                session.transaction.lock().sort_spec(terms.into_iter().map(sort_key).collect());
         }
         Alteration::SetNotNull(_, false) | Alteration::Comment(_) => {}
     }
@@ -97,7 +116,9 @@ fn add_column(scope: &Scope, table: &mut Table, definition: &ColumnDefinition) -
     if let Some(sql) = &definition.default {
         match constant(scope, sql)?.map(|value| converted(&value, &column.ty)).transpose()? {
             // DuckDB reads no initial default of a nested column.
-            Some(value) if column.children.is_empty() || value.is_null() => column.initial_default = value,
+            Some(value) if column.children.is_empty() || value.is_null() => {
+                column.initial_default = value
+            }
             _ => then = Then::Rewrite,
         }
     }
@@ -118,18 +139,27 @@ fn partition_key(table: &Table, key: &thalweg_sql::PartitionKey) -> Result<Parti
         thalweg_sql::Transform::Hour => Transform::Hour,
         thalweg_sql::Transform::Bucket(count) => Transform::Bucket(count),
     };
+    // This fails for a type that the transform does not take.
+    partition_keys(&transform, column, &Vector::empty(&column.ty))?;
     Ok(PartitionKey { column: column.id, transform })
 }
 
 /// Fails if the sort keys no longer bind.
 fn check_order(scope: &Scope, table: &Table) -> Result<()> {
     let fields: Vec<_> = table.columns.iter().map(|column| column.field()).collect();
-    let keys: Vec<_> = table.sort.iter().flat_map(|spec| &spec.keys).map(|key| &*key.expression).collect();
+    let keys: Vec<_> =
+        table.sort.iter().flat_map(|spec| &spec.keys).map(|key| &*key.expression).collect();
     scope.compile(&fields, &keys).map(drop).map_err(|error| error.within("the table's sort order"))
 }
 
 /// `rows` was bound to the table as it was.
-fn rewrite(session: &LakeSession, scope: &Scope, table: &Arc<Table>, definition: &TableDefinition, rows: Query) -> Result<()> {
+fn rewrite(
+    session: &LakeSession,
+    scope: &Scope,
+    table: &Arc<Table>,
+    definition: &TableDefinition,
+    rows: Query,
+) -> Result<()> {
     let mut editor = session.transaction.lock().editor(table, scope)?;
     editor.truncate();
     scope.for_each_batch(rows, |rows| {

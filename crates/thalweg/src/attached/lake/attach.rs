@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use thalweg_files::Access;
-use thalweg_lake::data::Store;
 use thalweg_lake::{Create, Lake, Location, OpenOptions};
 use thalweg_plan::{Constant, DataType, Moment, Result, Value, bail, error};
 use thalweg_sql::Attach;
@@ -44,21 +43,28 @@ fn without_prefix(target: &str) -> Option<&str> {
 }
 
 pub fn open(engine: &Engine, name: &str, attach: &Attach) -> Result<Arc<dyn Attached>> {
-    if let Some((unknown, _)) = attach.options.iter().find(|(it, _)| !OPTIONS.contains(&it.as_str())) {
+    if let Some((unknown, _)) =
+        attach.options.iter().find(|(it, _)| !OPTIONS.contains(&it.as_str()))
+    {
         return Err(error!(Binder, "a lake has no option \"{unknown}\"").suggest(unknown, OPTIONS));
     }
     let get = |name: &str, ty: DataType| {
         let given = attach.options.iter().rfind(|(own, _)| own == name);
         given.map(|(_, value)| converted(value, &ty).map_err(|it| it.within(name))).transpose()
     };
-    let text = |name| Ok(get(name, DataType::Varchar)?.and_then(|it| it.as_str().map(String::from)));
+    let text =
+        |name| Ok(get(name, DataType::Varchar)?.and_then(|it| it.as_str().map(String::from)));
     let int = |name, ty| Ok(get(name, ty)?.and_then(|it| it.as_int()).map(|it| it as i64));
-    let is = |name, truth: bool| get(name, DataType::Boolean).map(|it| it == Some(Value::from(truth)));
+    let is =
+        |name, truth: bool| get(name, DataType::Boolean).map(|it| it == Some(Value::from(truth)));
 
     if is("encrypted", true)? {
         bail!(NotImplemented, "encrypted lakes are not supported");
     }
-    let pinned = match (int("snapshot_version", DataType::BigInt)?, int("snapshot_time", DataType::TimestampTz)?) {
+    let pinned = match (
+        int("snapshot_version", DataType::BigInt)?,
+        int("snapshot_time", DataType::TimestampTz)?,
+    ) {
         (Some(_), Some(_)) => bail!(Binder, "give SNAPSHOT_VERSION or SNAPSHOT_TIME, not both"),
         (version, time) => version.map(Moment::Version).or(time.map(Moment::Time)),
     };
@@ -80,18 +86,26 @@ pub fn open(engine: &Engine, name: &str, attach: &Attach) -> Result<Arc<dyn Atta
 
 /// Opens or creates the lake of a SQLite catalog, and names it after that file.
 pub fn open_file(engine: &Engine, path: &Path) -> Result<(String, Arc<dyn Attached>)> {
-    let options = OpenOptions { create: Create::InEmptyFile, ..OpenOptions::new(Location::file(path)?) };
-    let is_free = |stem: &&str| ![MEMORY_DATABASE, TEMP_DATABASE].iter().any(|it| it.eq_ignore_ascii_case(stem));
+    let options =
+        OpenOptions { create: Create::InEmptyFile, ..OpenOptions::new(Location::file(path)?) };
+    let is_free = |stem: &&str| {
+        ![MEMORY_DATABASE, TEMP_DATABASE].iter().any(|it| it.eq_ignore_ascii_case(stem))
+    };
     let name = path.file_prefix().and_then(|stem| stem.to_str()).filter(is_free).unwrap_or("lake");
     let lake = open_lake(engine, &options)?;
     Ok((name.into(), Arc::new(AttachedLake { name: name.into(), lake, pinned: None })))
 }
 
 fn open_lake(engine: &Engine, options: &OpenOptions) -> Result<Arc<Lake>> {
-    let policy = engine.files.policy();
+    let files = &engine.files;
     match &options.catalog {
-        Location::Sqlite(path) => policy.check(path, if options.read_only { Access::Read } else { Access::Write })?,
-        Location::Postgres { server, .. } => server.hosts().try_for_each(|it| policy.check_host(it))?,
+        Location::Sqlite(path) => files.check(
+            &path.to_string_lossy(),
+            if options.read_only { Access::Read } else { Access::Write },
+        )?,
+        Location::Postgres { server, .. } => {
+            server.hosts().try_for_each(|it| files.check_host(it))?
+        }
     }
-    Lake::open(options, Store::new(&engine.files))
+    Lake::open(options, engine.files.clone())
 }

@@ -19,7 +19,11 @@ pub fn full_name(database: &Arc<str>, objects: &Objects, schema: i64, name: &str
     FullName::of_schema(database.clone(), objects.schema_name(schema)).sibling(name)
 }
 
-pub fn table_definition(database: &Arc<str>, objects: &Objects, table: &lake::Table) -> Arc<TableDefinition> {
+pub fn table_definition(
+    database: &Arc<str>,
+    objects: &Objects,
+    table: &lake::Table,
+) -> Arc<TableDefinition> {
     let column = |column: &Column| ColumnDefinition {
         not_null: !column.nullable,
         default: match &column.default {
@@ -30,7 +34,9 @@ pub fn table_definition(database: &Arc<str>, objects: &Objects, table: &lake::Ta
         comment: table.column_comments.get(&column.id).cloned(),
         ..ColumnDefinition::new(&column.name, column.ty.clone())
     };
-    let key = |key: &lake::Key| Some(Key { columns: table.positions(&key.columns)?, primary: key.primary });
+    let key = |key: &lake::Key| {
+        Some(Key { columns: table.positions(&key.columns)?, primary: key.primary })
+    };
     // Another writer may have dropped what a foreign key references.
     let foreign_key = |key: &lake::ForeignKey| {
         let parent = objects.tables.get(&key.table)?;
@@ -63,10 +69,16 @@ fn literal(text: &str, ty: &DataType) -> String {
 }
 
 /// Gives a table, which has the definition's columns already, all else that the definition says.
-pub fn apply_definition(table: &mut lake::Table, definition: &TableDefinition, objects: &Objects) -> Result<()> {
+pub fn apply_definition(
+    table: &mut lake::Table,
+    definition: &TableDefinition,
+    objects: &Objects,
+) -> Result<()> {
     if !definition.indexes.is_empty() {
         let error = error!(NotImplemented, "a lake's tables have no indexes");
-        return Err(error.with_hint("ALTER TABLE ... SET SORTED BY lets queries skip files instead"));
+        return Err(
+            error.with_hint("ALTER TABLE ... SET SORTED BY lets queries skip files instead")
+        );
     }
     for (at, column) in definition.columns.iter().enumerate() {
         let own = table.column_mut(at);
@@ -78,7 +90,9 @@ pub fn apply_definition(table: &mut lake::Table, definition: &TableDefinition, o
     let foreign_key = |key: &ForeignKey| {
         let parent = match key.table.as_deref().and_then(FullName::from_parts) {
             None => &*table,
-            Some(name) => objects.table(&name.schema, &name.name).ok_or_else(|| error!(Catalog, "table \"{name}\" does not exist"))?,
+            Some(name) => objects
+                .table(&name.schema, &name.name)
+                .ok_or_else(|| error!(Catalog, "table \"{name}\" does not exist"))?,
         };
         let (columns, referenced) = (ids(table, &key.columns), ids(parent, &key.referenced));
         Ok(lake::ForeignKey { columns, table: parent.id, referenced, cascades: key.cascades })
@@ -90,7 +104,8 @@ pub fn apply_definition(table: &mut lake::Table, definition: &TableDefinition, o
         foreign_keys: definition.foreign_keys.iter().map(foreign_key).collect::<Result<_>>()?,
     };
     let comments = table.columns.iter().zip(&definition.columns);
-    table.column_comments = comments.filter_map(|(own, it)| Some((own.id, it.comment.clone()?))).collect();
+    table.column_comments =
+        comments.filter_map(|(own, it)| Some((own.id, it.comment.clone()?))).collect();
     table.tags.remove(COMMENT);
     table.tags.extend(definition.comment.clone().map(|comment| (COMMENT.into(), comment)));
     Ok(())
@@ -103,7 +118,10 @@ pub fn constant(scope: &Scope, sql: &str) -> Result<Option<Constant>> {
     if scalars.is_volatile(value) {
         return Ok(None);
     }
-    Ok(Some(Constant { value: ConstantEvaluator.evaluate(scalars, value)?, ty: scalars.ty(value).clone() }))
+    Ok(Some(Constant {
+        value: ConstantEvaluator.evaluate(scalars, value)?,
+        ty: scalars.ty(value).clone(),
+    }))
 }
 
 pub fn column_default(scope: &Scope, column: &ColumnDefinition) -> Result<ColumnDefault> {
@@ -152,9 +170,13 @@ pub fn macro_of(stored: &lake::Macro) -> Arc<Macro> {
 
 pub fn overloads(scope: &Scope, definition: &Macro) -> Result<Vec<Overload>> {
     let flat_constant = |sql: &str| {
-        let found = constant(scope, sql)?.filter(|it| it.ty.element().is_none() && !matches!(it.ty, DataType::Struct(_)));
+        let found = constant(scope, sql)?
+            .filter(|it| it.ty.element().is_none() && !matches!(it.ty, DataType::Struct(_)));
         let Some(found) = found else {
-            bail!(NotImplemented, "a lake's macros cannot have nested or changing parameters: {sql}")
+            bail!(
+                NotImplemented,
+                "a lake's macros cannot have nested or changing parameters: {sql}"
+            )
         };
         if found.ty != DataType::Null {
             lake::type_name(&found.ty)?;
@@ -163,10 +185,11 @@ pub fn overloads(scope: &Scope, definition: &Macro) -> Result<Vec<Overload>> {
     };
     let parameter = |(name, ty, default): (String, Option<String>, Option<String>)| {
         let ty = ty.map(|ty| flat_constant(&format!("CAST(NULL AS {ty})"))).transpose()?;
-        let default = default.map(|sql| flat_constant(&sql)).transpose()?.map(|Constant { value, ty }| {
-            let text = (!value.is_null()).then(|| value.display(&ty).to_string());
-            (text, if ty == DataType::Null { DataType::Integer } else { ty })
-        });
+        let default =
+            default.map(|sql| flat_constant(&sql)).transpose()?.map(|Constant { value, ty }| {
+                let text = (!value.is_null()).then(|| value.display(&ty).to_string());
+                (text, if ty == DataType::Null { DataType::Integer } else { ty })
+            });
         Ok(Parameter { name, ty: ty.map(|it| it.ty), default })
     };
     let overload = |MacroParts { parameters, returns_table, body }| {

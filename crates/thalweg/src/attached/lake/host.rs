@@ -20,7 +20,8 @@ impl Host for Scope<'_> {
     }
 
     fn compile(&self, fields: &[Field], expressions: &[&str]) -> Result<RowFunction> {
-        let RowExpressions { scalars, columns, values } = bind_row_expressions(fields, expressions, &self.binding())?;
+        let RowExpressions { scalars, columns, values } =
+            bind_row_expressions(fields, expressions, &self.binding())?;
         let program = RowProgram::compile(&scalars, columns, &values, self.query())?;
         Ok(Arc::new(move |rows| Ok(program.values(rows)?.columns)))
     }

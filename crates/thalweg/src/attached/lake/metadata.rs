@@ -54,9 +54,15 @@ fn read_only() -> Error {
 impl Session for MetadataSession {
     fn get(&self, kind: ObjectKind, name: &FullName) -> Result<Option<Arc<Entry>>> {
         let object = match kind {
-            _ if ![MAIN_SCHEMA, "public"].iter().any(|it| it.eq_ignore_ascii_case(&name.schema)) => None,
+            _ if ![MAIN_SCHEMA, "public"]
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(&name.schema)) =>
+            {
+                None
+            }
             ObjectKind::Schema => Some(Object::Schema),
-            ObjectKind::Table => metadata_table(&self.lake, &name.name, false)?.map(|it| Object::AttachedTable(definition(&it))),
+            ObjectKind::Table => metadata_table(&self.lake, &name.name, false)?
+                .map(|it| Object::AttachedTable(definition(&it))),
             _ => None,
         };
         Ok(object.map(|object| Arc::new(Entry { name: name.clone(), object })))

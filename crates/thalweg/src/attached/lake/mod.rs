@@ -70,7 +70,8 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
         return Ok(None);
     };
     let name = call.arguments.first().and_then(|first| first.value.as_str());
-    let name = name.ok_or_else(|| error!(Binder, "{} takes the name of a lake first", call.name))?;
+    let name =
+        name.ok_or_else(|| error!(Binder, "{} takes the name of a lake first", call.name))?;
     let session = scope.snapshot.attached.require(name)?;
     if scope.engine.attachments.get(name).is_none_or(|it| it.database.kind() != KIND) {
         bail!(Binder, "database \"{name}\" is not a lake");

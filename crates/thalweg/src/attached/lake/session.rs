@@ -48,12 +48,17 @@ impl LakeSession {
         table.check_readable().map(|()| table)
     }
 
-    fn id_of(objects: &Objects, kind: ObjectKind, FullName { schema, name, .. }: &FullName) -> Option<ObjectId> {
+    fn id_of(
+        objects: &Objects,
+        kind: ObjectKind,
+        FullName { schema, name, .. }: &FullName,
+    ) -> Option<ObjectId> {
         match kind {
             ObjectKind::Schema => objects.schema(schema).map(|it| it.id),
-            ObjectKind::Table | ObjectKind::View => {
-                objects.table(schema, name).map(|it| it.id).or_else(|| Some(objects.view(schema, name)?.id))
-            }
+            ObjectKind::Table | ObjectKind::View => objects
+                .table(schema, name)
+                .map(|it| it.id)
+                .or_else(|| Some(objects.view(schema, name)?.id)),
             ObjectKind::Macro => objects.find_macro(schema, name).map(|it| it.id),
             ObjectKind::Type | ObjectKind::Index => None,
         }
@@ -63,14 +68,20 @@ impl LakeSession {
         let database = &self.database.name;
         let name = |schema, name| full_name(database, objects, schema, name);
         let (name, object) = if let Some(table) = objects.tables.get(&id) {
-            (name(table.schema, &table.name), Object::AttachedTable(table_definition(database, objects, table)))
+            (
+                name(table.schema, &table.name),
+                Object::AttachedTable(table_definition(database, objects, table)),
+            )
         } else if let Some(view) = objects.views.get(&id) {
             let name = name(view.schema, &view.name);
             (name.clone(), Object::View(definitions::view(&name, view)))
         } else if let Some(stored) = objects.macros.get(&id) {
             (name(stored.schema, &stored.name), Object::Macro(definitions::macro_of(stored)))
         } else {
-            (FullName::of_schema(database.clone(), &*objects.schemas.get(&id)?.name), Object::Schema)
+            (
+                FullName::of_schema(database.clone(), &*objects.schemas.get(&id)?.name),
+                Object::Schema,
+            )
         };
         Some(Arc::new(Entry { name, object }))
     }
@@ -86,7 +97,12 @@ impl LakeSession {
         })
     }
 
-    fn create_table(&self, scope: &Scope, name: &FullName, definition: &TableDefinition) -> Result<()> {
+    fn create_table(
+        &self,
+        scope: &Scope,
+        name: &FullName,
+        definition: &TableDefinition,
+    ) -> Result<()> {
         let mut table = self.transaction.lock().new_table(&name.schema, &name.name)?;
         let mut columns = Vec::new();
         for given in &definition.columns {
@@ -112,7 +128,8 @@ impl Session for LakeSession {
 
     fn entries(&self) -> Result<Vec<Arc<Entry>>> {
         let objects = self.objects();
-        let ids = objects.schemas.keys().flat_map(|&id| [id].into_iter().chain(objects.members(id)));
+        let ids =
+            objects.schemas.keys().flat_map(|&id| [id].into_iter().chain(objects.members(id)));
         Ok(ids.filter_map(|id| self.entry(&objects, id)).collect())
     }
 
@@ -162,7 +179,9 @@ impl Session for LakeSession {
             Object::AttachedTable(definition) => self.create_table(scope, name, &definition),
             Object::View(view) => {
                 let sql = definitions::portable_query(&name.database, &self.objects(), &view.sql)?;
-                self.define(|it| it.create_view(&name.schema, &name.name, sql, view.aliases.clone()))
+                self.define(|it| {
+                    it.create_view(&name.schema, &name.name, sql, view.aliases.clone())
+                })
             }
             Object::Macro(definition) => {
                 let overloads = definitions::overloads(scope, &definition)?;
@@ -189,7 +208,10 @@ impl Session for LakeSession {
                 self.define(|transaction| transaction.put_table(table).map(drop))
             }
             ObjectKind::View => self.define(|transaction| {
-                objects.view(schema, name).iter().for_each(|it| transaction.rename_view(it, new_name));
+                objects
+                    .view(schema, name)
+                    .iter()
+                    .for_each(|it| transaction.rename_view(it, new_name));
                 Ok(())
             }),
             other => bail!(NotImplemented, "a lake cannot rename a {}", noun(other)),
@@ -200,7 +222,11 @@ impl Session for LakeSession {
         alter::run(self, scope, table, alter)
     }
 
-    fn editor<'s>(self: Arc<Self>, scope: &'s Scope, table: &FullName) -> Result<Box<dyn RowEditor + 's>> {
+    fn editor<'s>(
+        self: Arc<Self>,
+        scope: &'s Scope,
+        table: &FullName,
+    ) -> Result<Box<dyn RowEditor + 's>> {
         let table = self.find_table(table)?;
         let editor = self.transaction.lock().editor(&table, scope)?;
         Ok(Box::new(LakeEditor { session: self, editor }))
