@@ -68,7 +68,6 @@ const ACTIONS: [(Action, &str, &str); 16] = [
 impl Action {
     pub const INSERTS: &[Action] = &[Action::Inserted, Action::InsertedInline];
     pub const DELETES: &[Action] = &[Action::Deleted, Action::DeletedInline];
-    pub const COMPACTIONS: &[Action] = &[Action::Merged, Action::Rewrote];
 }
 
 impl Change {

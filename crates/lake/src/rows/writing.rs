@@ -79,7 +79,10 @@ impl<'a> Shape<'a> {
             let own = Batch::new(rows.columns[..written.len()].to_vec(), rows.rows);
             compiled(&evolve(&own, &written, &present)?)
         };
-        let directions = keys.iter().map(|&SortKey { descending, nulls_first, .. }| SortOrder { descending, nulls_first }).collect();
+        let directions = keys
+            .iter()
+            .map(|&SortKey { descending, nulls_first, .. }| SortOrder { descending, nulls_first })
+            .collect();
         Ok(Some(Order { keys: Arc::new(evaluate), directions, zorder: *is_zorder }))
     }
 }
