@@ -8,6 +8,7 @@ mod boolean;
 mod comparison;
 mod constants;
 mod eager_aggregation;
+mod extremes;
 mod filter;
 mod join;
 mod join_elimination;

@@ -6,6 +6,7 @@ mod create;
 mod dbgen;
 mod index;
 mod redefine;
+mod secret;
 mod target;
 
 use std::sync::Arc;
@@ -46,9 +47,10 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
             table.iter().try_for_each(|name| scope.stored_table(name).map(drop))?;
         }
         Bound::Statistics(_) => bail!(NotImplemented, "stored statistics are not supported"),
-        Bound::CreateSecret { .. } | Bound::DropSecret { .. } => {
-            bail!(NotImplemented, "secrets are not supported")
+        Bound::CreateSecret { name, if_exists, options } => {
+            secret::create(scope, name.as_deref(), if_exists, &options)?
         }
+        Bound::DropSecret { name, if_exists } => secret::drop(scope, &name, if_exists)?,
         Bound::Nothing => {}
         _ => bail!(Binder, "this statement cannot stand inside PREPARE or EXPLAIN"),
     }
