@@ -115,7 +115,19 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
         let start = text.len() - value.len();
         Some((start, start + password_length(value)))
     });
-    in_pairs.chain(in_urls).filter(|(start, end)| start < end).min()
+    // As in `SECRET '...'` and `SET s3_secret_access_key = '...'`.
+    let keys = ["secret", "key_id", "access_key", "session_token"];
+    let in_keys =
+        keys.into_iter().flat_map(|name| lower.match_indices(name)).filter_map(|(at, name)| {
+            let is_in_string = text[..at].ends_with('\'');
+            let rest = text[at + name.len()..].trim_start();
+            let rest =
+                ["=", "TO", "to"].iter().find_map(|it| rest.strip_prefix(it)).unwrap_or(rest);
+            let value = rest.trim_start().strip_prefix('\'').filter(|_| !is_in_string)?;
+            let start = text.len() - value.len();
+            Some((start, start + value.find('\'').unwrap_or(value.len())))
+        });
+    in_pairs.chain(in_urls).chain(in_keys).filter(|(start, end)| start < end).min()
 }
 
 /// How far a password reaches in text that may be inside a SQL string, where quotes are doubled.
@@ -202,6 +214,12 @@ mod tests {
             ("ATTACH 'user=a PASSWORD = sesame' AS d", "ATTACH 'user=a PASSWORD = ***' AS d"),
             ("ATTACH 'password=''open sesame'' db=x'", "ATTACH 'password=*** db=x'"),
             ("FROM f('mysql://ann:se@same@db/x')", "FROM f('mysql://ann:***@db/x')"),
+            (
+                "CREATE SECRET (KEY_ID 'a', SECRET 'b/c')",
+                "CREATE SECRET (KEY_ID '***', SECRET '***')",
+            ),
+            ("SET s3_secret_access_key = 'a'", "SET s3_secret_access_key = '***'"),
+            ("SELECT 'secret', 'x'", "SELECT 'secret', 'x'"),
             ("FROM 'https://db:80/x.csv'", "FROM 'https://db:80/x.csv'"),
         ] {
             assert_eq!(without_passwords(text), shown);

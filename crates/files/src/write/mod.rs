@@ -11,8 +11,8 @@ mod partitions;
 mod pending;
 mod staging;
 mod text;
-mod whole;
 mod upload;
+mod whole;
 
 pub use self::output::Output;
 pub use self::parquet::{LONGEST_BOUND, ParquetEncoding};

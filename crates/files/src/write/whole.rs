@@ -24,8 +24,11 @@ impl Files {
     pub fn read_whole(&self, path: &str, most_bytes: u64) -> Result<Vec<u8>> {
         self.policy().check(Path::new(path), Access::Read)?;
         let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
-        if read.map_err(|cause| io_error(cause).within(format!("cannot read '{path}'")))? as u64 > most_bytes {
+        let read =
+            File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
+        if read.map_err(|cause| io_error(cause).within(format!("cannot read '{path}'")))? as u64
+            > most_bytes
+        {
             bail!(InvalidInput, "'{path}' is larger than the limit of {most_bytes} bytes");
         }
         Ok(bytes)

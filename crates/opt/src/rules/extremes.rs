@@ -8,7 +8,11 @@ impl Memo<'_> {
         aggregates.iter().all(|(_, call)| self.known_aggregate(scan, call).is_some())
     }
 
-    pub fn row_of_known_aggregates(&mut self, scan: RelId, aggregates: &[Aggregation]) -> Option<RelId> {
+    pub fn row_of_known_aggregates(
+        &mut self,
+        scan: RelId,
+        aggregates: &[Aggregation],
+    ) -> Option<RelId> {
         let mut row = Vec::new();
         for (column, call) in aggregates {
             let (value, ty) = (self.known_aggregate(scan, call)?, self.scalars[*column].ty.clone());

@@ -7,10 +7,17 @@ use thalweg_sql::IfExists;
 
 use crate::scope::Scope;
 
-pub fn create(scope: &Scope, name: Option<&str>, if_exists: IfExists, options: &[(String, Constant)]) -> Result<()> {
+pub fn create(
+    scope: &Scope,
+    name: Option<&str>,
+    if_exists: IfExists,
+    options: &[(String, Constant)],
+) -> Result<()> {
     let (secrets, name) = (scope.engine.files.secrets(), name.unwrap_or(Secrets::DEFAULT_NAME));
     match if_exists {
-        IfExists::Fail if secrets.contains(name) => bail!(Catalog, "secret \"{name}\" already exists"),
+        IfExists::Fail if secrets.contains(name) => {
+            bail!(Catalog, "secret \"{name}\" already exists")
+        }
         IfExists::Keep if secrets.contains(name) => Ok(()),
         _ => secrets.put(name, options),
     }
