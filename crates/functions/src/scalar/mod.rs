@@ -1,6 +1,5 @@
 //! Scalar functions, by topic.
 
-mod borrowed;
 mod flux;
 mod general;
 mod json;

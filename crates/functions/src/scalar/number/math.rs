@@ -1,12 +1,11 @@
 //! Powers, logarithms, angles and the like. Outside its domain a function gives NaN.
 
-use datafusion_functions::math;
+use num_integer::Integer;
 use thalweg_plan::{DataType, Result, Value, bail, error};
 use thalweg_vector::simd;
 
 use crate::registry::{Kernel, functions};
 use crate::rows::{kernel, rows, strictly};
-use crate::scalar::borrowed::borrowed;
 use crate::scalar::general::constant;
 
 functions! { Scalar:
@@ -69,10 +68,10 @@ functions! { Scalar:
         => |_| rows!(|int: i128| factorial(int)?);
     /// The greatest common divisor.
     "gcd greatest_common_divisor": "BIGINT, BIGINT -> BIGINT", can_fail
-        => |call| borrowed(call, math::gcd(), &[]);
+        => |_| rows!(|a: i128, b: i128| as_big_int(a.gcd(&b), "gcd")?);
     /// The least common multiple.
     "lcm least_common_multiple": "BIGINT, BIGINT -> BIGINT", can_fail
-        => |call| borrowed(call, math::lcm(), &[]);
+        => |_| rows!(|a: i128, b: i128| as_big_int(a.lcm(&b), "lcm")?);
     /// A random number from 0 up to 1.
     "random": "-> DOUBLE", volatile
         => |_| kernel(|batch| Ok(Vec::from_iter((0..batch.rows).map(|_| fastrand::f64())).into()));
@@ -104,6 +103,10 @@ fn trigonometric(name: &str) -> fn(f64) -> f64 {
         "acosh" => |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
         _ => libm::atanh,
     }
+}
+
+fn as_big_int(int: i128, function: &str) -> Result<i64> {
+    int.try_into().map_err(|_| error!(OutOfRange, "the {function} is out of range for BIGINT"))
 }
 
 fn factorial(int: i128) -> Result<i128> {

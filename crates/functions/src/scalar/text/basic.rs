@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use datafusion_functions::{string, unicode};
 use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use memchr::memmem;
@@ -17,7 +16,6 @@ use crate::lists::{build_lists, check_element_count};
 use crate::registry::coercion::common_type;
 use crate::registry::{Kernel, Typed, functions};
 use crate::rows::{check_length, each_row, kernel, rows, strictly};
-use crate::scalar::borrowed::borrowed;
 use crate::scalar::nested::concat_lists;
 
 functions! { Scalar:
@@ -66,7 +64,7 @@ functions! { Scalar:
     "replace": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR" => |_| kernel(replace);
     /// The text with each character of the second replaced by the one at its place in the third.
     "translate": "VARCHAR, VARCHAR, VARCHAR -> VARCHAR"
-        => |call| borrowed(call, unicode::translate(), &[]);
+        => |_| rows!(|text: &str, old: &str, new: &str| translate(text, old, new));
     /// `OVERLAY`: the text with the second in place of its length, or so many characters, from a
     /// position.
     "overlay": "VARCHAR, VARCHAR, BIGINT, BIGINT? -> VARCHAR" => |_| {
@@ -98,7 +96,8 @@ functions! { Scalar:
     "string_split str_split split string_to_array": "VARCHAR, VARCHAR -> VARCHAR[]", sees_nulls
         => |_| kernel(string_split);
     /// The code point of the first character, or 0.
-    "ascii": "VARCHAR -> INTEGER" => |call| borrowed(call, string::ascii(), &[]);
+    "ascii": "VARCHAR -> INTEGER"
+        => |_| rows!(|text: &str| text.chars().next().map_or(0, |first| first as i64));
     /// The code point of the first character, or -1.
     "unicode ord": "VARCHAR -> INTEGER"
         => |_| rows!(|text: &str| text.chars().next().map_or(-1, |first| first as i64));
@@ -227,6 +226,15 @@ fn replace(batch: &Batch) -> Result<Vector> {
         replaced.push(&out);
     }
     Ok(strictly(replaced.finish(), batch))
+}
+
+/// A character that has no counterpart in `new` is dropped.
+fn translate(text: &str, old: &str, new: &str) -> String {
+    let translated = |letter| match old.chars().position(|it| it == letter) {
+        Some(at) => new.chars().nth(at),
+        None => Some(letter),
+    };
+    text.chars().filter_map(translated).collect()
 }
 
 fn pad(at_start: bool) -> Result<Kernel> {

@@ -1,39 +1,32 @@
 //! Digests, and the ways in which bytes and integers are spelled as text.
 
-use datafusion_functions::{crypto, encoding};
-use thalweg_plan::{Argument, DataType, Result, bail, error};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use sha2::Digest;
+use thalweg_plan::{DataType, Result, bail, error};
 
-use super::sha1;
 use crate::parse::Cursor;
 use crate::registry::{Call, Kernel, functions};
 use crate::rows::{as_text, identity, rows};
-use crate::scalar::borrowed::{borrowed, piped};
 
 functions! { Scalar:
     /// The MD5 digest, in hexadecimal.
-    "md5": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |call| borrowed(call, crypto::md5(), &[]);
+    "md5": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |_| digest::<md5::Md5>();
     /// The SHA-1 digest, in hexadecimal.
-    "sha1": "VARCHAR -> VARCHAR; BLOB -> VARCHAR"
-        => |_| rows!(|bytes: &[u8]| digits_of(&sha1::digest(bytes), 4).to_ascii_lowercase());
+    "sha1": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |_| digest::<sha1::Sha1>();
     /// The SHA-256 digest, in hexadecimal.
-    "sha256": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |call| {
-        piped(
-            borrowed(call, crypto::sha256(), &[])?,
-            rows!(|it: &[u8]| digits_of(it, 4).to_ascii_lowercase())?,
-        )
-    };
+    "sha256": "VARCHAR -> VARCHAR; BLOB -> VARCHAR" => |_| digest::<sha2::Sha256>();
     /// The bytes of a text.
     "encode": "VARCHAR -> BLOB" => |_| identity();
     /// The text of bytes in UTF-8.
     "decode": "BLOB -> VARCHAR", can_fail => |_| rows!(|bytes: &[u8]| checked_text(bytes)?);
     /// The bytes in Base64.
-    "to_base64 base64": "BLOB -> VARCHAR"
-        => |call| borrowed(call, encoding::encode(), &["base64pad"]);
+    "to_base64 base64": "BLOB -> VARCHAR" => |_| rows!(|bytes: &[u8]| STANDARD.encode(bytes));
     /// The bytes of a text in Base64.
-    "from_base64": "VARCHAR -> BLOB", can_fail => |call| {
-        let arguments = &[Argument::of_type(DataType::Blob)];
-        borrowed(&Call { arguments, ..*call }, encoding::decode(), &["base64pad"])
-    };
+    "from_base64": "VARCHAR -> BLOB", can_fail => |_| rows!(|text: &[u8]| {
+        let invalid = |_| error!(Conversion, "'{}' is not in Base64", as_text(text));
+        STANDARD.decode(text).map_err(invalid)?
+    });
     /// The bytes or the integer in hexadecimal.
     "hex to_hex": "VARCHAR -> VARCHAR; BLOB -> VARCHAR; BIGINT -> VARCHAR; HUGEINT -> VARCHAR"
         => |call| spell(call, 4);
@@ -70,6 +63,10 @@ functions! { Scalar:
 }
 
 const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+fn digest<D: Digest>() -> Result<Kernel> {
+    rows!(|bytes: &[u8]| digits_of(&D::digest(bytes), 4).to_ascii_lowercase())
+}
 
 fn checked_text(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|cause| error!(Conversion, "the bytes are not text: {cause}"))

@@ -9,7 +9,6 @@ mod paths;
 pub mod regexp;
 pub mod regexp_syntax;
 mod search;
-mod sha1;
 mod similarity;
 mod slice;
 

@@ -1,17 +1,15 @@
 //! How alike two texts are.
 
-use datafusion_functions::string;
 use foldhash::HashSet;
 use thalweg_plan::{Result, bail, error};
 
 use crate::registry::functions;
 use crate::rows::rows;
-use crate::scalar::borrowed::borrowed;
 
 functions! { Scalar:
     /// The fewest characters to insert, delete or replace to turn one text into the other.
     "levenshtein editdist3": "VARCHAR, VARCHAR -> BIGINT"
-        => |call| borrowed(call, string::levenshtein(), &[]);
+        => |_| rows!(|a: &str, b: &str| strsim::levenshtein(a, b));
     /// The same, where swapping two neighbours is also one step.
     "damerau_levenshtein": "VARCHAR, VARCHAR -> BIGINT", can_fail
         => |_| rows!(|a: &str, b: &str| damerau_levenshtein(a, b)?);

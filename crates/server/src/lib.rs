@@ -1,0 +1,1 @@
+//! Serves a Thalweg database over the Postgres protocol and InfluxDB's HTTP API.
