@@ -1,7 +1,9 @@
 //! The engine through its public API.
 
 mod api;
+mod bundles;
 mod dialect;
+mod explain;
 mod fuzz;
 mod hints;
 mod indexes;
