@@ -14,7 +14,7 @@ use thalweg_vector::{Batch, Vector};
 
 use super::columns::ColumnHistory;
 use super::sql::{Cell, Dialect, Sql, cells, quoted};
-use super::visible_at;
+use super::{struct_text, visible_at};
 use crate::model::{Column, FileId, ObjectId, SnapshotId};
 use crate::objects::types::value_of_text;
 
@@ -115,7 +115,7 @@ pub fn decode_column<'a>(
     let is_bytes = matches!(ty, DataType::Varchar | DataType::Blob);
     let stored = match ty {
         _ if are_ints && (ty.is_integer() || *ty == DataType::Boolean) => &DataType::BigInt,
-        _ if ty.storage() == Storage::Bytes => ty,
+        _ if matches!(ty.storage(), Storage::Bytes | Storage::Struct) => ty,
         _ => &DataType::Varchar,
     };
     let damaged = || error!(Io, "the lake's catalog is damaged: a value is not a {ty}");
@@ -131,6 +131,7 @@ pub fn decode_column<'a>(
         Cell::Text(text) if is_bytes && dialect == Dialect::Postgres => bytes(
             &text.strip_prefix("\\x").and_then(|it| hex::decode(it).ok()).ok_or_else(damaged)?,
         ),
+        Cell::Text(text) if ty.storage() == Storage::Struct => struct_text::parse(text, ty),
         Cell::Text(text) => Ok(Value::text(text)),
         Cell::Blob(blob) => bytes(blob),
     };
@@ -158,12 +159,13 @@ pub fn can_create(columns: &[Column], dialect: Dialect) -> bool {
     columns.len() <= MOST_COLUMNS && columns.iter().all(is_fit)
 }
 
-/// Whether the catalog would give these rows back exactly.
+/// Whether the catalog would give these rows back exactly, to us and to DuckDB.
 pub fn can_hold(columns: &[Column], rows: &Batch, dialect: Dialect) -> bool {
     let survives = |column: &Column, value: Value| match &value {
         Value::List(_) | Value::Struct(_) => {
             let text = value.display(&column.ty).to_string();
-            !text.contains('\0') && value_of_text(&text, &column.ty).is_ok_and(|read| read == value)
+            let readings = [value_of_text, struct_text::parse].map(|read| read(&text, &column.ty));
+            !text.contains('\0') && readings.iter().all(|read| read.as_ref() == Ok(&value))
         }
         Value::Bytes(bytes) => column.ty == DataType::Blob || !bytes.contains(&0),
         _ => true,

@@ -10,6 +10,7 @@ pub mod options;
 pub mod setup;
 pub mod snapshots;
 pub mod sql;
+mod struct_text;
 pub mod table_stats;
 
 use crate::model::SnapshotId;

@@ -158,7 +158,10 @@ impl Commit<'_> {
             )?;
             table_stats::forget(self.sql, id, retyped_columns(&old.columns, &table.columns))?;
         }
-        if old.columns != table.columns || old.partition != table.partition {
+        if old.columns != table.columns
+            || old.partition != table.partition
+            || old.name != table.name
+        {
             // DuckDB inserts into the newest inlined table, trusting it to have the present columns.
             let inlines = self.transaction.lake.inlining_limit(self.options, table)? > 0
                 || !inlined::list(self.sql, id)?.is_empty();
