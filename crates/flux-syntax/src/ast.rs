@@ -28,6 +28,13 @@ pub struct File {
     pub parenthesized: Vec<Span>,
 }
 
+impl File {
+    /// Whether it is part of a package that can be imported, rather than a script.
+    pub fn is_library(&self) -> bool {
+        self.package.as_ref().is_some_and(|package| &*package.name.name != "main")
+    }
+}
+
 /// `package name`
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Package {
@@ -281,31 +288,8 @@ pub enum LogicalOp {
 }
 
 impl BinaryOp {
-    /// Higher binds tighter.
-    pub fn precedence(self) -> u8 {
+    pub fn symbol(self) -> &'static str {
         match self {
-            BinaryOp::Power => 4,
-            BinaryOp::Multiply | BinaryOp::Divide | BinaryOp::Modulo => 3,
-            BinaryOp::Add | BinaryOp::Subtract => 2,
-            _ => 1,
-        }
-    }
-}
-
-impl fmt::Display for UnaryOp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            UnaryOp::Plus => "+",
-            UnaryOp::Minus => "-",
-            UnaryOp::Not => "not",
-            UnaryOp::Exists => "exists",
-        })
-    }
-}
-
-impl fmt::Display for BinaryOp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
             BinaryOp::Add => "+",
             BinaryOp::Subtract => "-",
             BinaryOp::Multiply => "*",
@@ -320,18 +304,50 @@ impl fmt::Display for BinaryOp {
             BinaryOp::GreaterOrEqual => ">=",
             BinaryOp::Matches => "=~",
             BinaryOp::NotMatches => "!~",
-        })
+        }
+    }
+
+    /// Higher binds tighter.
+    pub fn precedence(self) -> u8 {
+        match self {
+            BinaryOp::Power => 4,
+            BinaryOp::Multiply | BinaryOp::Divide | BinaryOp::Modulo => 3,
+            BinaryOp::Add | BinaryOp::Subtract => 2,
+            _ => 1,
+        }
     }
 }
 
-impl fmt::Display for LogicalOp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            LogicalOp::And => "and",
-            LogicalOp::Or => "or",
-        })
+impl UnaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            UnaryOp::Plus => "+",
+            UnaryOp::Minus => "-",
+            UnaryOp::Not => "not",
+            UnaryOp::Exists => "exists",
+        }
     }
 }
+
+impl LogicalOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            LogicalOp::And => "and",
+            LogicalOp::Or => "or",
+        }
+    }
+}
+
+macro_rules! display_symbols {
+    ($($op:ty),*) => {$(
+        impl fmt::Display for $op {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(self.symbol())
+            }
+        }
+    )*};
+}
+display_symbols!(UnaryOp, BinaryOp, LogicalOp);
 
 /// `type where A: Kind + Kind, B: Kind`
 #[derive(Clone, Debug, PartialEq, Serialize)]

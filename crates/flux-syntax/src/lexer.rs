@@ -57,6 +57,20 @@ pub fn is_identifier(text: &str) -> bool {
     text.starts_with(starts_name) && text.chars().all(continues_name) && !KEYWORDS.contains(&text)
 }
 
+/// The string literal for `text`.
+pub fn quoted(text: &str) -> String {
+    let escapes = [("\\", r"\\"), ("\"", "\\\""), ("${", r"\${"), ("\n", r"\n"), ("\r", r"\r")];
+    format!(
+        "\"{}\"",
+        escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+    )
+}
+
+/// A record's label as it must be written.
+pub fn quoted_if_needed(label: &str) -> String {
+    if is_identifier(label) { label.to_owned() } else { quoted(label) }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub kind: Kind,

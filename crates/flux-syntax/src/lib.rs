@@ -1,6 +1,7 @@
 //! Parses, checks and formats Flux.
 //!
-//! Start at [`parse`], which turns a script into an [`ast::File`].
+//! Start at [`parse`], which turns a script into an [`ast::File`]. [`check()`] finds
+//! its mistakes in names and types, with the signatures in [`library`], and [`format()`] lays it out.
 //!
 //! # Invariants
 //!
@@ -9,11 +10,17 @@
 //!   holds [`ast::ExprKind::Invalid`] or an empty name.
 
 pub mod ast;
+pub mod check;
 mod duration;
+mod format;
 mod lexer;
+pub mod library;
 mod parser;
+pub mod visit;
 
-pub use lexer::{KEYWORDS, is_identifier};
+pub use check::check;
+pub use format::{Style, format};
+pub use lexer::{KEYWORDS, is_identifier, quoted, quoted_if_needed};
 pub use parser::MAX_DEPTH;
 use thalweg_plan::{Error, Result};
 
