@@ -1,0 +1,84 @@
+//! What a script may ask of the database that it runs in.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use thalweg_plan::{Catalog, Evaluator, Field, Functions, Query, Result, Table, Value};
+
+pub trait Host {
+    fn catalog(&self) -> &dyn Catalog;
+
+    fn functions(&self) -> &dyn Functions;
+
+    fn evaluator(&self) -> &dyn Evaluator;
+
+    /// Fails once the user has interrupted the script.
+    fn check_interrupt(&self) -> Result<()>;
+
+    /// Runs a query, and hands over its rows in order.
+    fn for_each_row(
+        &self,
+        query: Query,
+        consume: &mut dyn FnMut(Vec<Value>) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Fails unless the memory limit has room for so many more bytes.
+    fn check_room(&self, bytes: usize) -> Result<()>;
+
+    /// A table in memory with these values, which are given column by column.
+    fn table(&self, name: &str, columns: Vec<(Field, Vec<Value>)>) -> Result<Arc<dyn Table>>;
+
+    fn open_file(&self, path: &str) -> Result<Box<dyn Read>>;
+
+    /// Whether any line that starts after `offset` in a file starts with `mark`.
+    fn has_line_starting(&self, path: &str, offset: u64, mark: u8) -> Result<bool>;
+
+    /// A table of another database.
+    fn remote_table(&self, database: &Remote, rows: RemoteRows) -> Result<Arc<dyn Table>>;
+
+    /// Appends a query's rows to a table of another database, which is made if need be.
+    fn append_remotely(&self, database: &Remote, table: &str, rows: Query) -> Result<()>;
+
+    /// The lines of a query's plan.
+    fn explain(&self, query: Query, request: ExplainRequest) -> Result<Vec<String>>;
+}
+
+/// Where another database is.
+pub struct Remote {
+    /// The TYPE of ATTACH: `sqlite`, `mysql` or `postgres`.
+    pub kind: &'static str,
+    /// A path or a connection string, as ATTACH takes it.
+    pub address: String,
+}
+
+pub enum RemoteRows<'a> {
+    Table(&'a str),
+    /// A query in the database's own dialect.
+    Query(&'a str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ExplainRequest {
+    pub stage: Stage,
+    pub format: PlanFormat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// As it was lowered.
+    Logical,
+    /// After the optimizer's rewrites, and before it chooses methods.
+    Optimized,
+    Physical,
+    /// The physical plan, cut into the pipelines that run.
+    Pipelines,
+    /// The physical plan, with the rows and the time of each operator in a real run.
+    Profile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlanFormat {
+    Text,
+    Json,
+    Mermaid,
+}

@@ -1,0 +1,102 @@
+//! Copies of parts with new column ids, as a plan that reads a stream twice needs.
+
+use foldhash::HashMap;
+use thalweg_plan::{
+    ColumnId, CteId, Rel, RelId, Result, Scalar, ScalarId, ScanSource, bail, with_stack,
+};
+
+use super::{Builder, Origin, Part};
+use crate::interpreter::Interpreter;
+
+struct Renaming<'a> {
+    ir: &'a Builder<'a>,
+    columns: HashMap<ColumnId, ColumnId>,
+    /// Whether a column that is not listed gets a new id, rather than stay.
+    renames_all: bool,
+    scalars: HashMap<ScalarId, ScalarId>,
+    ctes: HashMap<CteId, CteId>,
+}
+
+impl Part {
+    pub fn copy(&self, cx: &Interpreter) -> Result<Part> {
+        // A stream that is joined to itself over and over doubles each time.
+        const MOST_OPERATORS: usize = 200_000;
+        if cx.ir.ir.borrow().relation_count() > MOST_OPERATORS {
+            bail!(InvalidInput, "the script's plans have more than {MOST_OPERATORS} operators");
+        }
+        let mut renaming = Renaming::new(&cx.ir, HashMap::default(), true);
+        let mut copy = Part { rel: renaming.rel(self.rel), ..self.clone() };
+        renaming.part(&mut copy);
+        Ok(copy)
+    }
+
+    /// Makes the part read other columns. Its relation is left to the caller.
+    pub fn rename_columns(&mut self, cx: &Interpreter, columns: HashMap<ColumnId, ColumnId>) {
+        Renaming::new(&cx.ir, columns, false).part(self);
+    }
+}
+
+impl<'a> Renaming<'a> {
+    fn new(ir: &'a Builder, columns: HashMap<ColumnId, ColumnId>, all: bool) -> Renaming<'a> {
+        let (scalars, ctes) = Default::default();
+        Renaming { ir, columns, renames_all: all, scalars, ctes }
+    }
+
+    fn part(&mut self, part: &mut Part) {
+        let values = part.columns.iter_mut().map(|column| &mut column.value);
+        values.chain(&mut part.is_live).for_each(|value| *value = self.scalar(*value));
+        part.order.iter_mut().for_each(|key| key.column = self.column(key.column));
+        if let Some(numbering) = &mut part.numbering {
+            numbering.column = self.column(numbering.column);
+            numbering.covers = numbering.covers.iter().map(|it| self.column(it)).collect();
+        }
+        if let Some(windows) = &mut part.empty_windows {
+            windows.index = self.column(windows.index);
+        }
+        if let Origin::Series { ordinal } | Origin::Grouped { ordinal } = &mut part.origin {
+            *ordinal = self.column(*ordinal);
+        }
+    }
+
+    fn column(&mut self, column: ColumnId) -> ColumnId {
+        let (ir, renames_all) = (self.ir, self.renames_all);
+        *self.columns.entry(column).or_insert_with(|| match renames_all {
+            true => ir.copy_column(column),
+            false => column,
+        })
+    }
+
+    fn scalar(&mut self, id: ScalarId) -> ScalarId {
+        if let Some(&done) = self.scalars.get(&id) {
+            return done;
+        }
+        let scalar = self.ir.ir.borrow().scalars[id].clone();
+        let renamed = match scalar {
+            Scalar::Column(column) => Scalar::Column(self.column(column)),
+            other => with_stack(|| other.map_operands(|operand| self.scalar(operand))),
+        };
+        let copy = self.ir.node(renamed, self.ir.ty(id));
+        let copy = self.ir.fact(id).map_or(copy, |fact| self.ir.note(copy, fact));
+        self.scalars.insert(id, copy);
+        copy
+    }
+
+    fn rel(&mut self, id: RelId) -> RelId {
+        let mut rel = self.ir.rel(id);
+        with_stack(|| rel.replace_inputs(|input| self.rel(input)));
+        rel.replace_columns(&mut |column| self.column(column));
+        rel.replace_scalars(|scalar| self.scalar(scalar));
+        let mut ir = self.ir.ir.borrow_mut();
+        match &mut rel {
+            Rel::With { cte, .. } | Rel::Scan { source: ScanSource::Cte(cte), .. } => {
+                *cte = *self.ctes.entry(*cte).or_insert_with(|| ir.new_cte());
+            }
+            Rel::Scan { source: ScanSource::Table(table), .. } => {
+                let rows = ir[*table].clone();
+                *table = ir.add_table(rows);
+            }
+            _ => {}
+        }
+        ir.add(rel)
+    }
+}
