@@ -25,6 +25,7 @@ mod format;
 mod json;
 mod options;
 mod parquet;
+mod plain;
 mod s3;
 mod scratch;
 mod set;

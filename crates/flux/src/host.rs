@@ -3,10 +3,16 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use thalweg_plan::{Catalog, Evaluator, Field, Functions, Query, Result, Table, Value};
+use regex::Regex;
+use thalweg_plan::{Evaluator, Field, Functions, Query, Result, Table, TableCall, Value};
 
 pub trait Host {
-    fn catalog(&self) -> &dyn Catalog;
+    /// When the script began, in nanoseconds since the epoch.
+    fn now(&self) -> i64;
+
+    fn call_table_function(&self, call: &TableCall) -> Result<Arc<dyn Table>>;
+
+    fn compile_regex(&self, pattern: &str) -> Result<Regex>;
 
     fn functions(&self) -> &dyn Functions;
 
@@ -33,9 +39,6 @@ pub trait Host {
     /// Whether any line that starts after `offset` in a file starts with `mark`.
     fn has_line_starting(&self, path: &str, offset: u64, mark: u8) -> Result<bool>;
 
-    /// A table of another database.
-    fn remote_table(&self, database: &Remote, rows: RemoteRows) -> Result<Arc<dyn Table>>;
-
     /// Appends a query's rows to a table of another database, which is made if need be.
     fn append_remotely(&self, database: &Remote, table: &str, rows: Query) -> Result<()>;
 
@@ -51,12 +54,6 @@ pub struct Remote {
     pub address: String,
 }
 
-pub enum RemoteRows<'a> {
-    Table(&'a str),
-    /// A query in the database's own dialect.
-    Query(&'a str),
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct ExplainRequest {
     pub stage: Stage,
@@ -70,9 +67,7 @@ pub enum Stage {
     /// After the optimizer's rewrites, and before it chooses methods.
     Optimized,
     Physical,
-    /// The physical plan, cut into the pipelines that run.
-    Pipelines,
-    /// The physical plan, with the rows and the time of each operator in a real run.
+    /// The physical plan and its pipelines, with the rows and the time of each in a real run.
     Profile,
 }
 

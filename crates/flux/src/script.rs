@@ -5,7 +5,7 @@ use thalweg_flux_syntax::ast::{File, Statement, StatementKind};
 use thalweg_plan::{Error, Result, Span, bail, error};
 
 use crate::interpreter::Interpreter;
-use crate::library::FAILURES;
+use crate::library::{FAILURES, profile};
 use crate::value::{Name, Scope, Stream, Value};
 use crate::{Host, TablesQuery};
 
@@ -42,16 +42,26 @@ pub fn run(text: &str, host: &dyn Host) -> Result<Vec<Output>> {
     let (file, cx) = (parse(text)?, Interpreter::new(host));
     let values = execute(&cx, &file, &file.body)?;
     let shown = values.iter().filter(|value| !matches!(value, Value::Function(_)));
-    let text = |value: &Value| Output { name: DEFAULT_RESULT.into(), content: Content::Text(value.to_string()) };
+    let text = |value: &Value| Output {
+        name: DEFAULT_RESULT.into(),
+        content: Content::Text(value.to_string()),
+    };
     let mut outputs = shown.map(text).collect_vec();
     let results = results(&cx)?;
     if let Some((name, _, span)) = results.iter().duplicates_by(|(name, ..)| name).next() {
         let error = error!(InvalidInput, "more than one result is named \"{name}\"");
         return Err(error.with_hint("name each with yield(name: ...)").at(*span));
     }
+    let mut profiles = Vec::new();
     for (name, stream, _) in results {
-        let queries = stream.parts(&cx)?.iter().map(|part| part.query(&cx)).collect();
-        outputs.push(Output { name: name.to_string(), content: Content::Tables(queries) });
+        let parts = stream.parts(&cx)?;
+        let content = Content::Tables(parts.iter().map(|part| part.query(&cx)).collect());
+        outputs.push(Output { name: name.to_string(), content });
+        profiles.extend(profile(&cx, &parts)?);
+    }
+    if !profiles.is_empty() {
+        outputs
+            .push(Output { name: "_profiler".into(), content: Content::Text(profiles.join("\n")) });
     }
     Ok(outputs)
 }
@@ -72,7 +82,9 @@ pub fn run_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> TestO
 fn try_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> Result<TestOutcome> {
     let (file, cx) = (parse(text)?, Interpreter::new(host));
     let found = file.body.iter().find_map(|statement| match &statement.kind {
-        StatementKind::TestCase { name, extends, body } if *name.name == *case => Some((extends, body)),
+        StatementKind::TestCase { name, extends, body } if *name.name == *case => {
+            Some((extends, body))
+        }
         _ => None,
     });
     let Some((extends, body)) = found else { bail!(Binder, "there is no testcase {case}") };
@@ -80,9 +92,7 @@ fn try_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> Result<Te
         return Err(error!(NotImplemented, "a testcase cannot extend another").at(extends.span));
     }
     let is_option = |statement: &&Statement| matches!(statement.kind, StatementKind::Option { .. });
-    let sets_tags = |statement: &Statement| {
-        matches!(&statement.kind, StatementKind::Option { package: Some(_), name, .. } if &*name.name == "tags")
-    };
+    let sets_tags = |statement: &Statement| matches!(&statement.kind, StatementKind::Option { package: Some(_), name, .. } if &*name.name == "tags");
     if file.body.iter().chain(&body.statements).any(sets_tags) {
         return Ok(TestOutcome::Skipped);
     }
@@ -113,7 +123,8 @@ fn execute<'a>(
     file: &File,
     statements: impl IntoIterator<Item = &'a Statement>,
 ) -> Result<Vec<Value>> {
-    let mut scope = file.imports.iter().try_fold(Scope::default(), |scope, it| cx.import(scope, it))?;
+    let mut scope =
+        file.imports.iter().try_fold(Scope::default(), |scope, it| cx.import(scope, it))?;
     let mut values = Vec::new();
     for statement in statements {
         match cx.execute(&mut scope, statement)? {

@@ -11,7 +11,9 @@ use crate::value::{Function, Scope, Stream, Value, is_script_error};
 /// Names the library function in an error that has no place yet, and places it at the call.
 pub fn blame(error: Error, function: &str, call: Span) -> Error {
     match error.span() {
-        None if call != Span::default() && is_script_error(&error) => error.within(function).at(call),
+        None if call != Span::default() && is_script_error(&error) => {
+            error.within(function).at(call)
+        }
         _ => error,
     }
 }

@@ -26,7 +26,9 @@ impl Interpreter<'_> {
             ExprKind::Duration(duration) => Value::Duration(*duration),
             ExprKind::Time(nanos) => Value::Time(*nanos),
             ExprKind::Regex(pattern) => Value::Regexp(pattern.clone()),
-            ExprKind::Array(items) => Value::Array(items.iter().map(evaluate).collect::<Result<_>>()?),
+            ExprKind::Array(items) => {
+                Value::Array(items.iter().map(evaluate).collect::<Result<_>>()?)
+            }
             ExprKind::Dict(entries) => {
                 let entries = entries.iter().map(|(key, value)| {
                     let key = Some(evaluate(key)?).filter(Value::is_known);
@@ -45,13 +47,17 @@ impl Interpreter<'_> {
                 }
                 Value::Record(fields)
             }
-            ExprKind::Function(code) => Value::Function(Function::Closure(code.clone(), scope.clone())),
+            ExprKind::Function(code) => {
+                Value::Function(Function::Closure(code.clone(), scope.clone()))
+            }
             ExprKind::Member { object, property } => self.property(&evaluate(object)?, property)?,
             ExprKind::Index { array, index } => element(&evaluate(array)?, &evaluate(index)?)?,
             ExprKind::Call(call) => self.evaluate_call(scope, call, None)?,
-            ExprKind::Pipe { input, calls } => calls
-                .iter()
-                .try_fold(evaluate(input)?, |piped, it| self.evaluate_call(scope, it, Some(piped)))?,
+            ExprKind::Pipe { input, calls } => {
+                calls.iter().try_fold(evaluate(input)?, |piped, it| {
+                    self.evaluate_call(scope, it, Some(piped))
+                })?
+            }
             ExprKind::Unary { op, operand } => self.unary(*op, evaluate(operand)?)?,
             ExprKind::Binary { op, left, right } => {
                 self.binary(*op, evaluate(left)?, evaluate(right)?)?

@@ -12,11 +12,11 @@ use regex::Regex;
 use thalweg_flux_syntax::ast::{Import, Statement, StatementKind};
 use thalweg_plan::{Argument, Result, Scalar, Scalars, Span, bail, error};
 
+use crate::Host;
 use crate::arguments::{Arguments, FromValue};
 use crate::library::{self, Member, PRELUDE};
 use crate::lower::{Builder, Part};
 use crate::value::{Duration, Function, Name, Scope, Stream, Value, duration_type, not_compilable};
-use crate::Host;
 
 /// The state of one run of a script.
 pub struct Interpreter<'a> {
@@ -49,7 +49,18 @@ impl<'a> Interpreter<'a> {
         let (yields, sinks, materialized, options, now, regexes, is_compiling, depth) =
             Default::default();
         let ir = Builder::new(host.functions());
-        Interpreter { host, ir, yields, sinks, materialized, options, now, regexes, is_compiling, depth }
+        Interpreter {
+            host,
+            ir,
+            yields,
+            sinks,
+            materialized,
+            options,
+            now,
+            regexes,
+            is_compiling,
+            depth,
+        }
     }
 
     pub fn import(&self, scope: Scope, import: &Import) -> Result<Scope> {
@@ -149,18 +160,22 @@ impl<'a> Interpreter<'a> {
     /// `time` plus `duration`, in UTC.
     pub fn shifted(&self, time: Value, duration: &Value) -> Result<Value> {
         let [months, nanos] = self.duration_parts(duration)?;
-        self.kernel("flux_add_duration", &[time, months, nanos, Value::string("UTC"), Value::Int(0)])
+        self.kernel(
+            "flux_add_duration",
+            &[time, months, nanos, Value::string("UTC"), Value::Int(0)],
+        )
     }
 
     /// The months and the nanoseconds of a duration.
     pub fn duration_parts(&self, duration: &Value) -> Result<[Value; 2]> {
         match duration {
             Value::Duration(it) => Ok([Value::Int(it.months), Value::Int(it.nanos)]),
-            Value::Null(_) => Ok([Value::Null(Value::Int(0).ty()), Value::Null(Value::Int(0).ty())]),
+            Value::Null(_) => {
+                Ok([Value::Null(Value::Int(0).ty()), Value::Null(Value::Int(0).ty())])
+            }
             Value::Varying(_, ty) if *ty == duration_type() => {
-                let part = |name| {
-                    self.kernel("struct_extract", &[duration.clone(), Value::string(name)])
-                };
+                let part =
+                    |name| self.kernel("struct_extract", &[duration.clone(), Value::string(name)]);
                 Ok([part("months")?, part("nanoseconds")?])
             }
             other => Err(other.mismatch("duration")),
@@ -196,7 +211,7 @@ impl<'a> Interpreter<'a> {
             if regexes.len() == MOST_KEPT {
                 regexes.clear();
             }
-            regexes.insert(pattern.clone(), thalweg_flux_syntax::compile_regex(pattern)?);
+            regexes.insert(pattern.clone(), self.host.compile_regex(pattern)?);
         }
         Ok(work(&regexes[pattern]))
     }

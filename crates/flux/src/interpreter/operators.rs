@@ -15,7 +15,9 @@ impl Interpreter<'_> {
             (UnaryOp::Exists, _) => Value::Bool(!operand.is_null()),
             (UnaryOp::Not, Value::Bool(truth)) => Value::Bool(!truth),
             (UnaryOp::Not, Value::Null(_)) => Value::Null(DataType::Boolean),
-            (UnaryOp::Not, Value::Varying(it, DataType::Boolean)) => self.ir.value(self.ir.not(*it)),
+            (UnaryOp::Not, Value::Varying(it, DataType::Boolean)) => {
+                self.ir.value(self.ir.not(*it))
+            }
             (UnaryOp::Plus, _) | (UnaryOp::Minus, Value::Null(_)) => operand,
             (UnaryOp::Minus, Value::Int(int)) => Value::Int(int.wrapping_neg()),
             (UnaryOp::Minus, Value::Float(float)) => Value::Float(-float),
@@ -23,7 +25,9 @@ impl Interpreter<'_> {
                 months: it.months.wrapping_neg(),
                 nanos: it.nanos.wrapping_neg(),
             }),
-            (UnaryOp::Minus, _) if is_number(&operand.ty()) => self.kernel("flux_negate", &[operand])?,
+            (UnaryOp::Minus, _) if is_number(&operand.ty()) => {
+                self.kernel("flux_negate", &[operand])?
+            }
             (_, Value::Varying(..)) => return Err(not_compilable()),
             _ => bail!(InvalidInput, "cannot apply {op} to {}", operand.type_name()),
         })
@@ -80,7 +84,9 @@ impl Interpreter<'_> {
             (Add, Value::Int(a), Value::Int(b)) => return Ok(Value::Int(a.wrapping_add(*b))),
             (Subtract, Value::Int(a), Value::Int(b)) => return Ok(Value::Int(a.wrapping_sub(*b))),
             (Multiply, Value::Int(a), Value::Int(b)) => return Ok(Value::Int(a.wrapping_mul(*b))),
-            (Add, Value::String(a), Value::String(b)) => return Ok(Value::string(format!("{a}{b}"))),
+            (Add, Value::String(a), Value::String(b)) => {
+                return Ok(Value::string(format!("{a}{b}")));
+            }
             (Add, Value::Duration(a), Value::Duration(b)) => return sum_of(*a, *b, 1),
             (Subtract, Value::Duration(a), Value::Duration(b)) => return sum_of(*a, *b, -1),
             (_, Value::Null(DataType::Null), _) | (_, _, Value::Null(DataType::Null)) => {
@@ -90,6 +96,11 @@ impl Interpreter<'_> {
             _ if left.ty() != right.ty() => return Err(mismatch(op, &left, &right)),
             (Add, ..) if left.ty() == DataType::Varchar => "||",
             _ if !is_number(&left.ty()) => return Err(mismatch(op, &left, &right)),
+            // The optimizer and other databases know these.
+            (Add, ..) if left.ty().is_float() => "+",
+            (Subtract, ..) if left.ty().is_float() => "-",
+            (Multiply, ..) if left.ty().is_float() => "*",
+            (Divide, ..) if left.ty().is_float() => "/",
             (Add, ..) => "flux_add",
             (Subtract, ..) => "flux_subtract",
             (Multiply, ..) => "flux_multiply",
@@ -127,7 +138,8 @@ fn order_of(left: &Value, right: &Value) -> Option<Option<Ordering>> {
             equal_if(a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| are_equal(a, b)))
         }
         (Value::Record(a), Value::Record(b)) => equal_if(
-            a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| are_equal(a, b))),
+            a.len() == b.len()
+                && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| are_equal(a, b))),
         ),
         (Value::Dict(a), Value::Dict(b)) => equal_if(
             a.len() == b.len()

@@ -13,6 +13,8 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use thalweg_plan::Result;
 
+pub use self::explain::profile;
+pub use self::testing::FAILURES;
 use crate::arguments::Arguments;
 use crate::interpreter::Interpreter;
 use crate::lower::Part;

@@ -58,7 +58,9 @@ impl<'a> Builder<'a> {
     /// The operands of the equalities among the conjuncts, with the one that reads `left` first.
     pub fn equalities(&self, predicate: ScalarId, left: &ColumnSet) -> Vec<[ScalarId; 2]> {
         let operands = |conjunct| match self.ir.borrow().scalars[conjunct] {
-            Scalar::Compare(Comparison::Eq, a, b) if self.columns_of(b).intersects(left) => Some([b, a]),
+            Scalar::Compare(Comparison::Eq, a, b) if self.columns_of(b).intersects(left) => {
+                Some([b, a])
+            }
             Scalar::Compare(Comparison::Eq, a, b) => Some([a, b]),
             _ => None,
         };

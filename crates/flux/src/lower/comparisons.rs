@@ -62,7 +62,12 @@ impl Builder<'_> {
     }
 
     /// The same test on a column of microseconds or days.
-    fn compare_coarser_time(&self, op: Comparison, stored: ScalarId, time: i64) -> Option<ScalarId> {
+    fn compare_coarser_time(
+        &self,
+        op: Comparison,
+        stored: ScalarId,
+        time: i64,
+    ) -> Option<ScalarId> {
         let ty = self.ty(stored);
         let tick: i64 = if ty == DataType::Date { 86_400_000_000_000 } else { 1_000 };
         let (floor, is_exact) = (time.div_euclid(tick), time.rem_euclid(tick) == 0);

@@ -28,7 +28,8 @@ pub struct EmptyWindows {
 impl Part {
     pub fn with_empty_windows(mut self, cx: &Interpreter) -> Result<Part> {
         let Some(windows) = self.empty_windows.take() else { return Ok(self) };
-        let series = self.table_columns(cx).into_iter().filter(|&it| it != windows.index).collect_vec();
+        let series =
+            self.table_columns(cx).into_iter().filter(|&it| it != windows.index).collect_vec();
         // Where the join finds no row, columns are null, but an expression of them need not be.
         for at in 0..self.columns.len() {
             let column = self.columns[at].clone();
@@ -44,7 +45,8 @@ impl Part {
         let same_window = |row| cx.ir.compare(Comparison::Eq, cx.ir.read(index), cx.ir.read(row));
         if windows.is_one_series {
             let on = vec![same_window(windows.index)];
-            self.rel = cx.ir.add(Rel::Join { kind: JoinKind::Left, left: numbers, right: self.rel, on });
+            self.rel =
+                cx.ir.add(Rel::Join { kind: JoinKind::Left, left: numbers, right: self.rel, on });
             self.rename_columns(cx, HashMap::from_iter([(windows.index, index)]));
             return Ok(self);
         }
@@ -52,15 +54,18 @@ impl Part {
         let (cte, definition) = (cx.ir.ir.borrow_mut().new_cte(), self.rel);
         let columns = self.columns_read(cx).iter().collect_vec();
         let scan = || {
-            let ids: HashMap<_, _> = columns.iter().map(|&it| (it, cx.ir.copy_column(it))).collect();
+            let ids: HashMap<_, _> =
+                columns.iter().map(|&it| (it, cx.ir.copy_column(it))).collect();
             let columns = columns.iter().enumerate();
-            let columns = columns.map(|(position, it)| ScanColumn { id: ids[it], position }).collect();
+            let columns =
+                columns.map(|(position, it)| ScanColumn { id: ids[it], position }).collect();
             (cx.ir.add(Rel::Scan { source: ScanSource::Cte(cte), columns }), ids)
         };
         let ((input, of_series), (rows, mut renamed)) = (scan(), scan());
         let grouping = Grouping::By(series.iter().map(|it| of_series[it]).collect());
         let left = cx.ir.add(Rel::Aggregate { input, grouping, aggregates: Vec::new() });
-        let grid = cx.ir.add(Rel::Join { kind: JoinKind::Inner, left, right: numbers, on: Vec::new() });
+        let grid =
+            cx.ir.add(Rel::Join { kind: JoinKind::Inner, left, right: numbers, on: Vec::new() });
         let mut on = vec![same_window(renamed[&windows.index])];
         renamed.insert(windows.index, index);
         for column in series {
@@ -69,7 +74,8 @@ impl Part {
             renamed.insert(column, of_series[&column]);
         }
         let body = cx.ir.add(Rel::Join { kind: JoinKind::Left, left: grid, right: rows, on });
-        self.rel = cx.ir.add(Rel::With { cte, definition, columns, materialized: Some(true), body });
+        self.rel =
+            cx.ir.add(Rel::With { cte, definition, columns, materialized: Some(true), body });
         self.rename_columns(cx, renamed);
         Ok(self)
     }
@@ -78,8 +84,8 @@ impl Part {
 fn numbers(cx: &Interpreter, range: Range<i64>) -> Result<(RelId, ColumnId)> {
     let int = |int: i64| Constant { value: plan::Value::Int(int.into()), ty: DataType::BigInt };
     let arguments = vec![int(range.start), int(range.end)];
-    let call = TableCall { name: "range".into(), arguments, options: Vec::new() };
-    let table = cx.ir.ir.borrow_mut().add_table(cx.host.catalog().call_table_function(&call)?);
+    let call = TableCall::new("range", arguments);
+    let table = cx.ir.ir.borrow_mut().add_table(cx.host.call_table_function(&call)?);
     let id = cx.ir.new_column("window", DataType::BigInt);
     let columns = vec![ScanColumn { id, position: 0 }];
     Ok((cx.ir.add(Rel::Scan { source: ScanSource::Table(table), columns }), id))

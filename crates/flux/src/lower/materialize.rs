@@ -32,18 +32,30 @@ impl Table {
 }
 
 impl Interpreter<'_> {
+    /// To be called for each row that is kept as values. It fails once they outgrow the limit.
+    pub fn check_growth(&self, rows: usize, columns: usize) -> Result<()> {
+        const ROWS_BETWEEN_CHECKS: usize = 1 << 16;
+        if !rows.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+            return Ok(());
+        }
+        self.host.check_interrupt()?;
+        self.host.check_room(rows * (columns + 1) * size_of::<Value>())
+    }
+
     /// Runs a part's plan, and hands over its tables one at a time.
     pub fn for_each_table(
         &self,
         part: &Part,
         mut consume: impl FnMut(Table) -> Result<()>,
     ) -> Result<()> {
-        const ROWS_BETWEEN_CHECKS: usize = 1 << 16;
         self.refuse_while_compiling()?;
         let tables = part.query(self);
         let headings = &tables.columns;
         let typed = |row: &[plan::Value]| {
-            row.iter().zip(headings).map(|(value, it)| Value::from_plan(value, &it.ty)).collect_vec()
+            row.iter()
+                .zip(headings)
+                .map(|(value, it)| Value::from_plan(value, &it.ty))
+                .collect_vec()
         };
         let constants = headings.iter().map(|it| it.constant.clone().unwrap_or(plan::Value::Null));
         let constants = typed(&constants.collect_vec());
@@ -58,10 +70,7 @@ impl Interpreter<'_> {
             let table = current.get_or_insert_with(|| Table::like(headings, &row));
             table.rows.extend(is_live.then_some(row));
             count += 1;
-            match count % ROWS_BETWEEN_CHECKS {
-                0 => self.host.check_room(count * (headings.len() + 1) * size_of::<Value>()),
-                _ => Ok(()),
-            }
+            self.check_growth(count, headings.len())
         })?;
         current.map_or(Ok(()), consume)
     }
@@ -101,12 +110,14 @@ impl Interpreter<'_> {
     ) -> Result<Part> {
         let own = part.headings(self);
         let key = own.iter().filter(|heading| heading.in_key).cloned();
-        let headings = key.chain(added.iter().map(|(name, ty)| Heading::new(name, ty.clone()))).collect_vec();
+        let headings =
+            key.chain(added.iter().map(|(name, ty)| Heading::new(name, ty.clone()))).collect_vec();
         if let Some(name) = headings.iter().map(|heading| &heading.name).duplicates().next() {
             bail!(InvalidInput, "column \"{name}\" is part of the group key");
         }
         self.materialize(function, part, &headings, |table| {
-            let key = own.iter().zip(&table.blank).filter(|(it, _)| it.in_key).map(|(_, it)| it.clone());
+            let key =
+                own.iter().zip(&table.blank).filter(|(it, _)| it.in_key).map(|(_, it)| it.clone());
             let keyed = |values: Vec<Value>| key.clone().chain(values).collect();
             let rows = compute(&table)?.into_iter().map(keyed).collect();
             Ok(Some(Table { blank: keyed(vec![Value::NULL; added.len()]), rows }))
@@ -163,7 +174,8 @@ impl Interpreter<'_> {
         }
         if !is_one {
             let covers = part.table_columns(self).into_iter().collect();
-            part.numbering = self.ir.as_column(hidden[0].value).map(|column| Numbering { column, covers });
+            part.numbering =
+                self.ir.as_column(hidden[0].value).map(|column| Numbering { column, covers });
             (part.is_live, part.always_exists) = (has_empty.then_some(hidden[1].value), false);
         }
         Ok(part)

@@ -57,8 +57,12 @@ impl Interpreter<'_> {
 
     /// The positions of the parts, in sets such that parts of two sets cannot share a key.
     pub fn clusters(&self, parts: &[Part]) -> Vec<Vec<usize>> {
-        let describe = |it: &Column| (it.name.clone(), self.ir.ty(it.value), self.ir.as_literal(it.value));
-        let keys = parts.iter().map(|part| part.key().into_iter().map(describe).collect_vec()).collect_vec();
+        let describe =
+            |it: &Column| (it.name.clone(), self.ir.ty(it.value), self.ir.as_literal(it.value));
+        let keys = parts
+            .iter()
+            .map(|part| part.key().into_iter().map(describe).collect_vec())
+            .collect_vec();
         let may_meet = |a: usize, b: usize| {
             keys[a].len() == keys[b].len()
                 && keys[a].iter().zip(&keys[b]).all(|(a, b)| {
@@ -111,8 +115,10 @@ impl Interpreter<'_> {
         });
         let wanted = Part::scan(self, self.host.table("keys", columns.collect())?);
         let on = own.iter().zip(&wanted.columns);
-        let on = on.map(|(&own, wanted)| self.ir.compare(Comparison::Same, own, wanted.value)).collect();
-        part.rel = self.ir.add(Rel::Join { kind: JoinKind::Semi, left: part.rel, right: wanted.rel, on });
+        let on =
+            on.map(|(&own, wanted)| self.ir.compare(Comparison::Same, own, wanted.value)).collect();
+        part.rel =
+            self.ir.add(Rel::Join { kind: JoinKind::Semi, left: part.rel, right: wanted.rel, on });
         part.presorted = 0;
         Ok(part)
     }
@@ -141,12 +147,15 @@ impl Interpreter<'_> {
         let order = union.order(&parts);
 
         let inputs = parts.iter().enumerate().map(|(at, part)| {
-            let values = union.columns.iter().map(|(_, values)| ("value", values[at])).collect_vec();
+            let values =
+                union.columns.iter().map(|(_, values)| ("value", values[at])).collect_vec();
             self.ir.project(part.rel, &values)
         });
         let ids = union.columns.iter().map(|(column, _)| *column).collect();
-        let rel = Rel::SetOp { op: SetOp::Union, all: true, inputs: inputs.collect(), columns: ids };
-        let bounds = parts.iter().filter_map(|it| it.bounds).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let rel =
+            Rel::SetOp { op: SetOp::Union, all: true, inputs: inputs.collect(), columns: ids };
+        let bounds =
+            parts.iter().filter_map(|it| it.bounds).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         Ok(Part { order, is_live, always_exists, bounds, ..Part::new(self.ir.add(rel), columns) })
     }
 }
@@ -176,7 +185,8 @@ impl Union<'_> {
                 InvalidInput,
                 "schema collision detected: column \"{name}\" is both of type {one} and {other}"
             );
-            let hint = "convert the column to one type first, or keep the tables apart in the group key";
+            let hint =
+                "convert the column to one type first, or keep the tables apart in the group key";
             return Err(error.with_hint(hint));
         }
         if found.iter().any(|it| it.is_some_and(|it| it.in_key) != first.in_key) {
@@ -198,7 +208,8 @@ impl Union<'_> {
             let mut next = 0;
             for key in &part.order {
                 let (value, ty) = (ir.read(key.column), ir.ty(ir.read(key.column)));
-                let fitting = (next..slots.len()).find(|&at| slots[at].0 == ty && slots[at].1 == key.order);
+                let fitting =
+                    (next..slots.len()).find(|&at| slots[at].0 == ty && slots[at].1 == key.order);
                 let at = fitting.unwrap_or_else(|| {
                     slots.push((ty.clone(), key.order, vec![ir.null(&ty); parts.len()]));
                     slots.len() - 1
@@ -206,8 +217,11 @@ impl Union<'_> {
                 (slots[at].2[input], next) = (value, at + 1);
             }
         }
-        let inputs = ascending(self.add("input", (0..parts.len() as i64).map(|it| ir.int(it)).collect()));
-        let own = slots.into_iter().map(|(_, order, it)| SortKey { column: self.add("order", it), order });
+        let inputs =
+            ascending(self.add("input", (0..parts.len() as i64).map(|it| ir.int(it)).collect()));
+        let own = slots
+            .into_iter()
+            .map(|(_, order, it)| SortKey { column: self.add("order", it), order });
         [inputs].into_iter().chain(own).collect()
     }
 }

@@ -83,8 +83,12 @@ impl Interpreter<'_> {
         // A query needs a column.
         let values = values.iter().map(|&value| ("value", value));
         let values = values.chain([("present", self.ir.truth(true))]).collect_vec();
-        let mut rows = self.host.catalog().run(self.query(rel, &values))?;
-        rows.iter_mut().for_each(|row| drop(row.pop()));
+        let mut rows = Vec::new();
+        self.host.for_each_row(self.query(rel, &values), &mut |mut row| {
+            row.pop();
+            rows.push(row);
+            Ok(())
+        })?;
         Ok(rows)
     }
 
@@ -98,13 +102,15 @@ impl Interpreter<'_> {
 
     /// The key of each table, in order, with its values in the order of [`Part::key`].
     pub fn keys(&self, part: &Part) -> Result<Vec<Vec<plan::Value>>> {
-        let (columns, values) = (part.table_columns(self), part.key().into_iter().map(|it| it.value));
+        let (columns, values) =
+            (part.table_columns(self), part.key().into_iter().map(|it| it.value));
         if columns.is_empty() {
             let key = values.filter_map(|value| self.ir.as_literal(value)).collect();
             return Ok(self.has_tables(part)?.then_some(key).into_iter().collect());
         }
         let grouping = Grouping::By(columns.iter().copied().collect());
-        let tables = self.ir.add(Rel::Aggregate { input: part.rel, grouping, aggregates: Vec::new() });
+        let tables =
+            self.ir.add(Rel::Aggregate { input: part.rel, grouping, aggregates: Vec::new() });
         let sorted = self.sorted_by(tables, columns.into_iter().map(ascending).collect());
         self.rows(sorted, &values.collect_vec())
     }

@@ -62,9 +62,13 @@ pub struct Numbering {
 pub enum Origin {
     Derived,
     /// A table for each series, with one row for each time, and no empty tables.
-    Series { ordinal: ColumnId },
+    Series {
+        ordinal: ColumnId,
+    },
     /// Several series in a table.
-    Grouped { ordinal: ColumnId },
+    Grouped {
+        ordinal: ColumnId,
+    },
 }
 
 /// Flux puts nulls first, in either direction.
@@ -141,7 +145,9 @@ impl Part {
         let value = self.value(name)?;
         match cx.ir.ty(value) {
             ty if fits(&ty) => Ok(value),
-            ty => bail!(InvalidInput, "column \"{name}\" is of type {}, not {wanted}", type_name(&ty)),
+            ty => {
+                bail!(InvalidInput, "column \"{name}\" is of type {}, not {wanted}", type_name(&ty))
+            }
         }
     }
 
@@ -247,15 +253,19 @@ impl Part {
 
     /// Keeps the rows that pass, where every table that has rows has one that does.
     pub fn thin(&mut self, cx: &Interpreter, test: ScalarId) {
-        let is_placeholder = self.is_live.map(|it| cx.ir.not(cx.ir.coalesce(it, cx.ir.truth(false))));
-        self.rel = cx.ir.filter(self.rel, cx.ir.or(is_placeholder.into_iter().chain([test]).collect()));
+        let is_placeholder =
+            self.is_live.map(|it| cx.ir.not(cx.ir.coalesce(it, cx.ir.truth(false))));
+        self.rel =
+            cx.ir.filter(self.rel, cx.ir.or(is_placeholder.into_iter().chain([test]).collect()));
     }
 
     /// Keeps the rows that pass, and all tables.
     pub fn retain_rows(&mut self, cx: &Interpreter, test: ScalarId) {
         match self.always_exists {
             true => self.rel = cx.ir.filter(self.rel, test),
-            false => self.is_live = Some(cx.ir.and(self.is_live.into_iter().chain([test]).collect())),
+            false => {
+                self.is_live = Some(cx.ir.and(self.is_live.into_iter().chain([test]).collect()))
+            }
         }
     }
 

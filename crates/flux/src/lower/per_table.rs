@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use thalweg_plan::{
-    self as plan, AggregateCall, ColumnId, ColumnSet, Comparison, DataType, Frame, FrameBound, FrameExclusion,
-    FrameUnit, Grouping, Rel, Result, ScalarId, SortKey, Storage, WindowCall,
+    self as plan, AggregateCall, ColumnId, ColumnSet, Comparison, DataType, Frame, FrameBound,
+    FrameExclusion, FrameUnit, Grouping, Rel, Result, ScalarId, SortKey, Storage, WindowCall,
 };
 
 use super::{Origin, Part, ascending};
@@ -43,7 +43,8 @@ fn resolve(
     operands: &[ScalarId],
 ) -> Result<(ColumnId, AggregateCall)> {
     let signature = cx.ir.functions.resolve_aggregate(name, &cx.ir.describe(operands))?;
-    let (values, constants) = operands.split_at(operands.len() - signature.function.parameter_count);
+    let (values, constants) =
+        operands.split_at(operands.len() - signature.function.parameter_count);
     let arguments = values.iter().zip(&signature.arguments);
     let arguments = arguments.map(|(&it, ty)| part.settle(cx, "argument", cx.ir.cast(it, ty)));
     let mut call = AggregateCall::new(&signature.function.name, arguments.collect());
@@ -107,7 +108,10 @@ impl<'a> Aggregation<'a> {
         let (ir, order) = (&self.cx.ir, self.part.order.clone());
         let first = |key: &SortKey| {
             let value = self.first_by(&order, None, ir.read(key.column))?;
-            Ok(SortKey { column: ir.as_column(value).expect("a call's result is a column"), ..*key })
+            Ok(SortKey {
+                column: ir.as_column(value).expect("a call's result is a column"),
+                ..*key
+            })
         };
         order.iter().map(first).collect()
     }
@@ -151,7 +155,8 @@ impl<'a> Windowing<'a> {
             }
             Span::Whole => (FrameBound::Unbounded, FrameBound::Unbounded),
         };
-        let frame = Frame { unit: FrameUnit::Rows, start, end, exclusion: FrameExclusion::NoOthers };
+        let frame =
+            Frame { unit: FrameUnit::Rows, start, end, exclusion: FrameExclusion::NoOthers };
         self.calls.push((column, WindowCall { call, frame, ignore_nulls: false }));
         Ok(cx.ir.read(column))
     }
@@ -172,7 +177,8 @@ impl<'a> Windowing<'a> {
         let Windowing { cx, part, more_keys, order, calls } = self;
         let is_live = part.is_live.map(|it| part.settle(cx, "is_live", it));
         part.is_live = is_live.map(|column| cx.ir.read(column));
-        let partition = part.table_columns(cx).into_iter().chain(more_keys).chain(is_live).collect();
+        let partition =
+            part.table_columns(cx).into_iter().chain(more_keys).chain(is_live).collect();
         part.rel = cx.ir.add(Rel::Window { input: part.rel, partition, ordering: order, calls });
         (part.presorted, part.origin) = (0, Origin::Derived);
     }
@@ -225,7 +231,8 @@ impl Part {
     /// Repeats each row for each choice, in order. `columns` has the choices of each new column.
     pub fn repeat(&mut self, cx: &Interpreter, columns: &[Vec<ScalarId>]) -> Result<Vec<ScalarId>> {
         let positions = (0..columns[0].len() as i128).map(plan::Value::Int).collect();
-        let positions = cx.ir.literal(plan::Value::List(positions), DataType::list(DataType::BigInt));
+        let positions =
+            cx.ir.literal(plan::Value::List(positions), DataType::list(DataType::BigInt));
         let lists = columns.iter().map(|choices| cx.ir.call("list_value", choices));
         let lists = lists.chain([Ok(positions)]).collect::<Result<Vec<_>>>()?;
         let mut elements = self.unnest(cx, &lists);

@@ -21,7 +21,8 @@ impl Part {
     /// The record of one of the rows that [`Interpreter::read`] gives.
     pub fn record(&self, row: &[Value]) -> Record {
         let pairs = self.columns.iter().zip(row);
-        let present = pairs.filter(|(it, value)| it.presence == Presence::Always || !value.is_null());
+        let present =
+            pairs.filter(|(it, value)| it.presence == Presence::Always || !value.is_null());
         present.map(|(column, value)| (column.name.clone(), value.clone())).collect()
     }
 
@@ -36,7 +37,9 @@ impl Part {
         match self.apply(cx, name, args)? {
             Value::Null(_) => Ok(cx.ir.truth(false)),
             test if test.ty() == DataType::Boolean => cx.ir.scalar(&test),
-            other => bail!(InvalidInput, "fn must return a bool, but returns {}", other.type_name()),
+            other => {
+                bail!(InvalidInput, "fn must return a bool, but returns {}", other.type_name())
+            }
         }
     }
 
@@ -104,7 +107,9 @@ impl Part {
             Value::Record(fields) => fields.iter().sorted_by_key(|(name, _)| *name).collect(),
             // No row was there to be interpreted.
             Value::Null(_) => Vec::new(),
-            other => bail!(InvalidInput, "the function must return a record, not {}", other.type_name()),
+            other => {
+                bail!(InvalidInput, "the function must return a record, not {}", other.type_name())
+            }
         };
         let mut columns = Vec::new();
         for (name, value) in fields {
@@ -119,9 +124,14 @@ impl Part {
                 Some(old) if old.value == value => old,
                 old => {
                     // Naming the value keeps a chain of maps from growing into one huge expression.
-                    let is_plain = cx.ir.as_literal(value).is_some() || cx.ir.basis(value).is_some();
-                    let value = if is_plain { value } else { cx.ir.read(self.settle(cx, name, value)) };
-                    Column { in_key: old.is_some_and(|it| it.in_key), ..Column::new(name.clone(), value) }
+                    let is_plain =
+                        cx.ir.as_literal(value).is_some() || cx.ir.basis(value).is_some();
+                    let value =
+                        if is_plain { value } else { cx.ir.read(self.settle(cx, name, value)) };
+                    Column {
+                        in_key: old.is_some_and(|it| it.in_key),
+                        ..Column::new(name.clone(), value)
+                    }
                 }
             });
         }
@@ -132,7 +142,9 @@ impl Part {
 
 fn fields_of(result: Value) -> Fields {
     match result {
-        Value::Record(fields) => fields.iter().map(|(name, it)| (Some(name.clone()), it.clone())).collect(),
+        Value::Record(fields) => {
+            fields.iter().map(|(name, it)| (Some(name.clone()), it.clone())).collect()
+        }
         other => vec![(None, other)],
     }
 }
@@ -140,10 +152,17 @@ fn fields_of(result: Value) -> Fields {
 fn unify(known: &mut DataType, value: &Value) -> Result<()> {
     match value.ty() {
         DataType::Null if value.is_null() => {}
-        ty if !is_column_type(&ty) => bail!(InvalidInput, "a column cannot be of type {}", value.type_name()),
+        ty if !is_column_type(&ty) => {
+            bail!(InvalidInput, "a column cannot be of type {}", value.type_name())
+        }
         ty if *known == DataType::Null => *known = ty,
         ty if ty == *known => {}
-        ty => bail!(InvalidInput, "a column is both of type {} and {}", type_name(known), type_name(&ty)),
+        ty => bail!(
+            InvalidInput,
+            "a column is both of type {} and {}",
+            type_name(known),
+            type_name(&ty)
+        ),
     }
     Ok(())
 }

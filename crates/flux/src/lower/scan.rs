@@ -19,13 +19,15 @@ impl Part {
         let new_column = |field: &Field| cx.ir.new_column(&field.name, field.ty.clone());
         let ids: Vec<ColumnId> = fields.iter().map(new_column).collect();
         let columns = fields.iter().zip(&ids);
-        let columns = columns.map(|(field, &id)| Column::new(&*field.name, converted(cx, id))).collect();
+        let columns =
+            columns.map(|(field, &id)| Column::new(&*field.name, converted(cx, id))).collect();
 
         let ordinal = cx.ir.new_column("ordinal", DataType::BigInt);
         let scanned = ids.iter().enumerate().map(|(position, &id)| ScanColumn { id, position });
         let ordinal_column = ScanColumn { id: ordinal, position: ScanColumn::ROW_ORDINAL };
         let source = ScanSource::Table(cx.ir.ir.borrow_mut().add_table(table));
-        let rel = cx.ir.add(Rel::Scan { source, columns: scanned.chain([ordinal_column]).collect() });
+        let rel =
+            cx.ir.add(Rel::Scan { source, columns: scanned.chain([ordinal_column]).collect() });
         let order = vec![ascending(ordinal)];
         Part { order, presorted: 1, always_exists: true, ..Part::new(rel, columns) }
     }
@@ -33,7 +35,8 @@ impl Part {
     /// Reads as times those of `_time`, `_start` and `_stop` that the source has as text.
     pub fn with_times_from_text(mut self, cx: &Interpreter) -> Result<Part> {
         for column in &mut self.columns {
-            let (text, is_time) = (column.value, matches!(&*column.name, "_time" | "_start" | "_stop"));
+            let (text, is_time) =
+                (column.value, matches!(&*column.name, "_time" | "_start" | "_stop"));
             if is_time && cx.ir.ty(text) == DataType::Varchar && cx.ir.as_column(text).is_some() {
                 let in_rfc_3339 = cx.ir.node(Scalar::Try(cx.ir.call("flux_time", &[text])?), TIME);
                 let time = cx.ir.coalesce(in_rfc_3339, cx.ir.cast(text, &TIME));

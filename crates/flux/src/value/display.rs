@@ -40,9 +40,11 @@ impl Display for Value {
                 list(f, "{}", sorted.map(|(name, value)| format!("{name}: {value}")).collect())
             }
             Value::Dict(entries) if entries.is_empty() => f.write_str("[:]"),
-            Value::Dict(entries) => {
-                list(f, "[]", entries.iter().map(|(key, value)| format!("{key}: {value}")).collect())
-            }
+            Value::Dict(entries) => list(
+                f,
+                "[]",
+                entries.iter().map(|(key, value)| format!("{key}: {value}")).collect(),
+            ),
             other => write!(f, "<{}>", other.type_name()),
         }
     }

@@ -102,7 +102,8 @@ impl Value {
     /// Of entries with equal keys, the last stays.
     pub fn dict(entries: impl IntoIterator<Item = (Value, Value)>) -> Value {
         let sorted = entries.into_iter().sorted_by(|a, b| a.0.compare(&b.0));
-        let last = sorted.coalesce(|a, b| if a.0.compare(&b.0).is_eq() { Ok(b) } else { Err((a, b)) });
+        let last =
+            sorted.coalesce(|a, b| if a.0.compare(&b.0).is_eq() { Ok(b) } else { Err((a, b)) });
         Value::Dict(last.collect())
     }
 

@@ -6,6 +6,7 @@ mod count;
 mod digest;
 mod distinct_sketch;
 mod extreme;
+mod flux;
 mod frequency;
 mod gather;
 mod masked;
@@ -47,6 +48,7 @@ pub const TOPICS: &[(&str, &[&[Definition]])] = &[
             distinct_sketch::FUNCTIONS,
         ],
     ),
+    ("Aggregates of Flux", &[flux::FUNCTIONS]),
     ("Window functions", &[window::FUNCTIONS]),
 ];
 

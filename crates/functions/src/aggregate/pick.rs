@@ -29,27 +29,27 @@ functions! { Aggregate:
 }
 
 /// One value for each group, kept in vectors so that any type costs the same.
-struct Picks {
+pub struct Picks {
     ty: DataType,
     /// The rows that were picked from each batch. Some may since have been outdone.
     pieces: Vec<Vector>,
     rows: usize,
     bytes: usize,
     /// Each group's row, counted through all pieces, or [`NONE`].
-    positions: Vec<u32>,
+    pub positions: Vec<u32>,
     /// The rows that are being picked from the current batch.
     pending: Vec<u32>,
 }
 
-const NONE: u32 = u32::MAX;
+pub const NONE: u32 = u32::MAX;
 
 impl Picks {
-    fn new(ty: DataType) -> Picks {
+    pub fn new(ty: DataType) -> Picks {
         Picks { ty, pieces: vec![], rows: 0, bytes: 0, positions: vec![], pending: vec![] }
     }
 
     #[inline]
-    fn pick(&mut self, group: usize, row: usize) {
+    pub fn pick(&mut self, group: usize, row: usize) {
         let position = self.positions[group];
         match (position as usize).checked_sub(self.rows).filter(|_| position != NONE) {
             Some(in_this_batch) => self.pending[in_this_batch] = row as u32,
@@ -61,7 +61,7 @@ impl Picks {
     }
 
     /// Copies the rows that were picked from `batch`.
-    fn keep(&mut self, batch: &Vector) {
+    pub fn keep(&mut self, batch: &Vector) {
         if self.pending.is_empty() {
             return;
         }
@@ -81,7 +81,7 @@ impl Picks {
         self.pieces.push(piece);
     }
 
-    fn results(&mut self, count: usize) -> Vector {
+    pub fn results(&mut self, count: usize) -> Vector {
         self.positions.resize(count, NONE);
         if self.pieces.is_empty() {
             return Vector::nulls(&self.ty, count);
@@ -91,7 +91,7 @@ impl Picks {
         ops::concat(&self.pieces).take(&rows).with_validity(Some(&seen))
     }
 
-    fn byte_size(&self) -> usize {
+    pub fn byte_size(&self) -> usize {
         self.bytes + self.positions.capacity() * size_of::<u32>()
     }
 }

@@ -29,6 +29,9 @@ functions! { Aggregate:
                 .then(|| (n * (n - 1.0)).sqrt() / (n - 2.0) * (m3 / n) / (m2 / n).powf(1.5))
         })
     };
+    /// The skewness of a population.
+    "skewness_pop": "DOUBLE -> DOUBLE"
+        => |_| shape(|[n, _, m2, m3, _]| (m2 != 0.0).then(|| n.sqrt() * m3 / m2.powf(1.5)));
     /// The excess kurtosis of a sample.
     "kurtosis": "DOUBLE -> DOUBLE" => |_| shape(|[n, _, m2, _, m4]| (n > 3.0 && m2 != 0.0).then(|| {
         (n - 1.0) * ((n + 1.0) * n * m4 / (m2 * m2) - 3.0 * (n - 1.0)) / ((n - 2.0) * (n - 3.0))

@@ -117,7 +117,8 @@ fn skew(ir: &Builder, rows: &mut Aggregation, value: ScalarId) -> Result<ScalarI
 fn stddev(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let is_sample = args.choice("mode", &["sample", "population"])? == "sample";
     of_numbers(cx, args, |ir, rows, value| {
-        let deviation = rows.call(if is_sample { "stddev_samp" } else { "stddev_pop" }, &[value])?;
+        let deviation =
+            rows.call(if is_sample { "stddev_samp" } else { "stddev_pop" }, &[value])?;
         Ok(or_nan(ir, deviation, rows.call("count", &[value])?))
     })
 }
@@ -127,15 +128,16 @@ fn quantile(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     if !(0.0..=1.0).contains(&fraction) {
         bail!(InvalidInput, "q must be between 0 and 1, but is {fraction}");
     }
-    let function = match args.choice("method", &["estimate_tdigest", "exact_mean", "exact_selector"])? {
-        "estimate_tdigest" => "flux_quantile",
-        "exact_mean" => "quantile_cont",
-        _ => {
-            let name = args.column()?;
-            let select = |part| super::selectors::at_quantile(cx, part, &name, fraction);
-            return cx.each_part(cx.tables(args)?, select);
-        }
-    };
+    let function =
+        match args.choice("method", &["estimate_tdigest", "exact_mean", "exact_selector"])? {
+            "estimate_tdigest" => "flux_quantile",
+            "exact_mean" => "quantile_cont",
+            _ => {
+                let name = args.column()?;
+                let select = |part| super::selectors::at_quantile(cx, part, &name, fraction);
+                return cx.each_part(cx.tables(args)?, select);
+            }
+        };
     of_numbers(cx, args, |ir, rows, value| {
         rows.call(function, &[ir.cast(value, &DataType::Double), ir.float(fraction)])
     })
@@ -210,7 +212,8 @@ fn reduce(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     cx.each_part(cx.tables(args)?, |part| {
         let own = part.headings(cx).into_iter().filter(|heading| heading.in_key).collect_vec();
         let added = identity.iter().filter(|(name, _)| own.iter().all(|it| *it.name != ***name));
-        let added = added.sorted_by_key(|(name, _)| *name).map(|(name, it)| Heading::new(name, it.ty()));
+        let added =
+            added.sorted_by_key(|(name, _)| *name).map(|(name, it)| Heading::new(name, it.ty()));
         let headings = own.iter().cloned().chain(added).collect_vec();
         let changes_key = own.iter().any(|heading| identity.contains_key(&*heading.name));
         let reduced = cx.materialize("reduce", &part, &headings, |table| {
@@ -220,12 +223,15 @@ fn reduce(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
                 state = cx.call_back(&function, [("r", row), ("accumulator", state)])?;
             }
             let (state, key) = (Rc::<Record>::from_value(&state)?, part.record(&table.blank));
-            let row = headings.iter().map(|Heading { name, ty, in_key, .. }| match state.get(&**name) {
-                None if *in_key => Ok(key.get(&**name).cloned().unwrap_or(Value::NULL)),
-                Some(value) if value.ty() == *ty && !value.is_null() => Ok(value.clone()),
-                Some(value) if !value.is_null() => Err(error!(InvalidInput, "\"{name}\" has changed its type")),
-                _ => Err(error!(InvalidInput, "null values are not supported for \"{name}\"")),
-            });
+            let row =
+                headings.iter().map(|Heading { name, ty, in_key, .. }| match state.get(&**name) {
+                    None if *in_key => Ok(key.get(&**name).cloned().unwrap_or(Value::NULL)),
+                    Some(value) if value.ty() == *ty && !value.is_null() => Ok(value.clone()),
+                    Some(value) if !value.is_null() => {
+                        Err(error!(InvalidInput, "\"{name}\" has changed its type"))
+                    }
+                    _ => Err(error!(InvalidInput, "null values are not supported for \"{name}\"")),
+                });
             let row = row.collect::<Result<Vec<_>>>()?;
             Ok(Some(Table { rows: vec![row.clone()], ..Table::like(&headings, &row) }))
         })?;

@@ -73,10 +73,14 @@ fn derivative(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part
         // Two 64-bit integers may be further apart than one can hold.
         let wide = if ir.ty(value).is_float() { DataType::Double } else { DataType::HugeInt };
         let change = ir.call("-", &[ir.cast(value, &wide), ir.cast(before, &wide)])?;
-        let units = ir.call("/", &[ir.cast(nanos_between(ir, then, time)?, &DataType::Double), unit])?;
+        let units =
+            ir.call("/", &[ir.cast(nanos_between(ir, then, time)?, &DataType::Double), unit])?;
         let rate = ir.call("/", &[ir.cast(change, &DataType::Double), units])?;
         let falls = ir.compare_as_flux(Comparison::Lt, value, before);
-        results.push((name, if args.flag("nonNegative")? { ir.case(vec![(falls, fall)], rate) } else { rate }));
+        results.push((
+            name,
+            if args.flag("nonNegative")? { ir.case(vec![(falls, fall)], rate) } else { rate },
+        ));
     }
     windowing.finish();
     results.into_iter().for_each(|(name, rate)| part.set(cx, &name, rate));
@@ -99,7 +103,10 @@ fn difference(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part
             // A counter that falls has started again from zero.
             let restart = ir.and(vec![ir.has_value(before), is_at_least_zero(value)]);
             let arms = [(is_at_least_zero(change), change)].into_iter();
-            change = ir.case(arms.chain(starts_at_zero.then_some((restart, value))).collect(), ir.null(&ty));
+            change = ir.case(
+                arms.chain(starts_at_zero.then_some((restart, value))).collect(),
+                ir.null(&ty),
+            );
         }
         if keeps_first && starts_at_zero {
             let is_first = ir.and(vec![ir.is_null(before), ir.has_value(value)]);
@@ -137,7 +144,8 @@ fn cumulative_sum(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<
 fn elapsed(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part> {
     let (ir, time) = (&cx.ir, part.time(cx, &args.time_column()?)?);
     let mut windowing = Windowing::new(cx, &mut part);
-    let (number, before) = (windowing.row_number()?, windowing.call(Span::UpToHere, "lag", &[time])?);
+    let (number, before) =
+        (windowing.row_number()?, windowing.call(Span::UpToHere, "lag", &[time])?);
     windowing.finish();
     let unit = ir.int(args.unit("unit", Some(SECOND))?);
     let units = ir.call("flux_divide", &[nanos_between(ir, before, time)?, unit])?;
@@ -174,12 +182,14 @@ fn state_duration(cx: &Interpreter, args: &Arguments, part: Part) -> Result<Part
 fn state_tracking(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part> {
     let ir = &cx.ir;
     let passes = ir.coalesce(part.test(cx, "stateTracking", args)?, ir.truth(false));
-    let named = |argument| args.maybe::<Name>(argument).map(|it| it.filter(|name| !name.is_empty()));
+    let named =
+        |argument| args.maybe::<Name>(argument).map(|it| it.filter(|name| !name.is_empty()));
     let (count_column, duration_column) = (named("countColumn")?, named("durationColumn")?);
     let time = duration_column.as_ref().map(|_| part.time(cx, &args.time_column()?)).transpose()?;
 
     let mut windowing = Windowing::new(cx, &mut part);
-    let (number, passed) = (windowing.row_number()?, windowing.call(Span::UpToHere, "lag", &[passes])?);
+    let (number, passed) =
+        (windowing.row_number()?, windowing.call(Span::UpToHere, "lag", &[passes])?);
     let before = time.map(|time| windowing.call(Span::UpToHere, "lag", &[time])).transpose()?;
     windowing.finish();
     if let Some((time, before)) = time.zip(before) {
@@ -192,11 +202,15 @@ fn state_tracking(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<
     let mut at_start = |value| windowing.skipping_nulls("last_value", ir.only_if(starts, value));
     let mut results = Vec::new();
     if let Some(name) = count_column {
-        results.push((name, ir.call("+", &[ir.call("-", &[number, at_start(number)?])?, ir.int(1)])?));
+        results
+            .push((name, ir.call("+", &[ir.call("-", &[number, at_start(number)?])?, ir.int(1)])?));
     }
     if let Some((name, time)) = duration_column.zip(time) {
         let unit = ir.int(args.unit("durationUnit", Some(SECOND))?);
-        results.push((name, ir.call("flux_divide", &[nanos_between(ir, at_start(time)?, time)?, unit])?));
+        results.push((
+            name,
+            ir.call("flux_divide", &[nanos_between(ir, at_start(time)?, time)?, unit])?,
+        ));
     }
     if !results.is_empty() {
         windowing.finish();

@@ -250,7 +250,8 @@ pub fn fill_empty_tables(cx: &Interpreter, mut part: Part) -> Result<Part> {
     if !has_one_row_each {
         let column = part.settle(cx, "is_live", cx.ir.coalesce(is_live, cx.ir.truth(false)));
         let mut windowing = Windowing::new(cx, &mut part);
-        windowing.order = vec![SortKey { column, order: SortOrder { descending: true, nulls_first: false } }];
+        windowing.order =
+            vec![SortKey { column, order: SortOrder { descending: true, nulls_first: false } }];
         let is_first = cx.ir.compare(Comparison::Eq, windowing.row_number()?, cx.ir.int(1));
         windowing.finish();
         part.rel = cx.ir.filter(part.rel, cx.ir.or(vec![is_live, is_first]));
@@ -263,7 +264,8 @@ pub fn fill_empty_tables(cx: &Interpreter, mut part: Part) -> Result<Part> {
 
 fn time_shift(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part> {
     let duration = args.required("duration")?;
-    let names: Vec<Name> = args.or("columns", ["_start", "_stop", "_time"].map(Name::from).into())?;
+    let names: Vec<Name> =
+        args.or("columns", ["_start", "_stop", "_time"].map(Name::from).into())?;
     let mut columns = part.columns.clone();
     for column in columns.iter_mut().filter(|column| names.contains(&column.name)) {
         let time = cx.ir.value(part.time(cx, &column.name)?);

@@ -1,8 +1,8 @@
 //! Functions that take a series for a curve, straight from each point to the next.
 
 use itertools::Itertools;
-use thalweg_plan::{DataType, Result, bail};
 use thalweg_flux_syntax::ast::BinaryOp;
+use thalweg_plan::{DataType, Result, bail};
 
 use super::columns::{field, map_column};
 use super::{SECOND, VALUE};
@@ -16,7 +16,10 @@ use crate::value::{Duration, Value};
 pub const PACKAGES: &[Package] = &[
     Package {
         path: "universe",
-        members: &[("integral", EachTable(integral)), ("timeWeightedAvg", EachTable(time_weighted_average))],
+        members: &[
+            ("integral", EachTable(integral)),
+            ("timeWeightedAvg", EachTable(time_weighted_average)),
+        ],
     },
     Package { path: "experimental", members: &[("integral", EachTable(integral))] },
     Package { path: "interpolate", members: &[("linear", EachTable(linear))] },
@@ -41,7 +44,9 @@ fn integral(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part> 
         let (mut points, mut latest) = (Vec::<Point>::new(), None);
         for row in &table.rows {
             match &row[row.len() - 2..] {
-                [Value::Time(time), _] if Some(*time) < latest => bail!(InvalidInput, "the times are out of order"),
+                [Value::Time(time), _] if Some(*time) < latest => {
+                    bail!(InvalidInput, "the times are out of order")
+                }
                 [Value::Time(time), _] if Some(*time) == latest => {}
                 [Value::Time(time), value] => {
                     points.extend(value.as_float().map(|value| (*time, value)));
@@ -51,9 +56,16 @@ fn integral(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part> 
             }
         }
         if extends {
-            extend_to(&mut points, cx.instant(&table.blank[start])?, cx.instant(&table.blank[stop])?);
+            extend_to(
+                &mut points,
+                cx.instant(&table.blank[start])?,
+                cx.instant(&table.blank[stop])?,
+            );
         }
-        let areas = points.iter().tuple_windows().map(|(a, b)| 0.5 * (a.1 + b.1) * b.0.wrapping_sub(a.0) as f64 / unit);
+        let areas = points
+            .iter()
+            .tuple_windows()
+            .map(|(a, b)| 0.5 * (a.1 + b.1) * b.0.wrapping_sub(a.0) as f64 / unit);
         Ok(vec![vec![Value::Float(areas.fold(0.0, |sum, area| sum + area))]])
     })
 }
@@ -77,17 +89,23 @@ fn time_weighted_average(cx: &Interpreter, args: &Arguments, part: Part) -> Resu
     let unit = Value::Float(args.unit("unit", None)? as f64);
     let areas = integral(cx, &args.with("interpolate", Value::string("linear")), part)?;
     map_column(cx, areas, VALUE, |row| {
-        let [start, stop] = ["_start", "_stop"].map(|name| cx.kernel("flux_int", &[field(row, name)]));
+        let [start, stop] =
+            ["_start", "_stop"].map(|name| cx.kernel("flux_int", &[field(row, name)]));
         let length = cx.kernel("flux_float", &[cx.binary(BinaryOp::Subtract, stop?, start?)?])?;
-        cx.binary(BinaryOp::Divide, cx.binary(BinaryOp::Multiply, field(row, VALUE), unit.clone())?, length)
+        cx.binary(
+            BinaryOp::Divide,
+            cx.binary(BinaryOp::Multiply, field(row, VALUE), unit.clone())?,
+            length,
+        )
     })
 }
 
 /// Adds a point at each multiple of `every` between two that are there.
 fn linear(cx: &Interpreter, args: &Arguments, part: Part) -> Result<Part> {
-    const ROWS_BETWEEN_CHECKS: usize = 1 << 16;
     let (every, step): (Duration, _) = (args.get("every")?, args.unit("every", None)?);
-    if let Some(other) = part.columns.iter().find(|it| !it.in_key && !matches!(&*it.name, "_time" | VALUE)) {
+    if let Some(other) =
+        part.columns.iter().find(|it| !it.in_key && !matches!(&*it.name, "_time" | VALUE))
+    {
         bail!(InvalidInput, "column \"{}\" must be in the group key", other.name);
     }
     if !cx.ir.ty(part.time(cx, "_time").and(part.value(VALUE))?).is_float() {
@@ -97,7 +115,8 @@ fn linear(cx: &Interpreter, args: &Arguments, part: Part) -> Result<Part> {
     let next_after = |at: i64| match every.months {
         0 => Ok(at.saturating_sub(at.rem_euclid(step)).saturating_add(step)),
         _ => {
-            let arguments = Arguments::of([("t", Value::Time(at)), ("unit", Value::Duration(every))]);
+            let arguments =
+                Arguments::of([("t", Value::Time(at)), ("unit", Value::Duration(every))]);
             let start = cx.call_member("date", "truncate", arguments)?;
             cx.instant(&cx.shifted(start, &Value::Duration(every))?)
         }
@@ -117,9 +136,7 @@ fn linear(cx: &Interpreter, args: &Arguments, part: Part) -> Result<Part> {
                 new[value] = Value::Float(value_between(from, (at, height), between));
                 rows.push(new);
                 (added, between) = (added + 1, next_after(between)?.max(between + 1));
-                if added % ROWS_BETWEEN_CHECKS == 0 {
-                    cx.host.check_room(added * (blank.len() + 1) * size_of::<Value>())?;
-                }
+                cx.check_growth(added, blank.len())?;
             }
             rows.push(row);
         }

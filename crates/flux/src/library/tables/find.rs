@@ -24,7 +24,8 @@ pub const PACKAGES: &[Package] = &[Package {
 fn find(cx: &Interpreter, tables: Stream, test: Option<Function>) -> Result<Option<Part>> {
     cx.refuse_while_compiling()?;
     let passes = |key: &[Column]| -> Result<bool> {
-        let is_there = |it: &&Column| it.presence == Presence::Always || !cx.ir.value(it.value).is_null();
+        let is_there =
+            |it: &&Column| it.presence == Presence::Always || !cx.ir.value(it.value).is_null();
         let key = key.iter().filter(is_there).map(|it| (it.name.clone(), cx.ir.value(it.value)));
         let Some(test) = &test else { return Ok(true) };
         Ok(matches!(cx.call_back(test, [("key", Value::record(key))])?, Value::Bool(true)))
@@ -35,13 +36,17 @@ fn find(cx: &Interpreter, tables: Stream, test: Option<Function>) -> Result<Opti
             continue;
         }
         for values in cx.keys(&part)? {
-            let fix = |(it, value): (&Column, _)| Column { value: cx.ir.literal(value, cx.ir.ty(it.value)), ..it.clone() };
+            let fix = |(it, value): (&Column, _)| Column {
+                value: cx.ir.literal(value, cx.ir.ty(it.value)),
+                ..it.clone()
+            };
             let fixed: Vec<Column> = key.iter().zip(values).map(fix).collect();
             if !passes(&fixed)? {
                 continue;
             }
             for (old, new) in key.iter().zip(fixed).filter(|(old, new)| old.value != new.value) {
-                part.rel = cx.ir.filter(part.rel, cx.ir.compare(Comparison::Same, old.value, new.value));
+                part.rel =
+                    cx.ir.filter(part.rel, cx.ir.compare(Comparison::Same, old.value, new.value));
                 let at = part.position(&new.name)?;
                 part.columns[at] = new;
             }

@@ -25,13 +25,17 @@ pub const PACKAGES: &[Package] = &[
     },
     Package {
         path: "experimental",
-        members: &[("histogram", EachTable(histogram)), ("histogramQuantile", Tables(quantile_across_tables))],
+        members: &[
+            ("histogram", EachTable(histogram)),
+            ("histogramQuantile", Tables(quantile_across_tables)),
+        ],
     },
 ];
 
 fn bins(args: &Arguments, step: &str, next: fn(f64, f64) -> f64) -> Result<Value> {
     const MOST: i64 = 1_000_000;
-    let (start, step, count): (f64, f64, _) = (args.get("start")?, args.get(step)?, args.at_least("count", 0, None)?);
+    let (start, step, count): (f64, f64, _) =
+        (args.get("start")?, args.get(step)?, args.at_least("count", 0, None)?);
     if count > MOST {
         bail!(InvalidInput, "count must be at most {MOST}");
     }
@@ -52,7 +56,8 @@ fn histogram(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part>
 
     let mut rows = Aggregation::new(cx, part);
     let counts = bounds.iter().map(|&bound| {
-        let count = rows.call_where(Some(ir.compare(Comparison::LtEq, value, bound)), "count", &[])?;
+        let count =
+            rows.call_where(Some(ir.compare(Comparison::LtEq, value, bound)), "count", &[])?;
         Ok(ir.cast(count, &DataType::Double))
     });
     let counts = counts.collect::<Result<Vec<_>>>()?;
@@ -61,7 +66,8 @@ fn histogram(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part>
     if args.flag("normalize")? {
         values[1] = ir.call("/", &[values[1], total])?;
     }
-    part.columns.extend(names.into_iter().zip(values).map(|(name, value)| Column::new(name, value)));
+    part.columns
+        .extend(names.into_iter().zip(values).map(|(name, value)| Column::new(name, value)));
     Ok(part)
 }
 
@@ -86,13 +92,15 @@ fn quantile_across_tables(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part
 fn quantile_of(cx: &Interpreter, args: &Arguments, policy: &str, part: Part) -> Result<Part> {
     let (fraction, least): (f64, f64) = (args.get("quantile")?, args.or("minValue", 0.0)?);
     let names = [args.string_or("upperBoundColumn", "le")?, args.string_or("countColumn", VALUE)?];
-    let [bound, count] = [&names[0], &names[1]].map(|name| part.number(cx, name).and(part.position(name)));
+    let [bound, count] =
+        [&names[0], &names[1]].map(|name| part.number(cx, name).and(part.position(name)));
     let (bound, count) = (bound?, count?);
     let target = args.string_or("valueColumn", VALUE)?;
     cx.summarize("histogramQuantile", &part, &[(&target, DataType::Double)], |table| {
         let bin = |row: &Vec<Value>| row[bound].as_float().zip(row[count].as_float());
         let bins = table.rows.iter().map(bin).collect::<Option<Vec<_>>>();
-        let mut bins = bins.ok_or_else(|| error!(InvalidInput, "a bin has a null count or bound"))?;
+        let mut bins =
+            bins.ok_or_else(|| error!(InvalidInput, "a bin has a null count or bound"))?;
         bins.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut highest = 0.0;
         for (_, count) in &mut bins {

@@ -22,7 +22,8 @@ const MOST_VALUES: i64 = 1_000_000;
 const FIRST_FACTOR: usize = 6;
 
 fn holt_winters(cx: &Interpreter, args: &Arguments, part: Part) -> Result<Part> {
-    let (ahead, season) = (args.at_least("n", 0, None)?, args.at_least("seasonality", 0, Some(0))? as usize);
+    let (ahead, season) =
+        (args.at_least("n", 0, None)?, args.at_least("seasonality", 0, Some(0))? as usize);
     let (interval, with_fit) = (args.unit("interval", None)?, args.flag("withFit")?);
     let (time, value) = (args.time_column()?, args.column()?);
     part.time(cx, &time).and(part.number(cx, &value))?;
@@ -42,8 +43,10 @@ fn holt_winters(cx: &Interpreter, args: &Arguments, part: Part) -> Result<Part> 
             return Ok(Vec::new());
         }
         let (model, error) = fit(cx, &values, season)?;
-        let (skipped, start) = if with_fit { (0, first) } else { (values.len(), last.saturating_add(interval)) };
-        let forecast = predict(&model, values[0].unwrap_or(0.0)).take(values.len() + ahead as usize);
+        let (skipped, start) =
+            if with_fit { (0, first) } else { (values.len(), last.saturating_add(interval)) };
+        let forecast =
+            predict(&model, values[0].unwrap_or(0.0)).take(values.len() + ahead as usize);
         let rows = forecast.skip(skipped).zip(0..).map(|(value, step): (f64, i64)| {
             let time = start.saturating_add(step.saturating_mul(interval));
             [Value::Time(time), Value::Float(value), Value::Float(error)][..added.len()].to_vec()
@@ -85,7 +88,8 @@ fn predict(model: &[f64], first: f64) -> impl Iterator<Item = f64> {
     let later = (1_usize..).map(move |step| {
         // As in Flux, the place in the season moves by two with each step.
         let place = |ahead: usize| (2 * step - 2 + ahead).checked_rem(factors.len());
-        let [factor, next_factor] = [0, step].map(|ahead| place(ahead).map_or(1.0, |at| factors[at]));
+        let [factor, next_factor] =
+            [0, step].map(|ahead| place(ahead).map_or(1.0, |at| factors[at]));
         let (expected, old_level) = (level + phi * trend, level);
         level = alpha * (value / factor) + (1.0 - alpha) * expected;
         trend = beta * (level - old_level) + (1.0 - beta) * phi * trend;
@@ -126,7 +130,11 @@ fn fit(cx: &Interpreter, values: &[Option<f64>], season: usize) -> Result<(Vec<f
 
 /// A point where `cost` is locally least, and its cost. The coefficients are those that Gao and Han
 /// adapt to the number of dimensions.
-fn minimize(cx: &Interpreter, start: Vec<f64>, cost: impl Fn(&[f64]) -> f64) -> Result<(Vec<f64>, f64)> {
+fn minimize(
+    cx: &Interpreter,
+    start: Vec<f64>,
+    cost: impl Fn(&[f64]) -> f64,
+) -> Result<(Vec<f64>, f64)> {
     const FIRST_STEP: f64 = 0.05;
     /// The search ends after so many steps that have not gained `LEAST_GAIN`.
     const PATIENCE: usize = 100;
@@ -138,7 +146,13 @@ fn minimize(cx: &Interpreter, start: Vec<f64>, cost: impl Fn(&[f64]) -> f64) -> 
     let towards = |from: &[f64], to: &[f64], share: f64| {
         vertex(from.iter().zip(to).map(|(from, to)| from + share * (to - from)).collect())
     };
-    let stepped = |axis| start.iter().enumerate().map(|(at, x)| if at == axis { x + FIRST_STEP } else { *x }).collect();
+    let stepped = |axis| {
+        start
+            .iter()
+            .enumerate()
+            .map(|(at, x)| if at == axis { x + FIRST_STEP } else { *x })
+            .collect()
+    };
     let mut simplex = (0..=count).map(stepped).map(vertex).collect_vec();
     let (mut record, mut idle) = (f64::INFINITY, 0);
     loop {
@@ -149,19 +163,23 @@ fn minimize(cx: &Interpreter, start: Vec<f64>, cost: impl Fn(&[f64]) -> f64) -> 
         if idle == PATIENCE {
             return Ok((simplex.swap_remove(0).1, least));
         }
-        let mean = |axis| simplex[..count].iter().map(|(_, point)| point[axis]).sum::<f64>() / dimensions;
+        let mean =
+            |axis| simplex[..count].iter().map(|(_, point)| point[axis]).sum::<f64>() / dimensions;
         let centre = (0..count).map(|axis: usize| mean(axis)).collect_vec();
         let beyond = |share: f64| towards(&centre, &simplex[count].1, -share);
         let reflected = beyond(1.0);
         let better = match reflected.0 {
-            cost if cost < least => Some(beyond(expansion)).filter(|it| it.0 < cost).or(Some(reflected)),
+            cost if cost < least => {
+                Some(beyond(expansion)).filter(|it| it.0 < cost).or(Some(reflected))
+            }
             cost if cost < simplex[count - 1].0 => Some(reflected),
             cost if cost < worst => Some(beyond(contraction)).filter(|it| it.0 <= cost),
             _ => Some(beyond(-contraction)).filter(|it| it.0 < worst),
         };
         match better {
             Some(vertex) => simplex[count] = vertex,
-            None => (1..=count).for_each(|at| simplex[at] = towards(&simplex[0].1, &simplex[at].1, shrinkage)),
+            None => (1..=count)
+                .for_each(|at| simplex[at] = towards(&simplex[0].1, &simplex[at].1, shrinkage)),
         }
     }
 }

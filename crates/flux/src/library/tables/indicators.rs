@@ -14,7 +14,8 @@ use crate::library::Package;
 use crate::lower::{Part, Table};
 use crate::value::{Name, Value};
 
-const ADAPTIVE: Member = EachTable(|cx, args, part| apply(cx, args, part, "kaufmansAMA", adaptive_average));
+const ADAPTIVE: Member =
+    EachTable(|cx, args, part| apply(cx, args, part, "kaufmansAMA", adaptive_average));
 
 /// Declares a function of the universe that applies an indicator.
 macro_rules! indicator {
@@ -32,7 +33,9 @@ pub const PACKAGES: &[Package] = &[
             indicator!("tripleEMA", |values, n| repeated_average(values, n, &[3.0, -3.0, 1.0])),
             indicator!("tripleExponentialDerivative", triple_derivative),
             indicator!("relativeStrengthIndex", relative_strength),
-            indicator!("chandeMomentumOscillator", |values, n| momentum(values, n).map(Some).collect()),
+            indicator!("chandeMomentumOscillator", |values, n| momentum(values, n)
+                .map(Some)
+                .collect()),
             indicator!("kaufmansER", |values, n| efficiency(values, n).map(Some).collect()),
             ("kaufmansAMA", ADAPTIVE),
         ],
@@ -60,7 +63,8 @@ fn apply(
     cx.materialize(function, &part, &headings, |Table { blank, mut rows }| {
         let mut kept = rows.len();
         for &at in &positions {
-            let results = indicator(&rows.iter().map(|row| row[at].as_float()).collect_vec(), length);
+            let results =
+                indicator(&rows.iter().map(|row| row[at].as_float()).collect_vec(), length);
             kept = kept.min(results.len());
             let pairs = rows.iter_mut().rev().zip(results.into_iter().rev());
             pairs.for_each(|(row, result)| row[at] = Value::float_or_null(result));
@@ -126,7 +130,8 @@ fn relative_strength(values: &[Option<f64>], n: usize) -> Series {
 
 /// The net change over the last `n` steps, in percent of the whole way gone. Null counts as zero.
 fn momentum(values: &[Option<f64>], n: usize) -> impl Iterator<Item = f64> {
-    let steps = values.iter().map(|it| it.unwrap_or(0.0)).tuple_windows().map(|(a, b)| b - a).collect_vec();
+    let steps =
+        values.iter().map(|it| it.unwrap_or(0.0)).tuple_windows().map(|(a, b)| b - a).collect_vec();
     let (mut up, mut down) = (0.0, 0.0);
     (0..steps.len()).filter_map(move |at| {
         (up, down) = (up + steps[at].max(0.0), down + (-steps[at]).max(0.0));

@@ -25,7 +25,10 @@ pub const PACKAGES: &[Package] = &[
     Package {
         path: "join",
         members: &[
-            ("tables", Tables(|cx, args| Join::of(args, args.choice("method", &METHODS)?)?.lower(cx))),
+            (
+                "tables",
+                Tables(|cx, args| Join::of(args, args.choice("method", &METHODS)?)?.lower(cx)),
+            ),
             ("inner", Tables(|cx, args| Join::of(args, "inner")?.lower(cx))),
             ("left", Tables(|cx, args| Join::of(args, "left")?.lower(cx))),
             ("right", Tables(|cx, args| Join::of(args, "right")?.lower(cx))),
@@ -35,7 +38,10 @@ pub const PACKAGES: &[Package] = &[
     },
     Package {
         path: "experimental",
-        members: &[("join", Tables(|cx, args| Join::on_time(args, "fn", ["left", "right"])?.lower(cx)))],
+        members: &[(
+            "join",
+            Tables(|cx, args| Join::on_time(args, "fn", ["left", "right"])?.lower(cx)),
+        )],
     },
 ];
 
@@ -52,7 +58,8 @@ fn order_pairs(cx: &Interpreter, joined: &mut Part, first: &[ScalarId], sides: [
     joined.order = sides.iter().flat_map(|side| side.order.clone()).collect();
     let columns = first.iter().filter_map(|&it| joined.sortable(cx, "key", it)).collect_vec();
     joined.sort_first_by(columns.into_iter().map(ascending));
-    joined.bounds = sides.iter().filter_map(|it| it.bounds).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    joined.bounds =
+        sides.iter().filter_map(|it| it.bounds).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     joined.is_rekeyed = true;
 }
 
@@ -67,28 +74,40 @@ fn join_by_names(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     if on.is_empty() {
         bail!(InvalidInput, "on must name at least one column");
     }
-    let [lefts, rights] = [left, right].map(|it| without_empty_tables(cx, &Stream::from_value(it)?));
+    let [lefts, rights] =
+        [left, right].map(|it| without_empty_tables(cx, &Stream::from_value(it)?));
     let mut results = Vec::new();
     for (left, right) in lefts?.iter().cartesian_product(&rights?) {
         let right = right.copy(cx)?;
         let pair = |name: &Name| Some((left.find(name)?.value, right.find(name)?.value));
         let may_match = |&(a, b): &(ScalarId, ScalarId)| {
-            cx.ir.ty(a) == cx.ir.ty(b) && (a == b || [a, b].iter().any(|&it| cx.ir.as_literal(it).is_none()))
+            cx.ir.ty(a) == cx.ir.ty(b)
+                && (a == b || [a, b].iter().any(|&it| cx.ir.as_literal(it).is_none()))
         };
-        let Some(pairs) = on.iter().map(|name| pair(name).filter(may_match)).collect::<Option<Vec<_>>>() else {
+        let Some(pairs) =
+            on.iter().map(|name| pair(name).filter(may_match)).collect::<Option<Vec<_>>>()
+        else {
             continue;
         };
         let tests = pairs.iter().map(|&(a, b)| cx.ir.compare(Comparison::Eq, a, b)).collect();
-        let rel = cx.ir.add(Rel::Join { kind: JoinKind::Inner, left: left.rel, right: right.rel, on: tests });
+        let rel = cx.ir.add(Rel::Join {
+            kind: JoinKind::Inner,
+            left: left.rel,
+            right: right.rel,
+            on: tests,
+        });
 
         let mut columns = Vec::new();
         for (side, other, suffix) in [(left, &right, left_name), (&right, left, right_name)] {
             for column in &side.columns {
                 columns.push(match other.find(&column.name) {
-                    Some(twin) if on.contains(&column.name) && twin.in_key && !column.in_key => twin.clone(),
-                    Some(_) if !on.contains(&column.name) => {
-                        Column { name: format!("{}_{suffix}", column.name).into(), ..column.clone() }
+                    Some(twin) if on.contains(&column.name) && twin.in_key && !column.in_key => {
+                        twin.clone()
                     }
+                    Some(_) if !on.contains(&column.name) => Column {
+                        name: format!("{}_{suffix}", column.name).into(),
+                        ..column.clone()
+                    },
                     _ => column.clone(),
                 });
             }
@@ -107,7 +126,8 @@ fn cov(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let tables = Value::record([("x", args.required("x")?), ("y", args.required("y")?)]);
     let joined = cx.merge(join_by_names(cx, &args.with("tables", tables))?)?;
     let is_pearson = Value::Bool(args.flag("pearsonr")?);
-    let pair = Arguments::of([("columns", strings(["_value_x", "_value_y"])), ("pearsonr", is_pearson)]);
+    let pair =
+        Arguments::of([("columns", strings(["_value_x", "_value_y"])), ("pearsonr", is_pearson)]);
     cx.pipe(Stream::of(joined), "covariance", pair)?.parts(cx)
 }
 
@@ -137,7 +157,8 @@ impl Join {
 
     fn lower(&self, cx: &Interpreter) -> Result<Vec<Part>> {
         let lefts = without_empty_tables(cx, &self.sides[0])?;
-        let (count, all) = (lefts.len(), [lefts, without_empty_tables(cx, &self.sides[1])?].concat());
+        let (count, all) =
+            (lefts.len(), [lefts, without_empty_tables(cx, &self.sides[1])?].concat());
         let mut results = Vec::new();
         for cluster in cx.clusters(&all) {
             let (left, right) = cluster.split_at(cluster.partition_point(|&at| at < count));
@@ -148,7 +169,8 @@ impl Join {
             if (right.is_empty() && !self.is_outer[0]) || (left.is_empty() && !self.is_outer[1]) {
                 continue;
             }
-            let (left, right) = (side(left, &all[..count], right)?, side(right, &all[count..], left)?);
+            let (left, right) =
+                (side(left, &all[..count], right)?, side(right, &all[count..], left)?);
             results.push(self.lower_pair(cx, left, right.copy(cx)?)?);
         }
         Ok(results)
@@ -163,11 +185,20 @@ impl Join {
                 test @ Value::Varying(_, DataType::Boolean) => ir.scalar(&test)?,
                 test => ir.truth(bool::from_value(&test)?),
             },
-            (None, _) => ir.compare(Comparison::Eq, left.time(cx, "_time")?, right.time(cx, "_time")?),
+            (None, _) => {
+                ir.compare(Comparison::Eq, left.time(cx, "_time")?, right.time(cx, "_time")?)
+            }
         };
-        let keys = left.key().into_iter().zip(right.key()).map(|(a, b)| (a.clone(), b.value)).collect_vec();
+        let keys = left
+            .key()
+            .into_iter()
+            .zip(right.key())
+            .map(|(a, b)| (a.clone(), b.value))
+            .collect_vec();
         let same_table = keys.iter().filter(|(a, b)| a.value != *b);
-        let on = same_table.map(|(a, b)| ir.compare(Comparison::Same, a.value, *b)).chain(ir.conjuncts(test));
+        let on = same_table
+            .map(|(a, b)| ir.compare(Comparison::Same, a.value, *b))
+            .chain(ir.conjuncts(test));
         let on = on.collect_vec();
         let mut equal = ir.equalities(test, &ir.outputs(left.rel));
 
@@ -177,7 +208,10 @@ impl Join {
                 let Column { name, value, .. } = side.columns[position].clone();
                 let settled = ir.read(side.settle(cx, &name, value));
                 side.columns[position].value = settled;
-                equal.iter_mut().filter(|pair| pair[at] == value).for_each(|pair| pair[at] = settled);
+                equal
+                    .iter_mut()
+                    .filter(|pair| pair[at] == value)
+                    .for_each(|pair| pair[at] = settled);
             }
         }
         let either = |[a, b]: [ScalarId; 2]| match self.is_outer {
@@ -186,10 +220,18 @@ impl Join {
             _ => a,
         };
         let rel = ir.add(match self.is_outer {
-            [false, false] => Rel::Join { kind: JoinKind::Inner, left: left.rel, right: right.rel, on },
-            [true, false] => Rel::Join { kind: JoinKind::Left, left: left.rel, right: right.rel, on },
-            [false, true] => Rel::Join { kind: JoinKind::Left, left: right.rel, right: left.rel, on },
-            [true, true] => Rel::Join { kind: JoinKind::Full, left: left.rel, right: right.rel, on },
+            [false, false] => {
+                Rel::Join { kind: JoinKind::Inner, left: left.rel, right: right.rel, on }
+            }
+            [true, false] => {
+                Rel::Join { kind: JoinKind::Left, left: left.rel, right: right.rel, on }
+            }
+            [false, true] => {
+                Rel::Join { kind: JoinKind::Left, left: right.rel, right: left.rel, on }
+            }
+            [true, true] => {
+                Rel::Join { kind: JoinKind::Full, left: left.rel, right: right.rel, on }
+            }
         });
         let mut columns = Vec::new();
         for (key, twin) in keys {
@@ -198,7 +240,9 @@ impl Join {
         }
         for (side, mark) in [(&left, LEFT), (&right, RIGHT)] {
             let own = side.columns.iter().filter(|column| !column.in_key);
-            columns.extend(own.map(|it| Column { name: format!("{mark}{}", it.name).into(), ..it.clone() }));
+            columns.extend(
+                own.map(|it| Column { name: format!("{mark}{}", it.name).into(), ..it.clone() }),
+            );
         }
         let mut joined = Part::new(rel, Vec::new());
         joined.set_columns(cx, columns);
@@ -206,7 +250,10 @@ impl Join {
 
         let record = joined.compute(cx, "join", |row| {
             let [l, r] = self.parameters;
-            cx.call_back(&self.combine, [(l, side_of(&row, LEFT, RIGHT)), (r, side_of(&row, RIGHT, LEFT))])
+            cx.call_back(
+                &self.combine,
+                [(l, side_of(&row, LEFT, RIGHT)), (r, side_of(&row, RIGHT, LEFT))],
+            )
         })?;
         joined.set_record(cx, &record)?;
         Ok(joined)
@@ -224,7 +271,10 @@ fn side_of(row: &Record, own: char, other: char) -> Value {
 
 /// No rows, with the key of `partner` and the other columns of `example`.
 fn absent(cx: &Interpreter, example: Option<&Part>, partner: &Part) -> Part {
-    let own = example.into_iter().flat_map(|part| &part.columns).map(|it| Column { in_key: false, ..it.clone() });
+    let own = example
+        .into_iter()
+        .flat_map(|part| &part.columns)
+        .map(|it| Column { in_key: false, ..it.clone() });
     let all = partner.key().into_iter().cloned().chain(own).unique_by(|column| column.name.clone());
     let mut ids = Vec::new();
     let columns = all.map(|column| {

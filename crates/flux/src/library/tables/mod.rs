@@ -17,6 +17,7 @@ mod windows;
 
 use thalweg_plan::{Result, bail};
 
+pub use self::windows::FOREVER;
 use super::Package;
 use crate::arguments::{Arguments, FromValue};
 use crate::interpreter::Interpreter;

@@ -37,14 +37,18 @@ fn pivot(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let pivot = Pivot { row_key, column_key, value: args.string("valueColumn")? };
     let named = || pivot.row_key.iter().chain(&pivot.column_key).chain([&pivot.value]);
     if let Some(name) = named().duplicates().next() {
-        bail!(InvalidInput, "column \"{name}\" is named twice among rowKey, columnKey and valueColumn");
+        bail!(
+            InvalidInput,
+            "column \"{name}\" is named twice among rowKey, columnKey and valueColumn"
+        );
     }
     let parts = cx.each_part(cx.tables(args)?, |mut part| {
         named().try_for_each(|name| part.position(name).map(drop))?;
         part.drop_empty_tables(cx);
         Ok(part)
     })?;
-    let stays = |it: &Column| it.in_key && !pivot.column_key.contains(&it.name) && it.name != pivot.value;
+    let stays =
+        |it: &Column| it.in_key && !pivot.column_key.contains(&it.name) && it.name != pivot.value;
     let regrouped = parts.iter().map(|part| grouped(cx, part.clone(), stays)).collect_vec();
     let mut results = Vec::new();
     for cluster in cx.clusters(&regrouped) {
@@ -67,26 +71,41 @@ impl Pivot {
     /// The new columns that a part has values for. Unless its labels are constant, this reads them.
     fn cells(&self, cx: &Interpreter, part: &Part) -> Result<Vec<Cell>> {
         let ir = &cx.ir;
-        let sources = self.column_key.iter().map(|name| part.value(name)).collect::<Result<Vec<_>>>()?;
+        let sources =
+            self.column_key.iter().map(|name| part.value(name)).collect::<Result<Vec<_>>>()?;
         let labels = match sources.iter().map(|&it| ir.as_literal(it)).collect::<Option<Vec<_>>>() {
             Some(constants) => vec![constants],
             None => self.read_labels(cx, part, &sources)?,
         };
         let cell = |values: Vec<plan::Value>| {
-            let typed = values.iter().zip(&sources).map(|(it, &source)| Value::from_plan(it, &ir.ty(source)));
-            let label = typed.map(|it| if it.is_null() { "null".into() } else { it.to_string() }).join("_");
-            let tests = values.into_iter().zip(&sources).filter(|(_, it)| ir.as_literal(**it).is_none());
+            let typed = values
+                .iter()
+                .zip(&sources)
+                .map(|(it, &source)| Value::from_plan(it, &ir.ty(source)));
+            let label =
+                typed.map(|it| if it.is_null() { "null".into() } else { it.to_string() }).join("_");
+            let tests =
+                values.into_iter().zip(&sources).filter(|(_, it)| ir.as_literal(**it).is_none());
             let tests = tests.map(|(value, &source)| {
                 let comparison = if value.is_null() { Comparison::Same } else { Comparison::Eq };
                 ir.compare(comparison, source, ir.literal(value, ir.ty(source)))
             });
-            Ok(Cell { label: label.into(), test: ir.and(tests.collect()), value: part.value(&self.value)? })
+            Ok(Cell {
+                label: label.into(),
+                test: ir.and(tests.collect()),
+                value: part.value(&self.value)?,
+            })
         };
         labels.into_iter().map(cell).collect()
     }
 
     /// The distinct values of `sources`, in the order of their first rows where that is cheap.
-    fn read_labels(&self, cx: &Interpreter, part: &Part, sources: &[ScalarId]) -> Result<Vec<Vec<plan::Value>>> {
+    fn read_labels(
+        &self,
+        cx: &Interpreter,
+        part: &Part,
+        sources: &[ScalarId],
+    ) -> Result<Vec<Vec<plan::Value>>> {
         const MOST_COLUMNS: usize = 10_000;
         let mut all = Part::new(part.rel, Vec::new());
         all.order = part.order[part.order.len() - part.presorted..].to_vec();
@@ -97,7 +116,10 @@ impl Pivot {
         order.extend(labels.iter().filter_map(|&it| cx.ir.basis(it)).map(ascending));
         distinct.order = order;
         let limit = Some(MOST_COLUMNS as u64 + 1);
-        let labels = cx.rows(cx.ir.add(Rel::Limit { input: distinct.sorted(cx), limit, offset: 0 }), &labels)?;
+        let labels = cx.rows(
+            cx.ir.add(Rel::Limit { input: distinct.sorted(cx), limit, offset: 0 }),
+            &labels,
+        )?;
         if labels.len() > MOST_COLUMNS {
             bail!(InvalidInput, "the result would have more than {MOST_COLUMNS} columns");
         }
@@ -106,12 +128,18 @@ impl Pivot {
 
     /// The fields of a bucket are columns already. If the parts are fields of one measurement,
     /// they only need to be read together.
-    fn of_one_wide_table(&self, cx: &Interpreter, members: &[(&Part, &Part)]) -> Result<Option<Part>> {
+    fn of_one_wide_table(
+        &self,
+        cx: &Interpreter,
+        members: &[(&Part, &Part)],
+    ) -> Result<Option<Part>> {
         let (ir, first) = (&cx.ir, members[0].1);
-        let describe = |part: &Part| self.fixed(part).into_iter().map(|it| (it.name, it.value)).collect_vec();
+        let describe =
+            |part: &Part| self.fixed(part).into_iter().map(|it| (it.name, it.value)).collect_vec();
         let chains = members.iter().map(|(_, part)| filters_of(cx, part.rel)).collect_vec();
         let is_field = |(before, after): &(&Part, &Part)| {
-            let is_constant = |name: &Name| before.find(name).is_some_and(|it| ir.as_literal(it.value).is_some());
+            let is_constant =
+                |name: &Name| before.find(name).is_some_and(|it| ir.as_literal(it.value).is_some());
             matches!(before.origin, Origin::Series { .. })
                 && self.column_key.iter().all(is_constant)
                 && describe(after) == describe(first)
@@ -120,7 +148,8 @@ impl Pivot {
             let time = first.find(name).and_then(|it| ir.basis(it.value));
             time.is_some_and(|time| first.order.iter().map(|key| key.column).eq([time]))
         };
-        let is_fixed_by_series = |name: &Name| is_time(name) || first.find(name).is_some_and(|it| it.in_key);
+        let is_fixed_by_series =
+            |name: &Name| is_time(name) || first.find(name).is_some_and(|it| it.in_key);
         if !(members.iter().all(is_field)
             && chains.iter().map(|(base, _)| base).all_equal()
             && self.row_key.iter().any(is_time)
@@ -160,11 +189,15 @@ impl Pivot {
             part.columns = self.fixed(part);
             for (label, (tests, value)) in cells {
                 if part.find(&label).is_some() {
-                    bail!(InvalidInput, "the new column \"{label}\" has the name of one in rowKey or the group key");
+                    bail!(
+                        InvalidInput,
+                        "the new column \"{label}\" has the name of one in rowKey or the group key"
+                    );
                 }
                 let names = [format!("\0{label}").into(), label.clone()];
                 let [test_name, value_name] = labels.entry(label).or_insert(names).clone();
-                part.columns.extend([Column::new(test_name, ir.or(tests)), Column::new(value_name, value)]);
+                part.columns
+                    .extend([Column::new(test_name, ir.or(tests)), Column::new(value_name, value)]);
             }
         }
         let mut all = cx.union_all(parts)?;
@@ -205,9 +238,11 @@ fn unpivot(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
         let stays = |column: &Column| column.in_key || others.contains(&column.name);
         let (fixed, fields): (Vec<_>, Vec<_>) = part.columns.iter().cloned().partition(stays);
         for field in fields {
-            let mut narrow = Part { rel: cx.ir.filter(part.rel, cx.ir.has_value(field.value)), ..part.clone() };
+            let mut narrow =
+                Part { rel: cx.ir.filter(part.rel, cx.ir.has_value(field.value)), ..part.clone() };
             let fixed = fixed.iter().filter(|it| !matches!(&*it.name, "_field" | VALUE)).cloned();
-            let added = [Column::key("_field", cx.ir.text(&field.name)), Column::new(VALUE, field.value)];
+            let added =
+                [Column::key("_field", cx.ir.text(&field.name)), Column::new(VALUE, field.value)];
             narrow.set_columns(cx, fixed.chain(added).collect());
             parts.push(narrow);
         }

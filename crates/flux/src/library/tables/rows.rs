@@ -18,11 +18,24 @@ pub const PACKAGES: &[Package] = &[
             ("range", Tables(range)),
             ("filter", Tables(filter)),
             ("hourSelection", EachTable(hour_selection)),
-            ("sort", EachTable(|cx, args, part| sort(cx, part, &args.columns()?, args.flag("desc")?))),
+            (
+                "sort",
+                EachTable(|cx, args, part| sort(cx, part, &args.columns()?, args.flag("desc")?)),
+            ),
             ("limit", EachTable(limit)),
             ("tail", EachTable(tail)),
-            ("top", EachTable(|cx, args, part| limit(cx, args, sort(cx, part, &args.columns()?, true)?))),
-            ("bottom", EachTable(|cx, args, part| limit(cx, args, sort(cx, part, &args.columns()?, false)?))),
+            (
+                "top",
+                EachTable(|cx, args, part| {
+                    limit(cx, args, sort(cx, part, &args.columns()?, true)?)
+                }),
+            ),
+            (
+                "bottom",
+                EachTable(|cx, args, part| {
+                    limit(cx, args, sort(cx, part, &args.columns()?, false)?)
+                }),
+            ),
             ("sample", EachTable(sample)),
             ("unique", EachTable(unique)),
         ],
@@ -71,7 +84,10 @@ fn narrow_bounds(cx: &Interpreter, part: &mut Part, start: i64, stop: i64) -> Re
                     ir.compare(Comparison::Gt, own[1], bounds[0]),
                 ]);
                 let shared = |inner, at: usize| -> Result<_> {
-                    Ok(ir.case(vec![(overlaps, ir.call(inner, &[own[at], bounds[at]])?)], bounds[at]))
+                    Ok(ir.case(
+                        vec![(overlaps, ir.call(inner, &[own[at], bounds[at]])?)],
+                        bounds[at],
+                    ))
                 };
                 [shared("greatest", 0)?, shared("least", 1)?]
             }
@@ -122,7 +138,8 @@ fn hour_selection(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<
     }
     let (ir, location) = (&cx.ir, cx.location(args)?);
     let time = part.time(cx, &args.time_column()?)?;
-    let hour = ir.call("flux_hour", &[time, ir.text(&location.zone), ir.int(location.offset.nanos)])?;
+    let hour =
+        ir.call("flux_hour", &[time, ir.text(&location.zone), ir.int(location.offset.nanos)])?;
     let tests = vec![
         ir.compare(Comparison::GtEq, hour, ir.int(start)),
         ir.compare(Comparison::LtEq, hour, ir.int(stop)),
@@ -181,7 +198,10 @@ fn sample(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part> {
         position => bail!(InvalidInput, "pos must be less than n, but {position} >= {step}"),
     };
     let remainder = cx.ir.call("%", &[part.row_number(cx)?, cx.ir.int(step)])?;
-    part.retain_rows(cx, cx.ir.compare(Comparison::Eq, remainder, cx.ir.int((position + 1) % step)));
+    part.retain_rows(
+        cx,
+        cx.ir.compare(Comparison::Eq, remainder, cx.ir.int((position + 1) % step)),
+    );
     Ok(part)
 }
 

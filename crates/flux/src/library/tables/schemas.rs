@@ -22,7 +22,12 @@ pub const PACKAGES: &[Package] = &[Package {
 }];
 
 /// A row with the name of each column that is wanted.
-fn names(cx: &Interpreter, args: &Arguments, part: Part, is_wanted: fn(&Column) -> bool) -> Result<Part> {
+fn names(
+    cx: &Interpreter,
+    args: &Arguments,
+    part: Part,
+    is_wanted: fn(&Column) -> bool,
+) -> Result<Part> {
     let (ir, target) = (&cx.ir, args.column()?);
     refuse_key(&part, &target)?;
     let wanted = part.columns.iter().filter(|it| is_wanted(it)).cloned().collect_vec();
@@ -60,7 +65,8 @@ fn key_values(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part
     let pair = part.repeat(cx, &[labels, values])?;
     part.make_order_numeric(cx)?;
     let mut rows = Aggregation::new(cx, part);
-    let pair = [("_key", pair[0]), (VALUE, pair[1])].map(|(name, it)| Column::new(name, rows.also_by(name, it)));
+    let pair = [("_key", pair[0]), (VALUE, pair[1])]
+        .map(|(name, it)| Column::new(name, rows.also_by(name, it)));
     let order = rows.order_of_appearance()?;
     let mut part = rows.finish_keeping_empty_tables()?;
     part.columns.extend(pair);

@@ -96,10 +96,16 @@ pub fn at_quantile(cx: &Interpreter, mut part: Part, name: &str, fraction: f64) 
 }
 
 /// Reduces each group to a row, and keeps the best `n` of those.
-fn rank_groups(cx: &Interpreter, args: &Arguments, reducer: &str, ranker: &str) -> Result<Vec<Part>> {
+fn rank_groups(
+    cx: &Interpreter,
+    args: &Arguments,
+    reducer: &str,
+    ranker: &str,
+) -> Result<Vec<Part>> {
     let (column, by) = (args.column()?, args.or("groupColumns", Value::array([]))?);
     let groups = cx.pipe(args.input("tables")?, "group", Arguments::of([("columns", by)]))?;
-    let rows = cx.pipe(groups, reducer, Arguments::of([("column", Value::String(column.clone()))]))?;
+    let rows =
+        cx.pipe(groups, reducer, Arguments::of([("column", Value::String(column.clone()))]))?;
     let best = Arguments::of([("n", args.required("n")?), ("columns", strings([column]))]);
     cx.pipe(cx.pipe(rows, "group", Arguments::default())?, ranker, best)?.parts(cx)
 }

@@ -2,8 +2,8 @@
 
 use thalweg_plan::{Comparison, Result, ScalarId, bail, error};
 
-use super::columns::{duplicated, fill_empty_tables, grouped};
 use super::SECOND;
+use super::columns::{duplicated, fill_empty_tables, grouped};
 use crate::arguments::{Arguments, FromValue};
 use crate::interpreter::Interpreter;
 use crate::library::Member::Tables;
@@ -48,7 +48,9 @@ impl Grid {
             (every, _) if every.months < 0 || every.nanos < 0 => {
                 bail!(InvalidInput, "every must not be negative")
             }
-            both if both == (zero, zero) => bail!(InvalidInput, "every or period must be set, and not zero"),
+            both if both == (zero, zero) => {
+                bail!(InvalidInput, "every or period must be set, and not zero")
+            }
             (every, period) if period == zero => (every, every),
             (every, period) if every == zero => (period, period),
             both => both,
@@ -91,7 +93,8 @@ impl Grid {
     /// The windows that have some time from `start` up to `stop`.
     fn indexes(&self, cx: &Interpreter, (start, stop): (i64, i64)) -> Result<std::ops::Range<i64>> {
         const MOST: i64 = 100_000_000;
-        let (latest, end) = (self.index_at(cx, start)?, self.index_at(cx, stop.max(start + 1) - 1)? + 1);
+        let (latest, end) =
+            (self.index_at(cx, start)?, self.index_at(cx, stop.max(start + 1) - 1)? + 1);
         let (mut first, mut open) = (latest - self.overlap()?, latest + 1);
         while first < open {
             let middle = first.midpoint(open).min(open - 1);
@@ -108,8 +111,15 @@ impl Grid {
     }
 
     /// A window's start and stop, cut to `bounds`.
-    fn bounds(&self, cx: &Interpreter, index: ScalarId, bounds: (i64, i64)) -> Result<[ScalarId; 2]> {
-        let clipped = |edge, inner, bound| cx.ir.call(inner, &[self.call(cx, edge, index)?, cx.ir.time(bound)]);
+    fn bounds(
+        &self,
+        cx: &Interpreter,
+        index: ScalarId,
+        bounds: (i64, i64),
+    ) -> Result<[ScalarId; 2]> {
+        let clipped = |edge, inner, bound| {
+            cx.ir.call(inner, &[self.call(cx, edge, index)?, cx.ir.time(bound)])
+        };
         Ok([
             clipped("flux_window_start", "greatest", bounds.0)?,
             clipped("flux_window_stop", "least", bounds.1)?,
@@ -201,7 +211,8 @@ fn many_windows(
     if creates_empty {
         let error = || error!(InvalidInput, "empty windows need bounds: call range first");
         let indexes = grid.indexes(cx, part.bounds.ok_or_else(error)?)?;
-        part.empty_windows = Some(EmptyWindows { index, indexes, is_one_series: part.always_exists });
+        part.empty_windows =
+            Some(EmptyWindows { index, indexes, is_one_series: part.always_exists });
     }
     let edges = grid.bounds(cx, ir.read(index), bounds)?;
     if is_tiling {
@@ -220,7 +231,9 @@ fn aggregate_window(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let (function, column): (Function, _) = (args.get("fn")?, Value::String(args.column()?));
     per_window(cx, args, args.input("tables")?, |windows| {
         let piped = Some(Value::Stream(windows));
-        Stream::from_value(&cx.call(&function, Arguments { piped, ..Arguments::of([("column", column)]) })?)
+        Stream::from_value(
+            &cx.call(&function, Arguments { piped, ..Arguments::of([("column", column)]) })?,
+        )
     })
 }
 
@@ -232,7 +245,8 @@ fn per_window(
     reduce: impl FnOnce(Stream) -> Result<Stream>,
 ) -> Result<Vec<Part>> {
     let creates_empty = args.or("createEmpty", true)?;
-    let (source, target) = (args.string_or("timeSrc", "_stop")?, args.string_or("timeDst", "_time")?);
+    let (source, target) =
+        (args.string_or("timeSrc", "_stop")?, args.string_or("timeDst", "_time")?);
     let windows = windows(cx, args, tables, &Names::with_time("_time".into()), creates_empty)?;
     let names = Names::with_time(target);
     cx.each_part(reduce(Stream::of(cx.merge(windows)?))?.parts(cx)?, |part| {
