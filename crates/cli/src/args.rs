@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
@@ -65,8 +66,8 @@ pub enum Input {
 }
 
 impl Args {
-    pub fn from_command_line() -> Result<Args, clap::Error> {
-        let matches = Args::command().try_get_matches()?;
+    pub fn from_command_line(arguments: Vec<OsString>) -> Result<Args, clap::Error> {
+        let matches = Args::command().try_get_matches_from(arguments)?;
         let mut args = Args::from_arg_matches(&matches)?;
         if let Some(feature) = args.missing_feature() {
             let message = format!("{feature} is not supported\n");

@@ -1,0 +1,71 @@
+//! The `thalweg` command: runs statements from arguments, files, standard input or a shell.
+//!
+//! Start at [`main`]. A `Runner` takes text apart into statements, and a `Printer` writes their rows.
+//!
+//! # Invariants
+//!
+//! - Standard output holds results and nothing else.
+//! - This crate formats no value. It lays out the text that the engine's casts produce.
+
+mod args;
+mod diagnostic;
+mod output;
+mod runner;
+mod shell;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+
+use thalweg::Database;
+
+use crate::args::Args;
+use crate::output::Printer;
+use crate::runner::{Runner, Stop};
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+
+/// Runs the command, whose own name is the first argument, and returns the exit status. The process
+/// is expected to end then.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    let args = match Args::from_command_line(arguments) {
+        Ok(args) => args,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { FAILURE } else { SUCCESS };
+        }
+    };
+    let is_interactive = args.inputs.is_empty() && io::stdin().is_terminal();
+    let connection = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
+        Ok(database) => database.connect(),
+        Err(error) => {
+            eprintln!("{error}");
+            return FAILURE;
+        }
+    };
+    let mut runner = Runner::new(connection, Printer::new(&args, is_interactive), &args);
+    runner.handle_ctrl_c(is_interactive);
+    runner.quiet_panics();
+
+    let stop = run(&mut runner, &args, is_interactive).err();
+    let status = match stop {
+        Some(Stop::Interrupted) => runner::INTERRUPTED_STATUS,
+        Some(Stop::Failed) => FAILURE,
+        _ if runner.has_failed() && !is_interactive => FAILURE,
+        _ => SUCCESS,
+    };
+    // The system reclaims tables and caches faster than freeing them piece by piece would.
+    std::mem::forget(runner);
+    status
+}
+
+fn run(runner: &mut Runner, args: &Args, is_interactive: bool) -> Result<(), Stop> {
+    runner.configure(args)?;
+    if is_interactive {
+        shell::run(runner)
+    } else if args.inputs.is_empty() {
+        runner.run_stream(io::stdin().lock())
+    } else {
+        args.inputs.iter().try_for_each(|input| runner.run_input(input))
+    }
+}
