@@ -103,10 +103,9 @@ impl Race<'_> {
         let is_untouched = |ours: &LiveFile| {
             now.get(&ours.data.id).is_some_and(|now| {
                 let listed = |file: &LiveFile| file.delete_file.as_ref().map(|it| it.id);
-                let last = now.delete_file.as_ref().and_then(|it| it.partial_max);
                 listed(now) == listed(ours)
+                    && listed(now) < Some(self.transaction.snapshot.next_file_id)
                     && now.deleted == ours.deleted
-                    && last <= Some(self.transaction.snapshot.id)
             })
         };
         match write.touched.iter().all(is_untouched) {

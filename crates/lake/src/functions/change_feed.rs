@@ -139,17 +139,15 @@ impl Feed {
     }
 
     fn add_file(&mut self, lake: &Lake, host: &dyn Host, file: &FileHistory) -> Result<()> {
-        let overlaps = |begin, last: Option<SnapshotId>| {
-            begin <= *self.range.end() && last.unwrap_or(begin) >= *self.range.start()
-        };
-        let is_concerned = overlaps(file.data.begin_snapshot, file.data.partial_max)
-            || file.end_snapshot.is_some_and(|end| self.counts(end))
-            || file.delete_files.iter().any(|it| overlaps(it.begin_snapshot, it.partial_max))
-            || file.inlined_deletes.iter().any(|&(_, snapshot)| self.counts(snapshot));
-        if !is_concerned {
+        let (first, last, data) = (*self.range.start(), *self.range.end(), &file.data);
+        if data.begin_snapshot > last || file.end_snapshot.is_some_and(|end| end < first) {
             return Ok(());
         }
         let deletions = maintenance::deletions(&lake.store, file, host)?;
+        let has_inserts = data.partial_max.unwrap_or(data.begin_snapshot) >= first;
+        if !has_inserts && !deletions.values().chain(&file.end_snapshot).any(|&it| self.counts(it)) {
+            return Ok(());
+        }
         let table = self.table.clone();
         let source = source_of(
             &lake.store,

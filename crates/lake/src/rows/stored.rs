@@ -66,8 +66,8 @@ impl Stored {
     fn fetch(&self) -> Result<Loaded> {
         let (table, snapshot) = (&self.table, self.through.load(Relaxed));
         let mut sql = self.pool.begin(Purpose::Read)?;
-        snapshots::find(&mut *sql, Moment::Version(snapshot))?;
-        let files = Arc::new(files::live(&mut *sql, table, snapshot)?);
+        let found = snapshots::find(&mut *sql, Moment::Version(snapshot))?;
+        let files = Arc::new(files::live(&mut *sql, table, &found)?);
         let inlined = inlined::load(&mut *sql, table.id, Some(snapshot))?;
         let inlined = inlined.iter().map(|it| evolve(&it.rows, &it.columns, &table.columns));
         let stats =

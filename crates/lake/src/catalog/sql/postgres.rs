@@ -34,7 +34,7 @@ impl Postgres {
         let path = quoted(schema.unwrap_or("public"));
         let timeout = LOCK_TIMEOUT.as_millis();
         let waiting = format!("{SETTINGS} SET search_path = {path}; SET lock_timeout = {timeout};");
-        let schema = schema.map(quoted);
+        let schema = schema.map(String::from);
         let mut postgres = Postgres { client, schema, waiting, is_in_transaction: false };
         postgres.send()?;
         Ok(postgres)
@@ -121,10 +121,12 @@ impl Driver for Postgres {
             Purpose::Create => {
                 self.push("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
                 self.query("SELECT pg_advisory_xact_lock(?)", &cells![CREATION_LOCK])?;
-                let is_missing = self.query("SELECT current_schema()", &[])? == [[Cell::Null]];
-                match self.schema.clone().filter(|_| is_missing) {
-                    Some(schema) => self.push(&format!("CREATE SCHEMA {schema}"), &[]),
-                    None => Ok(()),
+                let Some(schema) = self.schema.clone() else { return Ok(()) };
+                // IF NOT EXISTS would need the right to create a schema even if there is one.
+                let found = self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", &cells![&schema])?;
+                match found.is_empty() {
+                    true => self.push(&format!("CREATE SCHEMA {}", quoted(&schema)), &[]),
+                    false => Ok(()),
                 }
             }
         }
