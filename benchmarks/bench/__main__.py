@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import baseline
+from . import baseline, lake
 from .check import CHECKS, cases, run_cases
 from .dataset import Dataset
 from .engines.process import EngineError
@@ -47,6 +47,13 @@ def parse_arguments() -> argparse.Namespace:
         nargs="?",
         const=",".join(MEASURES),
         help="measure the optimizer instead, by some of %(const)s; default: all",
+    )
+    add(
+        "--lake",
+        type=some_of(list(lake.MEASURES)),
+        nargs="?",
+        const=",".join(lake.MEASURES),
+        help="measure lakes instead, by some of %(const)s; default: all",
     )
     add("--save-baseline", type=Path, metavar="FILE")
     add("--compare-baseline", type=Path, metavar="FILE")
@@ -106,6 +113,10 @@ def main() -> bool:
     data = suite.dataset(scale, options.data_home)
     if options.check:
         return run_cases(cases(options.check, data, options.threads), binary, options.set, queries)
+    if options.lake:
+        lakes = lake.Lakes(data, queries, binary, options.threads, options.set)
+        met = [lake.MEASURES[name](lakes) for name in options.lake]
+        return all(met)
     if options.planning:
         planning = Planning(data, queries, binary, options.threads, options.set)
         met = [MEASURES[name](planning) for name in options.planning]

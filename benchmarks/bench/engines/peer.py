@@ -7,10 +7,14 @@ from pathlib import Path
 
 from .process import Engine
 
+DUCKLAKE = "ducklake"
+PYTHON_WITH_DUCKLAKE = Path(__file__).parents[3] / "scripts" / "python-lake"
+
 
 class Peer(Engine):
     def __init__(self, name: str, threads: int, database: Path | None = None) -> None:
-        worker = [sys.executable, "-W", "ignore", "-m", f"{__package__}.worker"]
+        python = str(PYTHON_WITH_DUCKLAKE) if name == DUCKLAKE else sys.executable
+        worker = [python, "-W", "ignore", "-m", f"{__package__}.worker"]
         arguments = [name, str(threads), str(database or "")]
         super().__init__(worker + arguments, os.environ | {"POLARS_MAX_THREADS": str(threads)})
         # The interpreter and its imports are not the engine's doing.

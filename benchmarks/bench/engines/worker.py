@@ -2,13 +2,14 @@
 
 import json
 import sys
+import sysconfig
 import time
 from pathlib import Path
 from typing import Protocol
 
 import pyarrow as pa
 
-from ..sql import create_view
+from ..sql import create_view, literal
 
 
 class Session(Protocol):
@@ -30,6 +31,24 @@ class DuckDb:
 
     def query(self, sql: str) -> pa.Table:
         return self._connection.sql(sql).to_arrow_table()
+
+
+class DuckLake(DuckDb):
+    """Takes any statement. It needs the packages of `scripts/python-lake`."""
+
+    def __init__(self, threads: int) -> None:
+        import duckdb
+
+        super().__init__(threads, "")
+        self._connection.execute("SET autoinstall_known_extensions = false")
+        for name in ("sqlite_scanner", "ducklake"):
+            package = Path(sysconfig.get_paths()["purelib"]) / f"duckdb_extension_{name}"
+            file = package / f"extensions/v{duckdb.__version__}/{name}.duckdb_extension"
+            self._connection.execute(f"LOAD {literal(file)}")
+
+    def query(self, sql: str) -> pa.Table:
+        relation = self._connection.sql(sql)
+        return None if relation is None else relation.to_arrow_table()
 
 
 class Polars:
@@ -60,6 +79,8 @@ class DataFusion:
 
 
 def open_session(peer: str, threads: int, database: str) -> Session:
+    if peer == "ducklake":
+        return DuckLake(threads)
     if peer == "polars":
         return Polars()
     return DataFusion(threads) if peer == "datafusion" else DuckDb(threads, database)
