@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use thalweg_plan::{Result, bail};
 
-use crate::MemoryBudget;
+use crate::{MemoryBudget, Replanner};
 
 /// Stops a running statement from another thread, or from a signal handler.
 #[derive(Clone, Debug, Default)]
@@ -35,11 +35,15 @@ pub struct QueryContext {
     pub interrupt: Interrupt,
     /// Whether to time each operator.
     pub profile: bool,
+    /// Whether no one waits for the work. What it reads is then no reason to cache anything.
+    pub is_background: bool,
+    pub replanner: Option<Arc<dyn Replanner>>,
 }
 
 impl QueryContext {
     pub fn new(memory: Arc<MemoryBudget>) -> QueryContext {
-        QueryContext { memory, interrupt: Interrupt::default(), profile: false }
+        let (interrupt, profile, is_background, replanner) = Default::default();
+        QueryContext { memory, interrupt, profile, is_background, replanner }
     }
 
     /// For small work that belongs to no one statement, such as drawing a sample.

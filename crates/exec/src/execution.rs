@@ -30,14 +30,22 @@ impl Execution {
         Execution { stages: Stages::new(executor, plan, query), state: State::Waiting }
     }
 
-    /// What the query has done so far. Empty unless [`QueryContext::profile`] is set.
+    /// The plan that is running, which may have taken the place of the first.
+    pub fn plan(&self) -> &Arc<Plan> {
+        self.stages.plan()
+    }
+
+    /// What the query has done so far under its [`plan`](Self::plan). Empty unless [`QueryContext::profile`] is set.
     pub fn profile(&self) -> Profile {
         self.stages.profile()
     }
 
     fn advance(&mut self) -> Result<Option<Batch>> {
-        if let State::Waiting = self.state {
-            self.state = State::Streaming(self.stages.result()?);
+        while let State::Waiting = self.state {
+            match self.stages.result() {
+                Ok(stream) => self.state = State::Streaming(stream),
+                Err(error) => self.stages = self.stages.revision().ok_or(error)?,
+            }
         }
         match &mut self.state {
             State::Streaming(stream) => {

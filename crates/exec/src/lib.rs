@@ -36,6 +36,10 @@ pub use executor::{Executor, parallel_map, wait, without_panic};
 pub use expr::{ConstantEvaluator, RowProgram};
 pub use keys::{SORT_BYTES_PER_ROW, sorted_rows};
 pub use memory::*;
+pub use operators::Replanner;
 pub use profile::{FilterProfile, NodeProfile, PipelineProfile, Profile, Split};
 pub use source::*;
-pub use tables::SourceTable;
+pub use tables::{
+    Bucket, ColumnStatistics, GroupStatistics, History, Lineage, Origin, Pace, SampleMemory,
+    SourceTable, Staleness, Statistics,
+};

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use thalweg_plan::{Bounds, Result, SortOrder, TableIndex, TableSchema, Value};
+use thalweg_plan::{Bounds, Pushdown, Result, SortOrder, TableIndex, TableSchema, Value};
 use thalweg_vector::{Mask, Vector};
 
+use crate::{Lineage, Statistics};
 use crate::{QueryContext, Split};
 
 /// A good number of rows for a chunk: enough to be worth a read, few enough to stay in the cache.
@@ -44,6 +45,32 @@ pub trait Source: Debug + Send + Sync + 'static {
 
     fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
         Vec::new()
+    }
+
+    /// How to hand work to the source, if it can take any.
+    fn pushdown(&self) -> Option<&dyn Pushdown> {
+        None
+    }
+
+    /// Whether the rows are another database's, and may change unseen. Nothing is then proved by
+    /// reading them, nothing reads them unasked, and no plan for them is kept.
+    fn is_remote(&self) -> bool {
+        self.pushdown().is_some()
+    }
+
+    /// Statistics that the source has at hand. A remote one that has any is never sampled.
+    fn statistics(&self) -> Option<Arc<Statistics>> {
+        None
+    }
+
+    /// Keeps statistics that a user has collected or injected, if the source has a place for them.
+    fn store_statistics(&self, _statistics: &Statistics) -> Result<()> {
+        Ok(())
+    }
+
+    /// Set if the table has other versions, which are to share their statistics.
+    fn lineage(&self) -> Option<Lineage> {
+        None
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>>;

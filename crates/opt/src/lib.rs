@@ -22,6 +22,7 @@ mod memo;
 mod passes;
 mod prelude;
 mod properties;
+mod replan;
 mod rules;
 mod runner;
 mod search;
@@ -29,5 +30,6 @@ mod switches;
 
 pub use api::*;
 pub use properties::Dependencies;
+pub use replan::replan;
 pub use runner::{dependencies, derive_dependencies, optimize, ranges};
 pub use switches::{Description, Disabled, passes, rules};

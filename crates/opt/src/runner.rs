@@ -8,6 +8,7 @@ use crate::finish::{column_lifetimes, hints, runtime_filters};
 use crate::passes::{PASSES, normalize};
 use crate::prelude::*;
 use crate::properties::Range;
+use crate::replan::MOST_REPLANS;
 use crate::{ColumnRange, Context, CustomPass, Dependencies, Dependency, Optimized, Trace, search};
 
 pub fn optimize(mut query: Query, context: &Context) -> Result<Optimized> {
@@ -54,7 +55,10 @@ fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
         trace.memo = chosen.memo_text;
     }
     let root = NodeId(chosen.nodes.len() as u32 - 1);
+    let is_free = memo.hints == Hints::default() && context.options.custom_passes.is_empty();
+    let replans_left = if is_free && memo.allows("replanning") { MOST_REPLANS } else { 0 };
     let plan = Plan {
+        replans_left,
         scalars: memo.scalars,
         tables: memo.tables,
         nodes: chosen.nodes,

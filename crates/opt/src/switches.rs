@@ -68,6 +68,7 @@ const AFTER_PASSES: &[Description] = &[
         "Sends the keys of each build side to the scans that it joins.",
     ),
     required("column_lifetime", "Drops each column after its last use."),
+    optional("replanning", "Plans the rest of a query again when a build is far off its estimate."),
 ];
 
 /// The passes and their parts, in the order in which they first run.

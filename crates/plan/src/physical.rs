@@ -32,6 +32,8 @@ pub struct Plan {
     pub root: NodeId,
     /// The result's columns, with their names. Each is among the root's.
     pub output: Vec<(String, ColumnId)>,
+    /// How many more times it may be replaced while it runs.
+    pub replans_left: u8,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -254,7 +256,14 @@ mod tests {
         let operator = Operator::Values { columns: vec![column], rows: vec![vec![largest]] };
         let node = Node { operator, inputs: Vec::new(), output: vec![column], estimated_rows: 1.0 };
         let output = vec![("x".to_string(), column)];
-        let plan = Plan { scalars, tables: Vec::new(), nodes: vec![node], root: NodeId(0), output };
+        let plan = Plan {
+            scalars,
+            tables: Vec::new(),
+            nodes: vec![node],
+            root: NodeId(0),
+            output,
+            replans_left: 0,
+        };
 
         let mut copy: Plan = serde_json::from_str(&serde_json::to_string(&plan).unwrap()).unwrap();
         assert_eq!(format!("{copy:?}"), format!("{plan:?}"));

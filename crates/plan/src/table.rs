@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnId, Field, Pushdown, ScalarId, Scalars, ScanColumn, TableId, TableIndex, Value};
+use crate::{
+    ColumnId, Comparison, Field, Pushdown, Scalar, ScalarId, Scalars, ScanColumn, TableId,
+    TableIndex, Value,
+};
 
 /// One version of a table's data. Binding pins it, so that all it proves holds for the query.
 ///
@@ -118,6 +121,19 @@ impl Filtered {
 
     pub fn positions(&self) -> Vec<usize> {
         self.columns.iter().map(|column| column.position).collect()
+    }
+
+    /// Whether the predicates set a key of `table` equal to constants, so that one row passes at most.
+    pub fn fixes_a_key(&self, scalars: &Scalars, table: &dyn Table) -> bool {
+        let fixed = |&predicate: &ScalarId| match scalars[predicate] {
+            Scalar::Compare(Comparison::Eq, column, value) if scalars.is_constant(value) => {
+                self.position_of(scalars.as_column(column)?)
+            }
+            _ => None,
+        };
+        let fixed: Vec<_> = self.predicates.iter().filter_map(fixed).collect();
+        table.schema().keys.iter().any(|key| key.iter().all(|column| fixed.contains(column)))
+            || fixed.iter().any(|&column| table.discovered(column).unique)
     }
 
     pub fn position_of(&self, column: ColumnId) -> Option<usize> {

@@ -4,6 +4,7 @@ mod aggregate;
 mod cte;
 mod join;
 mod limit;
+mod replan;
 mod rows;
 mod scan;
 mod sort;
@@ -20,6 +21,7 @@ use thalweg_plan::{ColumnId, CteId, DataType, Result, with_stack};
 use thalweg_vector::{BATCH_ROWS, Batch};
 
 use self::join::NumberedRows;
+pub use self::replan::Replanner;
 use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
@@ -40,13 +42,16 @@ pub struct Stages {
     ctes: HashMap<CteId, Arc<dyn Source>>,
     /// The build sides of groupjoins, by the column that numbers their rows.
     numbered: HashMap<ColumnId, NumberedRows>,
+    /// The finished build sides of the joins whose probe sides are being set up.
+    built: Vec<(NodeId, Batch)>,
+    revised: Option<Arc<Plan>>,
 }
 
 impl Stages {
     pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
         let profiler = Profiler::new(query.profile, plan.nodes.len());
-        let (filters, cutoffs, ctes, numbered) = Default::default();
-        Stages { executor, plan, query, profiler, filters, cutoffs, ctes, numbered }
+        let (filters, cutoffs, ctes, numbered, built, revised) = Default::default();
+        Stages { executor, plan, query, profiler, filters, cutoffs, ctes, numbered, built, revised }
     }
 
     /// Runs every stage but the last, and starts that one.
@@ -54,6 +59,10 @@ impl Stages {
         let columns: Vec<ColumnId> = self.plan.output.iter().map(|(_, column)| *column).collect();
         let pipeline = self.pipeline_of(self.plan.root, &columns)?;
         Ok(Stream::new(&self.executor, &self.query, pipeline))
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
     }
 
     pub fn interrupt(&self) -> &Interrupt {

@@ -1,8 +1,8 @@
-//! Estimating the number of distinct values from a sample.
+//! Estimating the number of distinct values from a sample, or from all rows in little memory.
 
 use thalweg_vector::{Vector, ops};
 
-use super::sample::STRETCH_ROWS;
+use super::drawing::STRETCH_ROWS;
 
 /// The hash of each row. One with a NULL repeats the hash before it, or it would split a run of
 /// equal values into two, which would pass for a value that recurs.
@@ -42,16 +42,71 @@ pub fn estimate_distinct(hashes: &[u64], rows: f64) -> f64 {
     (seen + unseen).min(all_runs.max(seen))
 }
 
+/// A HyperLogLog sketch, whose count is typically off by 0.8%.
+pub struct Sketch {
+    /// For each class of hashes, one more than the most leading zeros that any has had.
+    registers: Vec<u8>,
+}
+
+impl Sketch {
+    const CLASS_BITS: u32 = 14;
+
+    pub fn new() -> Sketch {
+        Sketch { registers: vec![0; 1 << Sketch::CLASS_BITS] }
+    }
+
+    /// Adds the rows of `columns` that have no NULL.
+    pub fn add(&mut self, columns: &[Vector]) {
+        let hashes = ops::hash_rows(columns);
+        let mut add = |hash: u64| {
+            // Combined hashes are not mixed well enough for all their bits to count.
+            let hash = ops::hash_word(!hash);
+            let register = &mut self.registers[hash as usize % (1 << Sketch::CLASS_BITS)];
+            *register = (*register).max(hash.leading_zeros() as u8 + 1);
+        };
+        match ops::joint_validity(columns) {
+            Some(valid) => valid.for_each(|row| add(hashes[row])),
+            None => hashes.into_iter().for_each(add),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Sketch) {
+        self.registers.iter_mut().zip(&other.registers).for_each(|(own, it)| *own = *it.max(own));
+    }
+
+    pub fn count(&self) -> f64 {
+        let classes = self.registers.len() as f64;
+        let empty = self.registers.iter().filter(|&&register| register == 0).count() as f64;
+        // While many classes are empty, their number is the better guide.
+        if empty > classes / 20.0 {
+            return (classes * (classes / empty).ln()).round();
+        }
+        let sum: f64 = self.registers.iter().map(|&it| 0.5_f64.powi(it.into())).sum();
+        (classes * classes / (2.0 * std::f64::consts::LN_2 * sum)).round()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn estimate(rows: u64, value_at: impl Fn(u64) -> u64) -> f64 {
-        let stretch = |nth: u64| nth * rows / 256..nth * rows / 256 + STRETCH_ROWS as u64;
+        let stretch = |nth: u64| nth * rows / 1024..nth * rows / 1024 + STRETCH_ROWS as u64;
         estimate_distinct(
-            &(0..256).flat_map(stretch).map(value_at).collect::<Vec<_>>(),
+            &(0..1024).flat_map(stretch).map(value_at).collect::<Vec<_>>(),
             rows as f64,
         )
+    }
+
+    #[test]
+    fn a_sketch_counts_within_three_percent_however_its_rows_are_split() {
+        for count in [1, 30, 5_000, 45_000, 60_000, 400_000] {
+            let (mut sketch, mut other) = (Sketch::new(), Sketch::new());
+            sketch.add(&[thalweg_vector::Ints::sequence(0, count).into()]);
+            other.add(&[thalweg_vector::Ints::sequence(0, count / 2).into()]);
+            sketch.merge(&other);
+            assert!((sketch.count() / count as f64 - 1.0).abs() < 0.03, "{count}");
+        }
     }
 
     #[test]

@@ -1,78 +1,169 @@
-//! Drawing the same few rows of a source for each column that planning asks about.
+//! The rows of a table that estimates are made on, kept a column at a time.
 
-use std::future::poll_fn;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
-use futures_lite::future::block_on;
-use thalweg_plan::Result;
-use thalweg_vector::{Batch, Mask, Selection};
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use thalweg_plan::{ErrorKind, Result, ScanColumn};
+use thalweg_vector::{Batch, Selection, Vector};
 
-use crate::executor::parallel_map;
-use crate::{CHUNK_ROWS, MemoryBudget, Pruner, QueryContext, ScanRequest, Source, SourceScan};
+use super::drawing::{self, Coverage, FEW_ROWS};
+use super::matching::KeyCounts;
+use crate::{MemoryBudget, QueryContext, Reclaim, Reservation, Source};
 
-/// About how many rows a sample has.
-const SAMPLE_ROWS: usize = 8192;
-
-/// A sample is made of stretches of this many neighbouring rows, which show how values cluster.
-pub const STRETCH_ROWS: usize = 32;
-
-/// A scan that planning can draw a sample from.
-pub fn open(
-    source: &Arc<dyn Source>,
-    columns: &[usize],
-    pruner: Arc<dyn Pruner>,
-) -> Result<Box<dyn SourceScan>> {
-    // A sample is small and belongs to no one query.
-    let query = Arc::new(QueryContext::new(MemoryBudget::new(usize::MAX)));
-    source.clone().scan(ScanRequest { columns: columns.to_vec(), pruner, is_sample: true, query })
+/// Some columns of a table's sample.
+pub struct Sample {
+    pub all: Batch,
+    /// Enough of `all` for most questions.
+    pub few: Batch,
+    pub coverage: Coverage,
 }
 
-/// A sample of a scan of `source`, unless it finds no row.
-pub fn draw(
-    source: &dyn Source,
-    scan: &dyn SourceScan,
-    columns: &[usize],
-) -> Result<Option<Batch>> {
-    let morsels = scan.morsel_count();
-    // TUNING: decoding a morsel's dictionary and a page is a fair part of scanning it, so a sample
-    // of a large file reads about one morsel in a hundred.
-    let drawn = if source.is_in_memory() { 64 } else { (morsels / 100).clamp(3, 16) }.min(morsels);
-    let window = if source.is_in_memory() || morsels == 1 { CHUNK_ROWS } else { CHUNK_ROWS / 16 };
-    let rows_in_view = (source.estimate_rows() / morsels as f64).min(window as f64);
-    let parts = parallel_map(0..drawn, |nth| {
-        let morsel = (2 * nth + 1) * morsels / (2 * drawn);
-        draw_from(scan, morsel, columns, (SAMPLE_ROWS / drawn) as f64 / rows_in_view, window)
-    });
-    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?.concat();
-    Ok((!parts.is_empty()).then(|| Batch::concat(&parts)))
+/// Counts samples against a budget, and drops them when it runs short.
+#[derive(Debug)]
+pub struct SampleMemory {
+    budget: Arc<MemoryBudget>,
+    /// The oldest first.
+    stores: Mutex<Vec<Weak<SampleStore>>>,
 }
 
-/// About `share` of the first `window` rows of a morsel, which may lie in many small chunks.
-fn draw_from(
-    scan: &dyn SourceScan,
-    morsel: usize,
-    columns: &[usize],
-    share: f64,
-    mut window: usize,
-) -> Result<Vec<Batch>> {
-    let mut reader = scan.open(morsel)?;
-    let mut parts = Vec::new();
-    while window > 0
-        && let Some(chunk) = block_on(poll_fn(|context| reader.poll_chunk(context)))?
-    {
-        let live = chunk.rows.rows();
-        let live = &live[..live.len().min(window)];
-        window -= live.len();
-        let stretches = live.len().div_ceil(STRETCH_ROWS);
-        let wanted = ((stretches as f64 * share).ceil() as usize).min(stretches);
-        let chosen =
-            (0..wanted).filter_map(|nth| live.chunks(STRETCH_ROWS).nth(nth * stretches / wanted));
-        let chosen = Selection::new(Mask::from_rows(chunk.rows.len(), chosen.flatten().copied()));
-        if chosen.count() > 0 {
-            let read = |&at: &usize| Ok(reader.read(at, chosen.mask())?.filter(&chosen).detached());
-            parts
-                .push(Batch::new(columns.iter().map(read).collect::<Result<_>>()?, chosen.count()));
-        }
+#[derive(Default)]
+pub struct SampleStore {
+    /// Without it, nothing is counted.
+    memory: OnceLock<Arc<SampleMemory>>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// Each with its few rows. `None` if the source has no rows to give, or fails: a scan will
+    /// report why.
+    columns: HashMap<usize, Option<[Vector; 2]>>,
+    coverage: Coverage,
+    key_counts: HashMap<Vec<usize>, Arc<KeyCounts>>,
+    reservations: Vec<Reservation>,
+}
+
+impl SampleMemory {
+    pub fn new(budget: Arc<MemoryBudget>) -> Arc<SampleMemory> {
+        let memory = Arc::new(SampleMemory { budget, stores: Mutex::default() });
+        memory.budget.add_cache(Arc::<SampleMemory>::downgrade(&memory));
+        memory
     }
-    Ok(parts)
+}
+
+impl Reclaim for SampleMemory {
+    fn reclaim(&self, bytes: usize) -> usize {
+        let stores: Vec<_> = self.stores.lock().iter().filter_map(Weak::upgrade).collect();
+        let empty = |store: &SampleStore| {
+            let kept = std::mem::take(&mut *store.kept.lock());
+            kept.reservations.iter().map(Reservation::bytes).sum::<usize>()
+        };
+        stores
+            .iter()
+            .fold(0, |freed, store| if freed < bytes { freed + empty(store) } else { freed })
+    }
+}
+
+impl SampleStore {
+    pub fn count_against(self: &Arc<Self>, memory: &Arc<SampleMemory>) {
+        self.memory.get_or_init(|| {
+            let mut stores = memory.stores.lock();
+            if stores.len() == stores.capacity() {
+                stores.retain(|store| store.strong_count() > 0);
+            }
+            stores.push(Arc::downgrade(self));
+            memory.clone()
+        });
+    }
+
+    /// For work on the table that belongs to no one statement.
+    pub fn context(&self) -> Arc<QueryContext> {
+        let counted =
+            |memory: &Arc<SampleMemory>| Arc::new(QueryContext::new(memory.budget.clone()));
+        self.memory.get().map_or_else(QueryContext::unlimited, counted)
+    }
+
+    /// Draws those of `columns` that are not at hand.
+    pub fn get(&self, source: &Arc<dyn Source>, columns: &[usize]) -> Option<Sample> {
+        if columns.is_empty() || columns.contains(&ScanColumn::ROW_ORDINAL) {
+            return None;
+        }
+        let mut missing = columns.to_vec();
+        missing.retain(|column| !self.kept.lock().columns.contains_key(column));
+        missing.sort_unstable();
+        missing.dedup();
+        if !missing.is_empty() {
+            match self.draw(source, &missing) {
+                Ok(true) => {}
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => return None,
+                _ => self.kept.lock().columns.extend(missing.iter().map(|&column| (column, None))),
+            }
+        }
+        let kept = self.kept.lock();
+        let pairs = columns.iter().map(|column| kept.columns.get(column)?.as_ref());
+        let pairs: Vec<_> = pairs.collect::<Option<_>>()?;
+        let batch = |side: usize| {
+            let rows = pairs[0][side].len();
+            let columns: Vec<_> = pairs.iter().map(|pair| pair[side].clone()).collect();
+            columns.iter().all(|column| column.len() == rows).then(|| Batch::new(columns, rows))
+        };
+        Some(Sample { all: batch(0)?, few: batch(1)?, coverage: kept.coverage })
+    }
+
+    /// Puts a sample of all columns in the place of the one that is kept.
+    pub fn replace(&self, sample: Batch, coverage: Coverage) -> Result<()> {
+        let columns: Vec<_> = (0..sample.columns.len()).collect();
+        *self.kept.lock() = self.prepare(&columns, sample, coverage)?;
+        Ok(())
+    }
+
+    /// The counts of the keys in `columns` over the whole sample, which are made once.
+    pub fn key_counts(
+        &self,
+        columns: &[usize],
+        count: impl FnOnce() -> KeyCounts,
+    ) -> Arc<KeyCounts> {
+        if let Some(counts) = self.kept.lock().key_counts.get(columns) {
+            return counts.clone();
+        }
+        let counts = Arc::new(count());
+        let mut reservation = self.context().memory.reservation("a sample");
+        if reservation.try_grow(counts.byte_size()) {
+            let mut kept = self.kept.lock();
+            kept.key_counts.insert(columns.to_vec(), counts.clone());
+            kept.reservations.push(reservation);
+        }
+        counts
+    }
+
+    /// Says whether the source had any row to give.
+    fn draw(&self, source: &Arc<dyn Source>, columns: &[usize]) -> Result<bool> {
+        let scan = drawing::open(source, columns, None, true, self.context())?;
+        let drawn = drawing::draw(&**source, &*scan, source.estimate_rows(), columns)?;
+        let Some((sample, coverage)) = drawn else { return Ok(false) };
+        let new = self.prepare(columns, sample, coverage)?;
+        let mut kept = self.kept.lock();
+        // Another thread may have been quicker, or an analysis may have brought other rows.
+        if columns.iter().any(|column| !kept.columns.contains_key(column)) {
+            kept.columns.extend(new.columns);
+            kept.reservations.extend(new.reservations);
+            kept.coverage = coverage;
+        }
+        Ok(true)
+    }
+
+    fn prepare(&self, columns: &[usize], all: Batch, coverage: Coverage) -> Result<Kept> {
+        let mut reservation = self.context().memory.reservation("a sample");
+        reservation.grow(all.byte_size())?;
+        let mut few = all.clone();
+        if all.rows > 2 * FEW_ROWS {
+            let chosen = drawing::stretches(all.rows, FEW_ROWS as f64 / all.rows as f64, 0);
+            few = all.filter(&Selection::new(chosen));
+            reservation.grow(few.used_bytes())?;
+        }
+        let pairs = all.columns.into_iter().zip(few.columns).map(|(all, few)| Some([all, few]));
+        let columns = columns.iter().copied().zip(pairs).collect();
+        Ok(Kept { columns, coverage, reservations: vec![reservation], ..Kept::default() })
+    }
 }

@@ -25,6 +25,12 @@ impl SharedRows {
         let chunks = parallel_map(groups, |group| Batch::concat(&group));
         SharedRows { schema: TableSchema::default(), chunks, _reservation: rows.reservation }
     }
+
+    /// Rows to plan with. They are not copied.
+    pub fn named(schema: TableSchema, rows: &[Batch], reservation: Reservation) -> SharedRows {
+        let chunks = rows.iter().flat_map(|batch| batch.slices(SharedRows::CHUNK_ROWS)).collect();
+        SharedRows { schema, chunks, _reservation: reservation }
+    }
 }
 
 impl Source for SharedRows {
@@ -34,6 +40,10 @@ impl Source for SharedRows {
 
     fn row_count(&self) -> Option<u64> {
         Some(self.chunks.iter().map(|chunk| chunk.rows as u64).sum())
+    }
+
+    fn is_in_memory(&self) -> bool {
+        true
     }
 
     fn bounds(&self, _: usize) -> Bounds {

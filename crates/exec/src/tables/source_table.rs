@@ -2,44 +2,70 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::{
-    Bounds, Result, ScalarId, Scalars, ScanColumn, Table, TableIndex, TableSchema, Value, error,
+    Bounds, Discovered, Filtered, Matching, Partner, Pushdown, Result, ScalarId, Scalars,
+    ScanColumn, Table, TableIndex, TableSchema, Value, error,
 };
-use thalweg_vector::{Batch, Data, Mask, Vector};
+use thalweg_vector::{Batch, Data, Vector, ops};
 
 use super::distinct::{estimate_distinct, hash_values};
-use super::sample::{self, STRETCH_ROWS};
-use super::uniqueness::is_unique;
-use crate::expr::Program;
-use crate::layout::Layout;
-use crate::scan::BoundsPruner;
-use crate::{Pruner, QueryContext, Source};
+use super::drawing::{Coverage, STRETCH_ROWS};
+use super::proofs::{self, Run};
+use super::sample::{Sample, SampleMemory, SampleStore};
+use super::statistics::{History, Lineage, Origin, Staleness, Statistics};
+use crate::{QueryContext, Source};
 
-/// Estimates come from a sample, each column of which is drawn when it is first asked about. Keep
-/// one of these for each version of a table, so that it is drawn once.
+/// Keep one of these for each version of a table. It holds the version's sample, each column of
+/// which is drawn when it is first asked about, and all that has been proved of its rows.
 pub struct SourceTable {
     source: Arc<dyn Source>,
+    lineage: Lineage,
+    samples: Arc<SampleStore>,
+    indexes: OnceLock<Vec<TableIndex>>,
+    /// With the generation of the history that it was found in.
+    latest: Mutex<Option<(u64, Option<Latest>)>>,
     known: Mutex<Known>,
+}
+
+/// The table's latest statistics, and how this version has moved on from them.
+#[derive(Clone)]
+struct Latest {
+    statistics: Arc<Statistics>,
+    changed_rows: u64,
+    rows: Option<u64>,
 }
 
 #[derive(Default)]
 struct Known {
-    /// `None` if the source has no rows to give, or fails. A scan will report why.
-    sample: HashMap<usize, Option<Vector>>,
-    morsels: usize,
     bounds: HashMap<usize, Bounds>,
+    proofs: HashMap<usize, Proofs>,
     distinct: HashMap<Vec<usize>, f64>,
     clustering: HashMap<usize, f64>,
-    unique: HashMap<usize, bool>,
+    drift: HashMap<usize, bool>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Proofs {
+    never_null: bool,
+    sorted: bool,
+    /// `None` until someone has tried to find out.
+    unique: Option<bool>,
 }
 
 impl SourceTable {
     pub fn new(source: Arc<dyn Source>) -> Arc<SourceTable> {
-        Arc::new(SourceTable { source, known: Mutex::default() })
+        let lineage = source.lineage().unwrap_or_default();
+        let (samples, indexes, latest, known) = Default::default();
+        Arc::new(SourceTable { source, lineage, samples, indexes, latest, known })
+    }
+
+    /// The one that `table` is, or wraps.
+    pub fn of(table: &dyn Table) -> Option<&SourceTable> {
+        (table as &dyn Any).downcast_ref().or_else(|| SourceTable::of(table.inner()?))
     }
 
     pub fn source(&self) -> &Arc<dyn Source> {
@@ -47,70 +73,138 @@ impl SourceTable {
     }
 
     pub(crate) fn source_of(table: &dyn Table) -> Result<Arc<dyn Source>> {
-        let own = (table as &dyn Any).downcast_ref::<SourceTable>();
-        own.map(|table| table.source.clone())
-            .ok_or_else(|| error!(Internal, "table {} has no source", table.schema().name))
+        let own = SourceTable::of(table).map(|table| table.source.clone());
+        own.ok_or_else(|| error!(Internal, "table {} has no source", table.schema().name))
     }
 
-    fn sample(&self, columns: &[usize]) -> Option<Batch> {
-        if columns.is_empty() || columns.contains(&ScanColumn::ROW_ORDINAL) {
-            return None;
-        }
-        let mut missing = columns.to_vec();
-        missing.retain(|column| !self.known.lock().sample.contains_key(column));
-        missing.sort_unstable();
-        missing.dedup();
-        if !missing.is_empty() {
-            let all = Arc::new(BoundsPruner::new(&Scalars::default(), &[], &[], &[]));
-            let scan = sample::open(&self.source, &missing, all).ok();
-            let morsels = scan.as_ref().map_or(0, |scan| scan.morsel_count());
-            let drawn = scan.and_then(|scan| sample::draw(&*self.source, &*scan, &missing).ok()?);
-            let mut known = self.known.lock();
-            known.morsels = morsels;
-            for (at, column) in missing.into_iter().enumerate() {
-                known.sample.insert(column, drawn.as_ref().map(|drawn| drawn.columns[at].clone()));
-            }
-        }
-        let known = self.known.lock();
-        let vectors = columns.iter().map(|column| known.sample[column].clone());
-        let vectors: Vec<Vector> = vectors.collect::<Option<_>>()?;
-        let rows = vectors[0].len();
-        vectors.iter().all(|vector| vector.len() == rows).then(|| Batch::new(vectors, rows))
+    /// From now on, the table's samples and proofs count against a memory limit.
+    pub fn count_against(&self, memory: &Arc<SampleMemory>) {
+        self.samples.count_against(memory);
     }
 
-    /// A sample of the morsels that the predicates leave, and their share of all. The few morsels
-    /// of the kept sample say little about a range of a column that the table is sorted by.
-    fn pruned_sample(
-        &self,
-        columns: &[usize],
-        pruner: BoundsPruner,
-    ) -> Option<(f64, Option<Batch>)> {
-        let all = self.known.lock().morsels;
-        let is_sorted = |&column: &usize| self.clustering(column).is_some_and(|share| share > 0.5);
-        if all <= 1 || !pruner.columns().iter().any(is_sorted) {
-            return None;
-        }
-        let scan = sample::open(&self.source, columns, Arc::new(pruner)).ok();
-        let scan = scan.filter(|scan| scan.morsel_count() < all)?;
-        let sample = sample::draw(&*self.source, &*scan, columns).ok()?;
-        Some((scan.morsel_count() as f64 / all as f64, sample))
+    pub fn history(&self) -> &Arc<History> {
+        &self.lineage.history
     }
 
-    /// For integers of many values, the share of neighbouring rows whose values are near.
-    fn clustering(&self, column: usize) -> Option<f64> {
-        let span = self.span(column).filter(|&span| span >= 256)?;
-        Some(self.remembered(
-            |known| &mut known.clustering,
-            column,
-            || {
-                let sample = self.sample(&[column]).map(|mut sample| sample.columns.remove(0));
-                let Some(Data::Ints(ints)) = sample.as_ref().map(Vector::data) else { return 0.0 };
-                let values = ints.as_width::<i128>();
-                let pairs = || values.chunks(STRETCH_ROWS).flat_map(|stretch| stretch.windows(2));
-                let near = pairs().filter(|pair| pair[0].abs_diff(pair[1]) <= span / 256).count();
-                near as f64 / pairs().count().max(1) as f64
+    /// The latest statistics, however stale, and why they are if so.
+    pub fn statistics(&self) -> Option<(Arc<Statistics>, Option<Staleness>)> {
+        let Latest { statistics, changed_rows, rows } = self.latest()?;
+        let staleness = statistics.staleness(changed_rows, rows);
+        Some((statistics, staleness))
+    }
+
+    /// Why statistics should be collected without being asked for, if they should.
+    pub fn staleness(&self) -> Option<Staleness> {
+        let staleness = || self.statistics().map_or(Some(Staleness::Missing), |(_, why)| why);
+        if self.source.is_remote() { None } else { staleness() }
+    }
+
+    /// Makes `statistics` the latest, for this version and those that follow.
+    pub fn publish(&self, statistics: Statistics) -> Arc<Statistics> {
+        let statistics = Arc::new(statistics);
+        self.lineage.publish(statistics.clone(), self.schema());
+        statistics
+    }
+
+    pub(super) fn samples(&self) -> &SampleStore {
+        &self.samples
+    }
+
+    pub(super) fn context(&self) -> Arc<QueryContext> {
+        self.samples.context()
+    }
+
+    pub(super) fn sample(&self, columns: &[usize]) -> Option<Sample> {
+        self.stand_in().is_none().then(|| self.samples.get(&self.source, columns))?
+    }
+
+    pub(super) fn replace_sample(&self, sample: Batch, coverage: Coverage) -> Result<()> {
+        self.samples.replace(sample, coverage)?;
+        self.known.lock().distinct.clear();
+        Ok(())
+    }
+
+    pub(super) fn record_proofs(&self, column: usize, run: &Run, unique: Option<bool>) {
+        let mut known = self.known.lock();
+        let proofs = known.proofs.entry(column).or_default();
+        let unique = unique.or(proofs.unique);
+        *proofs = Proofs { never_null: run.never_null, sorted: run.sorted, unique };
+    }
+
+    /// Whether a row's value in `column` has much to do with where in the table it is.
+    pub(super) fn drifts(&self, column: usize) -> bool {
+        // TUNING: runs of equal values that are this long on average do not come by chance.
+        const LONG_RUN: usize = 64;
+        let has_long_runs = || {
+            let runs = |rows: &Batch| ops::run_starts(&rows.columns, rows.rows).count();
+            self.sample(&[column]).is_some_and(|it| runs(&it.few) * LONG_RUN < it.few.rows)
+        };
+        self.estimate_clustering(column) > 0.5
+            || self.remembered(|known| &mut known.drift, column, has_long_runs)
+    }
+
+    fn latest(&self) -> Option<Latest> {
+        let generation = self.history().generation();
+        if let Some((_, latest)) = self.latest.lock().as_ref().filter(|it| it.0 == generation) {
+            return latest.clone();
+        }
+        let own = self.lineage.latest(self.schema());
+        let latest = own.or_else(|| Some((self.source.statistics()?, 0))).map(
+            |(statistics, changed_rows)| Latest {
+                statistics,
+                changed_rows,
+                rows: self.source.row_count(),
             },
-        ))
+        );
+        self.latest.lock().insert((generation, latest)).1.clone()
+    }
+
+    /// Statistics that are near enough to the rows of this version.
+    fn current(&self) -> Option<Arc<Statistics>> {
+        let (statistics, staleness) = self.statistics()?;
+        let is_all_there_is = self.source.is_remote() || statistics.origin == Origin::Injected;
+        (staleness != Some(Staleness::Changed) || is_all_there_is).then_some(statistics)
+    }
+
+    /// Statistics that take the place of a sample: the rows are far away, or are not to count.
+    fn stand_in(&self) -> Option<Arc<Statistics>> {
+        let describes_columns = || self.current().filter(|it| !it.columns.is_empty());
+        self.injected().or_else(|| self.source.is_remote().then(describes_columns)?)
+    }
+
+    fn injected(&self) -> Option<Arc<Statistics>> {
+        Some(self.latest()?.statistics).filter(|statistics| statistics.origin == Origin::Injected)
+    }
+
+    fn proofs(&self, column: usize) -> Proofs {
+        self.known.lock().proofs.get(&column).copied().unwrap_or_default()
+    }
+
+    fn counted_distinct(&self, columns: &[usize]) -> Option<f64> {
+        let statistics = self.current()?;
+        let names = columns.iter().map(|&at| Some(&*self.schema().columns.get(at)?.name));
+        let distinct = statistics.distinct(&names.collect::<Option<Vec<_>>>()?)?;
+        // TUNING: a column with this many values gains more as the table grows.
+        let grows = distinct > 0.1 * statistics.rows;
+        Some(if grows { distinct * self.estimate_rows() / statistics.rows } else { distinct })
+    }
+
+    fn sampled_distinct(&self, columns: &[usize]) -> f64 {
+        /// TUNING: both what "many" is, and the inverse of "a fair part".
+        const MANY: f64 = 8.0;
+        let (rows, sample) = (self.estimate_rows(), self.sample(columns));
+        let of_sample =
+            |sample: &Sample| estimate_distinct(&hash_values(&sample.few.columns), rows);
+        let sampled = sample.as_ref().map_or(rows, of_sample);
+        let values = |&column: &usize| self.span(column).map_or(rows, |span| span as f64 + 1.0);
+        let possible: f64 = columns.iter().map(values).product();
+        // Patches miss values of a foreign key, which makes its table look like a filter. If the
+        // column has many rows for each integer in its range, and a fair part of them was seen or
+        // it is sorted, it is taken to have them all.
+        let is_filled = matches!(columns, &[only] if possible * MANY <= rows
+            && sample.is_some_and(|sample| sample.coverage == Coverage::Patches)
+            && (possible <= sampled * MANY || self.estimate_clustering(only) > 0.5));
+        if is_filled { possible } else { sampled.min(possible) }
     }
 
     /// For integers, the distance between the bounds.
@@ -135,49 +229,89 @@ impl SourceTable {
     }
 }
 
+/// Injected statistics describe rows that are not there, so a table with them keeps quiet about
+/// the size and the bounds of those that are.
 impl Table for SourceTable {
     fn schema(&self) -> &TableSchema {
         self.source.schema()
     }
 
     fn row_count(&self) -> Option<u64> {
-        self.source.row_count()
+        self.source.row_count().filter(|_| self.injected().is_none())
     }
 
     fn bounds(&self, column: usize) -> Bounds {
         if column == ScanColumn::ROW_ORDINAL {
             return Bounds { never_null: true, ..Bounds::default() };
         }
-        self.remembered(|known| &mut known.bounds, column, || self.source.bounds(column))
+        if self.injected().is_some() {
+            return Bounds::default();
+        }
+        let bounds =
+            self.remembered(|known| &mut known.bounds, column, || self.source.bounds(column));
+        Bounds { never_null: bounds.never_null || self.proofs(column).never_null, ..bounds }
+    }
+
+    fn extremes(&self, column: usize) -> Option<(Value, Value)> {
+        self.source.extremes(column).filter(|_| self.injected().is_none())
+    }
+
+    fn pushdown(&self) -> Option<&dyn Pushdown> {
+        self.source.pushdown()
     }
 
     fn proves_unique(&self, column: usize) -> bool {
-        let all = Arc::new(BoundsPruner::new(&Scalars::default(), &[], &[], &[]));
-        let prove = || is_unique(&self.source, column, all).unwrap_or(false);
-        self.remembered(|known| &mut known.unique, column, prove)
+        if self.proofs(column).unique.is_none() && !self.source.is_remote() {
+            match proofs::examine(&self.source, column, self.context(), &|| Ok(())) {
+                Ok((run, unique)) => self.record_proofs(column, &run, Some(unique)),
+                Err(_) => self.known.lock().proofs.entry(column).or_default().unique = Some(false),
+            }
+        }
+        self.discovered(column).unique
+    }
+
+    fn discovered(&self, column: usize) -> Discovered {
+        let Proofs { unique, sorted, .. } = self.proofs(column);
+        let counts = (sorted || unique == Some(true)) && self.injected().is_none();
+        Discovered { unique: counts && unique == Some(true), sorted: counts && sorted }
     }
 
     fn indexes(&self) -> Vec<TableIndex> {
-        self.source.clone().indexes()
+        self.indexes.get_or_init(|| self.source.clone().indexes()).clone()
     }
 
     fn estimate_rows(&self) -> f64 {
-        self.source.estimate_rows()
+        let is_better = |statistics: &Arc<Statistics>| match statistics.origin {
+            Origin::Injected => true,
+            Origin::Source => false,
+            Origin::Analyze | Origin::Automatic => self.source.row_count().is_none(),
+        };
+        self.current().filter(is_better).map_or_else(|| self.source.estimate_rows(), |it| it.rows)
     }
 
     fn estimate_distinct(&self, columns: &[usize]) -> f64 {
-        self.remembered(
-            |known| &mut known.distinct,
-            columns.to_vec(),
-            || {
-                let rows = self.estimate_rows();
-                let hashes = self.sample(columns).map(|sample| hash_values(&sample.columns));
-                let sampled = hashes.map_or(rows, |hashes| estimate_distinct(&hashes, rows));
-                let values =
-                    |&column: &usize| self.span(column).map_or(rows, |span| span as f64 + 1.0);
-                sampled.min(columns.iter().map(values).product()).max(1.0)
-            },
-        )
+        let rows = self.estimate_rows();
+        let holds = |key: &Vec<usize>| {
+            key.iter().all(|column| columns.contains(column) && self.bounds(*column).never_null)
+        };
+        if self.schema().keys.iter().any(holds)
+            || columns.iter().any(|&it| self.discovered(it).unique)
+        {
+            return rows.max(1.0);
+        }
+        let apart =
+            || columns.iter().map(|&it| self.counted_distinct(&[it])).product::<Option<f64>>();
+        let distinct = match self.counted_distinct(columns) {
+            Some(counted) => counted,
+            None if self.stand_in().is_some() => apart().unwrap_or(rows),
+            None => {
+                let sampled = || self.sampled_distinct(columns);
+                let sampled =
+                    self.remembered(|known| &mut known.distinct, columns.to_vec(), sampled);
+                apart().map_or(sampled, |apart| sampled.min(apart))
+            }
+        };
+        distinct.min(rows).max(1.0)
     }
 
     fn estimate_selectivity(
@@ -186,24 +320,39 @@ impl Table for SourceTable {
         columns: &[ScanColumn],
         predicates: &[ScalarId],
     ) -> Option<f64> {
-        let is_read = |column: &&ScanColumn| {
-            predicates.iter().any(|&predicate| scalars.columns(predicate).contains(column.id))
-        };
-        let (ids, positions): (Vec<_>, Vec<_>) =
-            columns.iter().filter(is_read).map(|column| (column.id, column.position)).unzip();
-        let kept = self.sample(&positions)?;
-        let pruner = BoundsPruner::new(scalars, columns, predicates, &[]);
-        let (share, sample) = self.pruned_sample(&positions, pruner).unwrap_or((1.0, Some(kept)));
-        let Some(sample) = sample else { return Some(0.5 / self.estimate_rows().max(1.0)) };
-        let mut hits = Mask::filled(sample.rows, true);
-        let program = Program::compile(scalars, &Layout::new(ids), predicates).ok()?;
-        program.start(&QueryContext::unlimited()).narrow(&sample, &mut hits).ok()?;
-        // Finding no row shows only that there are fewer than one in a sample's worth.
-        Some(share * (hits.count() as f64).max(0.5) / sample.rows as f64)
+        let filter = Filtered::new(scalars, columns, predicates);
+        let described =
+            || self.current()?.selectivity(self.schema(), self.estimate_rows(), scalars, &filter);
+        // Between two small changes, a sample would take longer than the lookup that it serves.
+        let is_lookup = filter.columns.len() == 1
+            && self.latest().is_some_and(|latest| latest.changed_rows > 0)
+            && self.indexes().iter().any(|index| index.columns[0] == filter.columns[0].position);
+        let sampled = || self.sampled_selectivity(scalars, &filter);
+        if is_lookup { described().or_else(sampled) } else { sampled().or_else(described) }
     }
 
+    fn estimate_matches(
+        &self,
+        scalars: &Scalars,
+        filter: &Filtered,
+        partners: &[Partner],
+        tables: &[Arc<dyn Table>],
+    ) -> Option<Matching> {
+        self.sampled_matches(scalars, filter, partners, tables)
+    }
+
+    /// For integers of many values, the share of neighbouring rows whose values are near.
     fn estimate_clustering(&self, column: usize) -> f64 {
-        self.clustering(column).unwrap_or(0.0)
+        let Some(span) = self.span(column).filter(|&span| span >= 256) else { return 0.0 };
+        let measure = || {
+            let sample = self.sample(&[column]).map(|mut sample| sample.few.columns.remove(0));
+            let Some(Data::Ints(ints)) = sample.as_ref().map(Vector::data) else { return 0.0 };
+            let values = ints.as_width::<i128>();
+            let pairs = || values.chunks(STRETCH_ROWS).flat_map(|stretch| stretch.windows(2));
+            let near = pairs().filter(|pair| pair[0].abs_diff(pair[1]) <= span / 256).count();
+            near as f64 / pairs().count().max(1) as f64
+        };
+        self.remembered(|known| &mut known.clustering, column, measure)
     }
 }
 

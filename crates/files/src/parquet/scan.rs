@@ -82,7 +82,8 @@ impl ParquetScan {
                 each.reduce(|all, group| all.union(&group)).unwrap_or_default()
             });
         }
-        let query = (!request.is_sample).then(|| file.cached.number(&request.query));
+        let is_a_use = !request.is_sample && !request.query.is_background;
+        let query = is_a_use.then(|| file.cached.number(&request.query));
         let (open, shared, fruitless_indexes) = Default::default();
         let scan =
             Scan { file, request, query, morsels, open, shared, fruitless_indexes, counters };

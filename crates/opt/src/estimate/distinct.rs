@@ -181,7 +181,7 @@ impl Memo<'_> {
                 if positions.len() > 1 { Distinct::all(stored.count) } else { stored }
             }
             ScanSource::Table(table) if self.statistics.may_sample.get() => {
-                Distinct::all(sampled_distinct(self.table(table), &positions))
+                Distinct::all(self.table(table).estimate_distinct(&positions))
             }
             ScanSource::Table(table) => {
                 let values =
@@ -196,22 +196,4 @@ impl Memo<'_> {
 fn span(table: &dyn Table, position: usize) -> Option<f64> {
     let Bounds { min, max, .. } = table.bounds(position);
     Some(max?.as_int()? as f64 - min?.as_int()? as f64 + 1.0)
-}
-
-/// A sample of a few stretches misses values of a foreign key, which makes its table look like a
-/// filter. If the column has many rows for each integer in its range, and a fair part of them was
-/// seen or it is sorted, it is taken to have them all.
-fn sampled_distinct(table: &dyn Table, positions: &[usize]) -> f64 {
-    /// TUNING: both what "many" is, and the inverse of "a fair part".
-    const MANY: f64 = 8.0;
-    let sampled = table.estimate_distinct(positions);
-    let is_filled = |&span: &f64| {
-        span * MANY <= table.estimate_rows()
-            && (span <= sampled * MANY || table.estimate_clustering(positions[0]) > 0.5)
-    };
-    if let [only] = *positions {
-        span(table, only).filter(is_filled).unwrap_or(sampled)
-    } else {
-        sampled
-    }
 }

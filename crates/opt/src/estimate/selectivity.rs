@@ -30,8 +30,17 @@ impl Memo<'_> {
         let columns =
             columns.iter().copied().filter(|column| read.contains(column.id)).collect_vec();
         self.table(*table)
-            .estimate_selectivity(&self.scalars, &columns, predicates)
+            .estimate_selectivity(&self.scalars_with_values(), &columns, predicates)
             .unwrap_or_else(guess)
+    }
+
+    /// Whether the predicates fix a key of the table that `input` scans, so that one row passes at most.
+    pub(super) fn looks_up_a_key(&self, input: RelId, predicates: &[ScalarId]) -> bool {
+        let Rel::Scan { source: ScanSource::Table(table), columns } = &self[input] else {
+            return false;
+        };
+        Filtered::new(&self.scalars, columns, predicates)
+            .fixes_a_key(&self.scalars, self.table(*table))
     }
 
     /// A guess from distinct counts and ranges, over all combinations of rows of `inputs`.

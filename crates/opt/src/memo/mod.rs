@@ -40,8 +40,6 @@ pub struct Memo<'a> {
     expressions: IndexSet<Rc<Rel>, FixedState>,
     groups: Vec<Group>,
     ctes: Vec<Option<Rc<Cte>>>,
-    /// Columns that their tables have proved to be strict keys.
-    proved_keys: Vec<(TableId, usize)>,
     fired: [bool; RULES.len()],
 }
 
@@ -74,7 +72,6 @@ impl<'a> Memo<'a> {
             expressions: IndexSet::with_capacity_and_hasher(capacity, FixedState::default()),
             groups: Vec::with_capacity(capacity),
             ctes: vec![None; ir.cte_count()],
-            proved_keys: Vec::new(),
             fired: [false; RULES.len()],
         }
     }
@@ -102,6 +99,10 @@ impl<'a> Memo<'a> {
         &self.groups[rel.index()]
     }
 
+    pub fn groups(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter()
+    }
+
     pub fn properties(&self, rel: RelId) -> &Properties {
         &self.group(rel).properties
     }
@@ -114,15 +115,15 @@ impl<'a> Memo<'a> {
         &*self.tables[table.index()]
     }
 
-    /// Records keys, and forgets the dependencies that were derived without them.
-    pub fn add_keys(&mut self, keys: Vec<(TableId, usize)>) {
-        self.proved_keys.extend(keys);
+    /// Forgets the dependencies that were derived before a table proved a key.
+    pub fn forget_dependencies(&mut self) {
         self.groups.iter_mut().for_each(|group| drop(group.dependencies.take()));
     }
 
-    /// The positions of the columns that `table` has proved to be keys.
-    pub fn proved_keys(&self, table: TableId) -> impl Iterator<Item = usize> {
-        self.proved_keys.iter().filter(move |key| key.0 == table).map(|key| key.1)
+    /// What reading a column of `table` has proved.
+    pub fn discovered(&self, table: TableId, column: usize) -> Discovered {
+        let is_wanted = column != ScanColumn::ROW_ORDINAL && self.allows("key_discovery");
+        if is_wanted { self.table(table).discovered(column) } else { Discovered::default() }
     }
 
     pub fn new_cte(&mut self) -> CteId {

@@ -9,7 +9,7 @@ use crate::search::cost;
 
 /// TUNING: what a proof costs for each row, in units of [`cost::width`] of one grouped row.
 const PROOF_COST: f64 = 1.0;
-/// TUNING: a proof holds the column in memory, outside any query's budget.
+/// TUNING: a proof holds the column in memory, and the query waits for it.
 const MOST_ROWS: u64 = 4_000_000;
 /// TUNING: how near to the number of rows the estimated number of values must be.
 const LOOKS_UNIQUE: f64 = 0.8;
@@ -28,7 +28,7 @@ pub fn run(memo: &mut Memo, root: RelId) -> RelId {
     if proved.is_empty() {
         return root;
     }
-    memo.add_keys(proved);
+    memo.forget_dependencies();
     memo.transform(root, Contains::AGGREGATE, &mut |memo, rel| match memo[rel] {
         Rel::Aggregate { .. } => memo.build(memo[rel].clone()),
         _ => rel,

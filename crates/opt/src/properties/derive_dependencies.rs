@@ -79,8 +79,8 @@ impl Memo<'_> {
         }
         match source {
             ScanSource::Table(table) => {
-                for key in self.proved_keys(table).filter_map(id_at) {
-                    derived.add_key(ColumnSet::of(key), true, output);
+                for key in columns.iter().filter(|it| self.discovered(table, it.position).unique) {
+                    derived.add_key(ColumnSet::of(key.id), true, output);
                 }
                 for key in &self.table(table).schema().keys {
                     if let Some(key) = key.iter().map(|&at| id_at(at)).collect() {

@@ -131,7 +131,9 @@ impl Search<'_, '_> {
             Scalar::In(input, list) => (input, &list[..], true),
             _ => return None,
         };
-        let are_constant = constants.iter().all(|&it| scalars.as_literal(it).is_some());
+        let are_constant = constants
+            .iter()
+            .all(|&it| matches!(scalars[it], Scalar::Literal(_) | Scalar::Parameter(_)));
         (scalars.as_column(*input) == Some(column) && are_constant).then_some(is_point)
     }
 

@@ -91,6 +91,7 @@ pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> Chosen {
     let best = search.best(root);
     let memo_text =
         if search.memo.context.options.trace { search.describe() } else { String::new() };
+    search.memo.refine_shown_estimates();
     let mut chosen = Chosen { nodes: Vec::new(), groups: Vec::new(), memo_text };
     search.extract(best, &mut chosen);
     chosen

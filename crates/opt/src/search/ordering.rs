@@ -1,8 +1,9 @@
 //! Required orders, and the sort that enforces them.
 
-use thalweg_plan::physical::Operator;
+use thalweg_plan::physical::{Operator, Scan};
 
-use super::{CandidateId, Search, Winner, cost};
+use super::indexes::ascending;
+use super::{Candidate, CandidateId, Search, Winner, cost};
 use crate::prelude::*;
 
 /// An order that starts with the `grouped` columns, in any sequence and direction, and goes on with
@@ -102,9 +103,25 @@ impl Search<'_, '_> {
                 let input = with_stack(|| self.through_index(self[plan].inputs[0], required))?;
                 Some(self.with_input(plan, 0, input))
             }
+            _ if let Some(order) = self.discovered_order(plan, required) => {
+                self.candidates.push(Candidate { order, ..self[plan].clone() });
+                Some(CandidateId(self.candidates.len() - 1))
+            }
             _ if self.memo.allows("index_scan") => self.scan_in_order(plan, required),
             _ => None,
         }
+    }
+
+    /// The `required` order, if `plan` scans a table that is proved to have it.
+    fn discovered_order(&self, plan: CandidateId, required: &Required) -> Option<Vec<SortKey>> {
+        let Operator::Scan(Scan { source: ScanSource::Table(table), columns, .. }) =
+            &self[plan].operator
+        else {
+            return None;
+        };
+        let sorted =
+            columns.iter().filter(|column| self.memo.discovered(*table, column.position).sorted);
+        sorted.map(|column| ascending(&[column.id])).find(|order| required.is_met_by(order))
     }
 
     pub(super) fn sort(

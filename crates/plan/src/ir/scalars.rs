@@ -54,6 +54,9 @@ impl Scalars {
 
     /// Interns an expression as it is, without simplifying it.
     pub fn add(&mut self, scalar: Scalar, ty: DataType) -> ScalarId {
+        if let Scalar::Parameter(id) = scalar {
+            return ScalarId(id);
+        }
         let is_volatile = matches!(&scalar, Scalar::Call(function, _) if function.volatile);
         let occurrence = if is_volatile { self.nodes.len() + 1 } else { 0 };
         let node = Node { scalar, ty, occurrence };
@@ -131,12 +134,12 @@ impl Scalars {
         self.nodes.len()
     }
 
-    /// Makes the literal `id` a [`Scalar::Parameter`] in all expressions that have it.
+    /// Makes the constant `id` a [`Scalar::Parameter`] in all expressions that have it.
     pub fn conceal(&mut self, id: ScalarId) {
         self.replace_leaf(id, Scalar::Parameter(id.0));
     }
 
-    /// Makes the parameter `id` a literal again.
+    /// Makes the parameter `id` a literal.
     pub fn reveal(&mut self, id: ScalarId, value: Value) {
         self.replace_leaf(id, Scalar::Literal(value));
     }
@@ -144,6 +147,7 @@ impl Scalars {
     fn replace_leaf(&mut self, id: ScalarId, scalar: Scalar) {
         let node = Node { scalar, ty: self.ty(id).clone(), occurrence: id.index() + 1 };
         self.nodes.replace_index(id.index(), node).expect("no other node has this occurrence");
+        self.nodes[id.index()] = Facts { size: 1, ..Facts::default() };
     }
 
     /// Hashes all but the values of literals.

@@ -52,6 +52,7 @@ impl Stages {
 
         let (rows, types) = (self.pipeline(build_id)?, self.types(built.columns()));
         let rows = self.collect(id, rows, OWNER)?;
+        self.review(build_id, &rows.batches)?;
         let is_useful = |(name, _): &(FilterId, usize)| {
             join.method == JoinMethod::Lookup || self.may_remove_rows(*name, rows.rows())
         };
@@ -76,7 +77,9 @@ impl Stages {
         for (name, filter) in names.iter().zip(filters) {
             self.filters.extend(filter.map(|filter| (*name, Arc::new(filter))));
         }
+        self.built.push((build_id, build.batch.clone()));
         let probe_rows = self.pipeline(probe_id);
+        self.built.pop();
         names.iter().for_each(|name| _ = self.filters.remove(name));
         let (probing, query) = (build.clone(), self.query.clone());
         let probe = move || Probe::new(probing.clone(), query.clone());

@@ -1,6 +1,7 @@
 //! The hypergraph of a tree of joins, with the estimates that ordering it needs.
 
 use super::flatten::Flattened;
+use super::stars::SampledJoins;
 use super::{Set, is_subset, members, single};
 use crate::estimate::Distinct;
 use crate::prelude::*;
@@ -11,6 +12,7 @@ pub struct Graph {
     pub classes: Vec<Class>,
     pub conditions: Vec<Condition>,
     pub composites: Vec<Composite>,
+    pub sampled: Vec<SampledJoins>,
     /// Edges with several leaves on one side. Each is here in both directions.
     pub hyperedges: Vec<(Set, Set)>,
     /// The leaves that have an [`Attachment`].
@@ -87,7 +89,7 @@ impl Leaf {
 
 pub struct Member {
     pub leaf: usize,
-    value: ScalarId,
+    pub value: ScalarId,
     is_safe: bool,
     pub distinct: Distinct,
     clustering: f64,
@@ -148,6 +150,7 @@ impl Graph {
             classes,
             conditions,
             composites,
+            sampled: Vec::new(),
             hyperedges,
             attached,
             may_swap_sides,
@@ -159,6 +162,7 @@ impl Graph {
             graph.add_predicate(memo, &flattened, predicate, scope);
         }
         graph.connect_classes(memo);
+        graph.sampled = graph.sample_joins(memo);
         for (leaf, flat) in flattened.leaves.iter().enumerate() {
             if let Some((join, scope)) = flat.attached_by {
                 graph.attach(memo, leaf, join, scope);

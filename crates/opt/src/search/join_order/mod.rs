@@ -10,6 +10,7 @@ mod enumerate;
 mod flatten;
 mod graph;
 mod hinted;
+mod stars;
 mod table;
 
 pub use flatten::{Flattened, is_reorderable};

@@ -201,7 +201,7 @@ impl<'g> Table<'g> {
                 let crosses = |leaves: Set| leaves & left.set != 0 && leaves & right.set != 0;
                 let composites =
                     graph.composites.iter().filter(|composite| crosses(composite.leaves));
-                right.rows
+                right.rows * graph.correction(left.set, right.set)
                     / (domains / composites.map(|composite| composite.factor).fold(1.0, f64::max))
                         .max(1.0)
             },
