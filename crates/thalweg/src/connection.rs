@@ -13,6 +13,7 @@ use thalweg_sql::{Bound, Statement};
 use crate::attached::{Sessions, lake};
 use crate::catalog::{FullName, Objects, Transaction, dotted};
 use crate::engine::{Engine, Workspace};
+use crate::planning::Reviser;
 use crate::prepared::PreparedStatements;
 use crate::rows::Rows;
 use crate::scope::Scope;
@@ -133,7 +134,8 @@ impl Connection {
 
     fn run(&mut self, statement: &Statement, values: &[Constant], start: Instant) -> Result<Rows> {
         let (wanted, given) = (statement.parameters().len(), values.len());
-        let workspace = self.engine.workspace(self.interrupt.clone());
+        let reviser = Reviser(self.settings.optimizer.clone());
+        let workspace = self.engine.workspace(self.interrupt.clone()).replanning(reviser);
         let implicit = self.open.is_none().then(|| self.begin(&workspace));
         let transaction = implicit.as_ref().or(self.open.as_ref().map(|open| &open.transaction));
         let snapshot = transaction.expect("one of the two exists").snapshot.clone();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
 use thalweg_exec::{
-    Executor, Interrupt, MemoryBudget, QueryContext, Reservation, Source, SourceTable,
+    Executor, Interrupt, MemoryBudget, QueryContext, Replanner, Reservation, Source, SourceTable,
 };
 use thalweg_files::Files;
 use thalweg_functions::Registry;
@@ -14,7 +14,9 @@ use thalweg_plan::{Result, Table};
 
 use crate::attached::Attachments;
 use crate::catalog::{Objects, Snapshot};
+use crate::plan_cache::PlanCache;
 use crate::settings;
+use crate::statistics::{Activity, Statistician};
 
 pub struct Engine {
     pub committed: Mutex<Objects>,
@@ -22,6 +24,8 @@ pub struct Engine {
     pub memory: Arc<MemoryBudget>,
     pub files: Files,
     pub functions: Registry,
+    pub plans: Arc<PlanCache>,
+    pub statistician: Statistician,
     /// A running statement keeps the pool that it started on.
     executor: RwLock<Executor>,
 }
@@ -32,6 +36,8 @@ pub struct Workspace {
     executor: Executor,
     memory: Arc<MemoryBudget>,
     interrupt: Interrupt,
+    replanner: Option<Arc<dyn Replanner>>,
+    _activity: Activity,
 }
 
 impl Engine {
@@ -42,6 +48,8 @@ impl Engine {
             attachments: Arc::default(),
             files: Files::new(memory.clone()),
             functions: Registry,
+            plans: PlanCache::new(memory.clone()),
+            statistician: Statistician::new(memory.clone()),
             executor: RwLock::new(Executor::new(settings::default_threads())),
             memory,
         }
@@ -56,11 +64,22 @@ impl Engine {
     }
 
     pub fn workspace(&self, interrupt: Interrupt) -> Workspace {
-        Workspace { executor: self.executor.read().clone(), memory: self.memory.clone(), interrupt }
+        Workspace {
+            executor: self.executor.read().clone(),
+            memory: self.memory.clone(),
+            interrupt,
+            replanner: None,
+            _activity: self.statistician.start_statement(),
+        }
     }
 }
 
 impl Workspace {
+    /// Lets its queries be planned again while they run.
+    pub fn replanning(self, replanner: impl Replanner + 'static) -> Workspace {
+        Workspace { replanner: Some(Arc::new(replanner)), ..self }
+    }
+
     pub fn executor(&self) -> &Executor {
         &self.executor
     }
@@ -72,7 +91,8 @@ impl Workspace {
     pub fn query_context(&self, profile: bool) -> Arc<QueryContext> {
         let interrupt = self.interrupt.clone();
         let memory = if profile { self.memory.share() } else { self.memory.clone() };
-        Arc::new(QueryContext { interrupt, profile, ..QueryContext::new(memory) })
+        let replanner = self.replanner.clone();
+        Arc::new(QueryContext { interrupt, profile, replanner, ..QueryContext::new(memory) })
     }
 
     pub fn table(&self, source: Arc<dyn Source>) -> Arc<dyn Table> {

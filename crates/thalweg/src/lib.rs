@@ -25,12 +25,15 @@ mod catalog;
 mod connection;
 mod engine;
 mod explain;
+mod plan_cache;
+mod planning;
 mod prepared;
 mod rows;
 mod scope;
 mod session_macros;
 mod settings;
 mod statements;
+mod statistics;
 mod storage;
 mod table_functions;
 

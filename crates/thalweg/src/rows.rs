@@ -51,7 +51,8 @@ pub struct TextBatch {
 
 enum State {
     Planned(Box<Plan>, Workspace),
-    Running(Execution),
+    /// The workspace shows background jobs that a statement is running.
+    Running(Execution, Workspace),
     Finished,
 }
 
@@ -95,7 +96,7 @@ impl Rows {
     pub fn into_text(mut self, nesting: Nesting) -> impl Iterator<Item = Result<TextBatch>> {
         match &mut self.state {
             State::Planned(plan, _) => cast_output_to_text(plan, nesting),
-            State::Running(_) => panic!("the rows are already being read as Arrow batches"),
+            State::Running(..) => panic!("the rows are already being read as Arrow batches"),
             State::Finished => {}
         }
         let text = |vector: &Vector| (vector.strings().into_owned(), vector.validity().cloned());
@@ -129,16 +130,16 @@ impl Rows {
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let mut execution = match std::mem::replace(&mut self.state, State::Finished) {
+        let (mut execution, workspace) = match std::mem::replace(&mut self.state, State::Finished) {
             State::Planned(plan, workspace) => {
-                workspace.executor().run(plan.into(), workspace.query_context(false))
+                (workspace.executor().run(plan.into(), workspace.query_context(false)), workspace)
             }
-            State::Running(execution) => execution,
+            State::Running(execution, workspace) => (execution, workspace),
             State::Finished => return Ok(None),
         };
         let batch = execution.next().transpose()?;
         if batch.is_some() {
-            self.state = State::Running(execution);
+            self.state = State::Running(execution, workspace);
         }
         Ok(batch)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use thalweg_exec::ConstantEvaluator;
-use thalweg_opt::{Optimized, Options};
+use thalweg_opt::Options;
 use thalweg_plan::{
     Catalog, Constant, DataType, Error, Macro, Moment, Query, Relation, Result, StoredTable, Table,
     TableCall, Value, bail,
@@ -91,11 +91,6 @@ impl<'a> Scope<'a> {
     pub fn planning<'s>(&'s self, options: &'s Options) -> thalweg_opt::Context<'s> {
         let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
         thalweg_opt::Context { functions, evaluator, options }
-    }
-
-    pub fn optimize(&self, query: Query, trace: bool) -> Result<Optimized> {
-        let options = Options { trace, ..self.settings.optimizer.clone() };
-        thalweg_opt::optimize(query, &self.planning(&options))
     }
 
     /// Runs a query to its end, and hands over its batches in order.

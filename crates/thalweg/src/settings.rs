@@ -1,6 +1,8 @@
 //! What SET and RESET change.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use thalweg_exec::format_bytes;
 use thalweg_opt::{Disabled, Options};
@@ -18,6 +20,9 @@ pub struct Settings {
     pub optimizer: Options,
     /// What `optimizer.disabled` was made from.
     pub disabled_names: String,
+    /// Stands for `optimizer` in the plan cache: zero for the default, and else a hash of it.
+    pub edition: u64,
+    pub plans_afresh: bool,
 }
 
 pub struct Setting {
@@ -88,9 +93,22 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "plan_cache",
         ty: DataType::Boolean,
-        description: "Always false: every statement is planned afresh",
-        get: |_, _| "false".into(),
-        set: |_, _, value| require_one_of(value, &["false", "off", "0"]),
+        description: "Whether this connection keeps and reuses plans",
+        get: |settings, _| (!settings.plans_afresh).to_string(),
+        set: |settings, _, value| {
+            settings.plans_afresh = !value.map_or(Ok(true), parse_boolean)?;
+            Ok(())
+        },
+    },
+    Setting {
+        name: "automatic_statistics",
+        ty: DataType::Boolean,
+        description: "Whether the database collects statistics in the background",
+        get: |_, engine| engine.statistician.is_automatic().to_string(),
+        set: |_, engine, value| {
+            engine.statistician.set_automatic(value.map_or(Ok(true), parse_boolean)?);
+            Ok(())
+        },
     },
     Setting {
         name: "preserve_insertion_order",
@@ -129,7 +147,13 @@ impl Settings {
             return Err(error.suggest(&name, SETTINGS.iter().map(|setting| setting.name)));
         };
         let context = || format!("cannot set {name} to '{}'", value.unwrap_or_default());
-        (setting.set)(self, engine, value.map(str::trim)).map_err(|error| error.within(context()))
+        (setting.set)(self, engine, value.map(str::trim))
+            .map_err(|error| error.within(context()))?;
+        let hash = |options: &Options| {
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(format!("{options:?}"))
+        };
+        self.edition = hash(&self.optimizer) ^ hash(&Options::default());
+        Ok(())
     }
 }
 
@@ -153,6 +177,14 @@ fn require_one_of(value: Option<&str>, spellings: &[&str]) -> Result<()> {
         bail!(NotImplemented, "only {} is supported", spellings[0]);
     }
     Ok(())
+}
+
+fn parse_boolean(text: &str) -> Result<bool> {
+    match &*text.to_ascii_lowercase() {
+        "true" | "on" | "1" => Ok(true),
+        "false" | "off" | "0" => Ok(false),
+        _ => bail!(InvalidInput, "expected true or false"),
+    }
 }
 
 fn parse_threads(text: &str) -> Result<usize> {

@@ -45,11 +45,29 @@ impl Transaction {
         if !Arc::ptr_eq(&scope.snapshot.shared, &self.base) {
             scope.snapshot.attached.note_written(MEMORY_DATABASE)?;
         }
+        self.notice_changed_tables(scope);
         self.snapshot = scope.snapshot.clone();
         for (table, ordinals) in scope.touched.drain(..).filter(|it| !it.0.is_temporary()) {
             self.touched.entry(table.key(ObjectKind::Table)).or_default().absorb(ordinals);
         }
         Ok(())
+    }
+
+    fn notice_changed_tables(&self, scope: &Scope) {
+        let (old, new) = (&self.snapshot, &scope.snapshot);
+        for (old, new) in [(&old.shared, &new.shared), (&old.temporary, &new.temporary)] {
+            let entries = (!Arc::ptr_eq(old, new)).then(|| new.iter()).into_iter().flatten();
+            for (key, entry) in entries {
+                if let Some(table) = entry.table()
+                    && old.get(key).is_none_or(|old| !Arc::ptr_eq(old, entry))
+                {
+                    scope
+                        .engine
+                        .statistician
+                        .notice(&table.stored(&entry.name, scope.workspace).rows);
+                }
+            }
+        }
     }
 
     /// Publishes the changes to shared objects, and returns the temporary ones.

@@ -54,6 +54,7 @@ fn head(report: &Report, tree: &Tree, shows_passes: bool) -> Value {
     });
     if let Some(run) = &report.run {
         head["execution_ms"] = json!(milliseconds(run.time));
+        head["replans"] = json!(run.replans);
         head["memory"] =
             json!({"peak": run.peak_memory, "used": run.used_memory, "limit": run.memory_limit});
         head["pipelines"] = run.profile.pipelines.iter().map(|it| pipeline(tree, it)).collect();

@@ -25,6 +25,8 @@ pub struct Report {
 }
 
 pub(super) struct Run {
+    /// How many times the plan was replaced. The report has the last, and so does the profile.
+    pub replans: u8,
     pub profile: Profile,
     pub time: Duration,
     /// The most bytes that this query held at once.
@@ -57,7 +59,7 @@ impl Observer {
     }
 
     pub(super) fn plan(&self, scope: &Scope, query: Query) -> Result<Report> {
-        let Optimized { plan, times, trace } = scope.optimize(query, self.needs_trace)?;
+        let Optimized { plan, times, trace } = scope.optimize_to_show(query, self.needs_trace)?;
         Ok(Report {
             plan: Arc::new(plan),
             planning: scope.start.elapsed(),
@@ -75,12 +77,18 @@ impl Observer {
         query: Query,
         consume: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let report = self.plan(scope, query)?;
+        let mut report = self.plan(scope, query)?;
         let (start, context) = (Instant::now(), scope.workspace.query_context(true));
         let memory = &context.memory;
         let mut execution = scope.workspace.executor().run(report.plan.clone(), context.clone());
         execution.try_for_each(|batch| consume(batch?))?;
+        let replans = report.plan.replans_left - execution.plan().replans_left;
+        if replans > 0 {
+            report.plan = execution.plan().clone();
+            report.trace.properties.clear();
+        }
         let run = Run {
+            replans,
             time: start.elapsed(),
             profile: execution.profile(),
             peak_memory: memory.peak().unwrap_or_default(),

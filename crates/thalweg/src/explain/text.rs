@@ -46,10 +46,15 @@ pub fn summary(report: &Report, run: &Run) -> [String; 3] {
         if run.memory_limit == usize::MAX { "none".into() } else { format_bytes(run.memory_limit) };
     let steps = [("parsing", report.parsing), ("binding", report.binding)];
     let [planning, execution] = [report.planning, run.time].map(milliseconds);
+    let replans = match run.replans {
+        0 => String::new(),
+        1 => ", planned again once".into(),
+        times => format!(", planned again {times} times"),
+    };
     [
         format!("memory: {peak} at this query's peak, {used} in use after it, limit {limit}"),
         format!("steps: {}", times(steps.into_iter().chain(report.passes.iter().copied()))),
-        format!("planning: {planning:.3} ms, execution: {execution:.3} ms"),
+        format!("planning: {planning:.3} ms, execution: {execution:.3} ms{replans}"),
     ]
 }
 

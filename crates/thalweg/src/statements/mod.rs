@@ -11,14 +11,12 @@ mod target;
 
 use std::sync::Arc;
 
-use thalweg_plan::{
-    Catalog, Constant, Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail,
-};
-use thalweg_sql::{Bound, StatisticsCommand};
+use thalweg_plan::{Constant, Ir, Query, Rel, Result, ScanColumn, ScanSource, Table, bail};
+use thalweg_sql::Bound;
 
 use crate::rows::{ResultKind, Rows, output_fields};
 use crate::scope::Scope;
-use crate::{explain, table_functions};
+use crate::{explain, statistics, table_functions};
 
 /// Statements that concern the connection rather than its data never come here.
 pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
@@ -43,10 +41,7 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
         Bound::Attach(request) => attach::attach(scope, &request)?,
         Bound::Detach { name, if_exists } => attach::detach(scope, &name, if_exists)?,
         Bound::Checkpoint(database) => attach::checkpoint(scope, database.as_deref())?,
-        Bound::Statistics(StatisticsCommand::Analyze(table)) => {
-            table.iter().try_for_each(|name| scope.stored_table(name).map(drop))?;
-        }
-        Bound::Statistics(_) => bail!(NotImplemented, "stored statistics are not supported"),
+        Bound::Statistics(command) => statistics::run(scope, command)?,
         Bound::CreateSecret { name, if_exists, options } => {
             secret::create(scope, name.as_deref(), if_exists, &options)?
         }

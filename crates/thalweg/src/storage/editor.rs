@@ -64,6 +64,7 @@ impl<'a> Editor<'a> {
 
     pub fn add(&mut self, rows: Batch) -> Result<()> {
         self.check_not_null(&rows, 0..)?;
+        self.table.lineage.changed_rows += rows.rows as u64;
         self.added.push(rows)?;
         if self.added.rows >= self.rows_per_round() {
             self.append_segments(false)?;
@@ -74,6 +75,7 @@ impl<'a> Editor<'a> {
     pub fn replace(&mut self, ordinals: &[i64], rows: Batch) -> Result<()> {
         self.check_not_null(&rows, self.assigned.iter().copied())?;
         self.are_replaced_in_order &= self.replaced.last().into_iter().chain(ordinals).is_sorted();
+        self.table.lineage.changed_rows += ordinals.len() as u64;
         self.replaced.extend(ordinals);
         self.replacements.push(rows)?;
         // Rows in any other order wait, or each round would rewrite every segment.
@@ -84,6 +86,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn delete(&mut self, mut ordinals: &[i64]) -> Result<()> {
+        self.table.lineage.changed_rows += ordinals.len() as u64;
         while !ordinals.is_empty() {
             let (at, count) = self.leading_run(ordinals.iter().copied())?;
             self.table.segments[at].delete(&ordinals[..count]);

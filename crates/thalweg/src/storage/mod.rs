@@ -16,6 +16,7 @@ mod sorted_index;
 
 use std::sync::Arc;
 
+use thalweg_exec::Lineage;
 use thalweg_plan::{
     ColumnDefinition, Error, Field, Result, TableDefinition, TableSchema, Value, error,
 };
@@ -42,6 +43,7 @@ pub struct TableData {
     next_ordinal: i64,
     /// How many edits have replaced or deleted rows.
     rewrites: u64,
+    lineage: Lineage,
 }
 
 impl TableData {
@@ -62,6 +64,7 @@ impl TableData {
             segments: Vec::new(),
             next_ordinal: 0,
             rewrites: 0,
+            lineage: Lineage::default(),
         }
     }
 
@@ -82,6 +85,7 @@ impl TableData {
         table.segments = self.segments.clone();
         table.next_ordinal = self.next_ordinal;
         table.rewrites = self.rewrites;
+        table.lineage = self.lineage.clone();
 
         for (at, column) in table.definition.columns.iter().enumerate() {
             if column.not_null && table.segments.iter().any(|segment| segment.has_null(at)) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use thalweg_exec::{Chunk, MorselReader, Pruner, ScanRequest, Source, SourceScan};
+use thalweg_exec::{Chunk, Lineage, MorselReader, Pruner, ScanRequest, Source, SourceScan};
 use thalweg_plan::{Bounds, Result, TableIndex, TableSchema};
 use thalweg_vector::{Mask, Vector};
 
@@ -33,6 +33,10 @@ impl Source for TableData {
 
     fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
         sorted_index::offered(&self)
+    }
+
+    fn lineage(&self) -> Option<Lineage> {
+        Some(self.lineage.clone())
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {

@@ -18,14 +18,18 @@ use thalweg_plan::{
 };
 
 use self::inventory::Inventory;
-pub use self::listing::Listing;
+pub use self::listing::{Cell, Listing};
 use crate::scope::Scope;
+use crate::statistics;
 
 type TableFunction = fn(&Scope, &TableCall) -> Result<Arc<dyn Table>>;
 
 const FUNCTIONS: &[(&str, TableFunction)] = &[
     ("range", range::call),
     ("generate_series", range::call),
+    ("show_histogram", statistics::histogram),
+    ("show_statistics", statistics::statistics),
+    ("show_statistics_json", statistics::statistics_json),
     ("show_tables", system::tables),
     ("thalweg_bisect", bisect::call),
     ("thalweg_bundle", crate::bundle::call),

@@ -35,6 +35,8 @@ pub const LISTINGS: &[(&str, List)] = &[
     ("pragma_version", duckdb::version),
     ("duckdb_settings", settings),
     ("thalweg_settings", settings),
+    ("show_jobs", crate::statistics::jobs),
+    ("thalweg_plan_cache", crate::statistics::plan_cache),
     ("thalweg_optimizers", |_| descriptions(thalweg_opt::passes())),
     ("thalweg_rules", |_| descriptions(thalweg_opt::rules())),
 ];

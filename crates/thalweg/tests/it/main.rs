@@ -7,8 +7,10 @@ mod explain;
 mod fuzz;
 mod hints;
 mod indexes;
+mod plan_cache;
 mod plans;
 mod sqllogic;
+mod statistics;
 mod storage;
 mod tpch;
 

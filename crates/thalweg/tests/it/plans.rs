@@ -15,6 +15,8 @@ fn plans_are_as_written_and_every_rule_has_one() {
     let mut tested = HashSet::new();
     let mut failures = Vec::new();
     let database = Database::new();
+    // What a background job discovers would change plans at no fixed time.
+    database.connect().set("automatic_statistics", "false").unwrap();
     database.connect().execute(&fs::read_to_string("tests/plans/tables.sql").unwrap()).unwrap();
     let paths = fs::read_dir("tests/plans").unwrap().map(|file| file.unwrap().path());
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "plan")) {

@@ -1,0 +1,49 @@
+//! From a bound query to its plan, and to a better one while that runs.
+
+use std::sync::Arc;
+
+use thalweg_exec::{ConstantEvaluator, Replanner};
+use thalweg_functions::Registry;
+use thalweg_opt::{Context, Optimized, Options};
+use thalweg_plan::physical::{NodeId, Plan};
+use thalweg_plan::{Query, Result, Table};
+
+use crate::plan_cache::Purpose;
+use crate::scope::Scope;
+
+/// The optimizer with a connection's options.
+#[derive(Debug)]
+pub struct Reviser(pub Options);
+
+impl Scope<'_> {
+    pub fn optimize(&self, query: Query, trace: bool) -> Result<Optimized> {
+        self.plan(query, trace, false)
+    }
+
+    /// For a plan whose estimates someone will read.
+    pub fn optimize_to_show(&self, query: Query, trace: bool) -> Result<Optimized> {
+        self.plan(query, trace, true)
+    }
+
+    fn plan(&self, query: Query, trace: bool, is_shown: bool) -> Result<Optimized> {
+        query.ir.tables.iter().for_each(|table| self.engine.statistician.notice(table));
+        let (settings, own) = (self.settings, &self.settings.optimizer);
+        let optimize = |query, parameters| {
+            let options = Options { trace, is_shown, parameters, ..own.clone() };
+            thalweg_opt::optimize(query, &self.planning(&options))
+        };
+        // A program's own pass is promised every query.
+        if settings.plans_afresh || trace || !own.custom_passes.is_empty() {
+            return optimize(query, Vec::new());
+        }
+        self.engine.plans.plan(query, Purpose { settings: settings.edition, is_shown }, &optimize)
+    }
+}
+
+impl Replanner for Reviser {
+    fn replan(&self, plan: &Plan, finished: &[(NodeId, Arc<dyn Table>)]) -> Option<Plan> {
+        let context =
+            Context { functions: &Registry, evaluator: &ConstantEvaluator, options: &self.0 };
+        thalweg_opt::replan(plan, finished, &context)
+    }
+}
