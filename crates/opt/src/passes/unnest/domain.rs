@@ -44,8 +44,13 @@ impl Domain {
         }
     }
 
-    /// `outer`, and the spellings that go with it.
+    /// `outer`, and the columns that come with it: its spellings, or in an exact domain all the others.
+    /// An operator that kept fewer would return a row once for each value of the rest.
     pub fn complete(&self, outer: &ColumnSet) -> ColumnSet {
+        let all = columns_of(&self.sources);
+        if self.is_exact && outer.intersects(&all) {
+            return outer.union(&all);
+        }
         outer
             .iter()
             .chain(outer.iter().filter_map(|column| lookup(&self.spellings, column).copied()))

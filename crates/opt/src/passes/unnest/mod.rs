@@ -105,7 +105,10 @@ impl Unnester<'_, '_> {
         let sources =
             self.outer_columns(right).iter().map(|outer| (outer, left.resolve(outer))).collect();
         let mut keys = Unnested { rel: left.rel, bound: sources };
-        let mut domain = Domain::new(self.memo, &mut keys, is_exact || self.can_fail(right));
+        // The real domain is always right, so half of the random plans take it, for tests to compare.
+        let is_drawn = self.memo.context.options.cost_seed.is_some_and(|seed| seed % 2 == 0);
+        let mut domain =
+            Domain::new(self.memo, &mut keys, is_exact || is_drawn || self.can_fail(right));
         let on = left.rename(self.memo, on);
         let joined = match *self.memo.node(right) {
             // Here the left side itself supplies the outer values for which there are no rows.

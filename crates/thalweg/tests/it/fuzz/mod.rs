@@ -59,10 +59,8 @@ fn generated_queries_pass_every_check() {
         for &seed in seeds {
             let mut choices = Choices::from_seed(seed);
             if let Err(failure) = tables.check(&Case::new(&mut choices), seed) {
-                println!(
-                    "seed {seed}\n{}\n",
-                    smallest(seed, &data.tape, choices.tape, failure.check)
-                );
+                println!("seed {seed} fails the {} check. It shrinks to:", failure.check);
+                println!("{}\n", smallest(seed, &data.tape, choices.tape, failure.check));
                 failures += 1;
                 assert!(failures < MOST_FAILURES, "stopped at seed {seed}");
             }
@@ -88,11 +86,7 @@ fn smallest(seed: u64, data: &[usize], query: Vec<usize>, check: &str) -> String
     let query = shrink(query, |query| run(&mut tables, query).is_some());
     let data = shrink(data.to_vec(), |data| run(&mut Tables::new(&setup(data)), &query).is_some());
     let details = run(&mut Tables::new(&setup(&data)), &query).map(|failure| failure.details);
-    format!(
-        "{};\n\nThe {check} check fails:\n{}",
-        setup(&data).join(";\n"),
-        details.unwrap_or_default()
-    )
+    format!("{};\n\n{}", setup(&data).join(";\n"), details.unwrap_or_default())
 }
 
 struct Case {
