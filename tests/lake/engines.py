@@ -1,5 +1,6 @@
 """Thalweg and DuckDB, each as a long-lived session on one lake."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -73,7 +74,10 @@ class Thalweg:
         return rows
 
     def close(self):
-        self.process.communicate()
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.close()
+        self.process.stdout.close()
+        self.process.wait()
 
 
 class DuckDB:

@@ -17,6 +17,10 @@ from pathlib import Path
 from engines import DuckDB, Lake, StatementError, Thalweg, as_text, expect_equal
 from statements import Statements
 
+# How DuckDB's maintenance fails on lakes of its own: a rewrite beside floats that are inlined in
+# SQLite, and a flush of rows that are older than a column of the sort order.
+DUCKDB_FAILURES = ("isnan(VARCHAR)", "not found in FROM clause")
+
 
 class History:
     def __init__(self, seed, lake, thalweg, duckdb, plain):
@@ -26,6 +30,8 @@ class History:
         self.log = []
         # For each snapshot that is left, each table's columns and rows.
         self.past = {}
+        # DuckDB takes its bounds for exact even if they come from rows that it never committed.
+        self.has_loose_bounds = False
         for engine in self.chance.sample([thalweg, duckdb], 2):
             self.run(engine, lake.attach())
             self.run(engine, "USE lake")
@@ -50,11 +56,11 @@ class History:
         self.check()
 
     def maintain(self, engine):
-        sql = self.statements.maintenance()
-        # DuckDB's own rewrite fails on floats that are inlined in SQLite.
-        if "rewrite" in sql and engine is self.duckdb:
-            self.run(engine, "CALL ducklake_flush_inlined_data('lake')")
-        self.run(engine, sql)
+        try:
+            self.run(engine, self.statements.maintenance())
+        except StatementError as error:
+            if engine is self.thalweg or not any(it in str(error) for it in DUCKDB_FAILURES):
+                raise
 
     def apply(self, engine, statement):
         if not statement.is_only_for_lakes:
@@ -63,6 +69,7 @@ class History:
 
     def transaction(self, engine):
         is_ours = engine is self.thalweg
+        self.has_loose_bounds |= not is_ours
         tables = copy.deepcopy(self.statements.tables)
         # Plain tables are limited in what one transaction may mix, so they are copied instead.
         rolls_back = self.chance.random() < 0.2
@@ -92,7 +99,9 @@ class History:
             for engine in (self.thalweg, self.duckdb):
                 self.expect_agreement(engine, f"FROM {table.name}")
                 # These can be answered from statistics.
-                self.expect_agreement(engine, f"SELECT count(*), min(id), max(id) FROM {table.name}")
+                is_misled = engine is self.duckdb and self.has_loose_bounds
+                extremes = "" if is_misled else ", min(id), max(id)"
+                self.expect_agreement(engine, f"SELECT count(*){extremes} FROM {table.name}")
             condition = self.statements.condition(table, prunes=True)
             self.expect_agreement(self.thalweg, f"FROM {table.name} WHERE {condition}")
         self.past[snapshot] = now

@@ -97,7 +97,8 @@ fn for_each_table(
     for table in tables {
         let Some(job) = Job::start(&transaction.lake, table.id, *host)? else { continue };
         let names = [transaction.objects.schema_name(table.schema), &table.name].map(Value::text);
-        rows.extend(step(job)?.into_iter().map(|row| [&names[..], &row].concat()));
+        let own = step(job).map_err(|error| error.within(format_args!("table {}", table.name)))?;
+        rows.extend(own.into_iter().map(|row| [&names[..], &row].concat()));
     }
     Ok(rows)
 }

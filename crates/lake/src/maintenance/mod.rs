@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use thalweg_files::Files;
 use thalweg_functions::parse;
-use thalweg_plan::{Result, error};
+use thalweg_plan::{ErrorKind, Result, error};
 
 use crate::catalog::files::FileHistory;
 use crate::catalog::options::Options;
@@ -92,7 +92,11 @@ pub fn checkpoint(lake: &Arc<Lake>, host: &dyn Host) -> Result<()> {
     let each = |step: &dyn Fn(Job) -> Result<()>| {
         tables.iter().try_for_each(|table| Job::start(lake, table.id, host)?.map_or(Ok(()), step))
     };
-    each(&|job| flush::run(job, false).map(drop))?;
+    each(&|job| match flush::run(job, false) {
+        // A value that Parquet cannot hold, such as a negative interval, is safe where it is.
+        Err(error) if error.kind() == ErrorKind::OutOfRange => Ok(()),
+        outcome => outcome.map(drop),
+    })?;
     if let Some(time) = cutoff(&options, "expire_older_than")? {
         expire::run(lake, &|snapshot| snapshot.time < time, false)?;
     }

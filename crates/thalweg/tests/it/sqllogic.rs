@@ -3,6 +3,7 @@
 //! - `THALWEG_SLT=text` runs only the files whose path holds that text.
 //! - A row is a line. NULL is `NULL`, and the empty string `(empty)`.
 //! - `onlyif optimized` keeps a record, such as a plan, to the run with the optimizer.
+//! - The files in `tables/` also run in a lake. `skipif lake` leaves a record out there.
 //! - `connection NAME` sends the next record through another connection to the same database.
 //! - After `control substitution on`, `$__TEST_DIR__` is a scratch folder. The current folder is
 //!   the crate's.
@@ -15,6 +16,8 @@ use thalweg::{Connection, Database, Error, ResultKind};
 
 use crate::text_of;
 
+const IN_A_LAKE: &str = "lake";
+
 #[test]
 fn with_the_optimizer() {
     run_all("optimized", "");
@@ -25,8 +28,14 @@ fn without_the_optimizer() {
     run_all("unoptimized", "all");
 }
 
+#[test]
+fn in_a_lake() {
+    run_all(IN_A_LAKE, "");
+}
+
 fn run_all(label: &str, disabled: &str) {
-    let filter = std::env::var("THALWEG_SLT").unwrap_or_default();
+    let usual = if label == IN_A_LAKE { "sql/tables/" } else { "" };
+    let filter = std::env::var("THALWEG_SLT").unwrap_or(usual.into());
     let mut files = files_under(Path::new("tests/sql"));
     files.retain(|file| file.to_string_lossy().contains(&filter));
     assert!(!files.is_empty(), "no test file matches '{filter}'");
@@ -48,7 +57,11 @@ fn run_all(label: &str, disabled: &str) {
 }
 
 fn run_file(file: &Path, label: &str, disabled: &str) -> Result<(), String> {
-    let database = Database::new();
+    let folder = tempfile::tempdir().unwrap();
+    let database = match label {
+        IN_A_LAKE => Database::open(folder.path().join("test.lake")).unwrap(),
+        _ => Database::new(),
+    };
     let mut runner = Runner::new(|| {
         let mut connection = database.connect();
         let outcome = connection.set("disabled_optimizers", disabled);
