@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use thalweg_files::Files;
 use thalweg_plan::{Result, bail};
 
-use crate::catalog::changes::Change;
+use crate::catalog::changes::{Action, Change};
 use crate::catalog::objects;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{self, Snapshot};
@@ -15,7 +15,7 @@ use crate::catalog::sql::{Location, Pool, Purpose};
 use crate::model::{ObjectId, SnapshotId};
 use crate::objects::{Objects, Table};
 use crate::open::{self, OpenOptions};
-use crate::rows::TableVersion;
+use crate::rows::{Estimates, TableVersion};
 use crate::transaction::Transaction;
 
 const DEFAULT_INLINING_LIMIT: usize = 10;
@@ -25,7 +25,6 @@ pub struct Lake {
     pub(crate) store: Files,
     /// Ends in a slash.
     pub(crate) data_path: String,
-    read_only: bool,
     inlining_limit: usize,
     cache: Mutex<Cache>,
 }
@@ -39,6 +38,7 @@ struct Cache {
     objects: Option<(i64, Arc<Objects>)>,
     /// Each holds from the snapshot beside it through the head.
     tables: HashMap<ObjectId, (SnapshotId, Arc<TableVersion>)>,
+    estimates: HashMap<ObjectId, Arc<Estimates>>,
     last_committed: Option<SnapshotId>,
 }
 
@@ -49,7 +49,6 @@ impl Lake {
             data_path: open::prepare(&pool, options)?,
             pool,
             store,
-            read_only: options.read_only,
             inlining_limit: options.inlining_limit.unwrap_or(DEFAULT_INLINING_LIMIT),
             cache: Mutex::default(),
         }))
@@ -60,7 +59,7 @@ impl Lake {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.read_only
+        self.pool.read_only
     }
 
     /// Starts a transaction that sees all that has been committed.
@@ -115,7 +114,8 @@ impl Lake {
             version.holds_through(snapshot);
             return Ok(version);
         }
-        let version = TableVersion::committed(self, table.clone(), snapshot)?;
+        let estimates = self.cache.lock().estimates(&self.pool, table.id, snapshot);
+        let version = TableVersion::committed(self, table.clone(), snapshot, estimates)?;
         self.cache.lock().keep(snapshot, version.clone());
         Ok(version)
     }
@@ -154,7 +154,7 @@ impl Lake {
     }
 
     pub(crate) fn check_writable(&self) -> Result<()> {
-        if self.read_only {
+        if self.pool.read_only {
             bail!(Catalog, "the lake is attached read-only");
         }
         Ok(())
@@ -170,6 +170,10 @@ impl Cache {
         self.head = Some(latest);
         for change in changes {
             match change {
+                Change::Did(Action::Dropped(_), object) => {
+                    self.tables.remove(object);
+                    self.estimates.remove(object);
+                }
                 Change::Did(_, object) => drop(self.tables.remove(object)),
                 Change::Unknown(_) => self.tables.clear(),
                 Change::Created(..) | Change::CreatedSchema(_) => {}
@@ -181,6 +185,22 @@ impl Cache {
         let (since, version) = self.tables.get(&table.id)?;
         let is_same = Arc::ptr_eq(version.table(), table) || version.table() == table;
         (is_same && (*since..=self.head?.id).contains(&snapshot)).then(|| version.clone())
+    }
+
+    /// Those of the past must not replace those of the present.
+    fn estimates(
+        &mut self,
+        pool: &Arc<Pool>,
+        table: ObjectId,
+        snapshot: SnapshotId,
+    ) -> Arc<Estimates> {
+        if self.head.is_none_or(|head| head.id != snapshot) {
+            return Arc::default();
+        }
+        self.estimates
+            .entry(table)
+            .or_insert_with(|| Arc::new(Estimates::of(pool.clone(), table)))
+            .clone()
     }
 
     fn keep(&mut self, snapshot: SnapshotId, version: Arc<TableVersion>) {

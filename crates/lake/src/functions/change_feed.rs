@@ -145,7 +145,8 @@ impl Feed {
         }
         let deletions = maintenance::deletions(&lake.store, file, host)?;
         let has_inserts = data.partial_max.unwrap_or(data.begin_snapshot) >= first;
-        if !has_inserts && !deletions.values().chain(&file.end_snapshot).any(|&it| self.counts(it)) {
+        if !has_inserts && !deletions.values().chain(&file.end_snapshot).any(|&it| self.counts(it))
+        {
             return Ok(());
         }
         let table = self.table.clone();

@@ -67,6 +67,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn add(&mut self, rows: Batch) -> Result<()> {
+        self.version.estimates().count_changes(rows.rows);
         self.push(rows, None)
     }
 
@@ -84,6 +85,7 @@ impl<'a> Editor<'a> {
     pub fn delete(&mut self, ordinals: &[i64]) -> Result<()> {
         self.memory.grow(size_of_val(ordinals))?;
         self.deleted.extend(ordinals);
+        self.version.estimates().count_changes(ordinals.len());
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod editor;
 mod edits;
+mod estimates;
 pub(crate) mod keys;
 pub(crate) mod reading;
 mod stored;
@@ -10,5 +11,6 @@ pub(crate) mod writing;
 
 pub use self::editor::Editor;
 pub(crate) use self::edits::{Edits, is_provisional, retyped_columns, row_ids};
+pub(crate) use self::estimates::Estimates;
 pub(crate) use self::stored::NoStats;
 pub use self::version::TableVersion;

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use thalweg_exec::{ScanRequest, Source, SourceScan};
+use thalweg_exec::{Lineage, ScanRequest, Source, SourceScan, Statistics};
 use thalweg_files::Files;
 use thalweg_plan::{Bounds, Result, TableSchema, Value};
 use thalweg_vector::Batch;
 
 use super::edits::{Edits, append, without_rows};
-use super::keys;
 use super::stored::{Loaded, Stored};
+use super::{Estimates, keys};
 use crate::Lake;
 use crate::data::TableSource;
 use crate::model::{Column, Contents, Hidden, SnapshotId};
@@ -24,13 +24,21 @@ pub struct TableVersion {
 struct Rows {
     table: Arc<Table>,
     schema: TableSchema,
-    store: Files,
-    /// `None` for a table that this transaction has created.
-    stored: Option<Arc<Stored>>,
+    base: Base,
     edits: Edits,
     /// Whether the declared keys are known to hold. Other writers do not keep them.
     keys_hold: bool,
+    lineage: Lineage,
     opened: OnceLock<Opened>,
+}
+
+/// What the versions that one transaction makes of a table have in common.
+#[derive(Clone)]
+struct Base {
+    store: Files,
+    /// `None` for a table that the transaction has created.
+    stored: Option<Arc<Stored>>,
+    estimates: Arc<Estimates>,
 }
 
 struct Opened {
@@ -39,17 +47,12 @@ struct Opened {
 }
 
 impl TableVersion {
-    fn new(
-        store: Files,
-        table: Arc<Table>,
-        stored: Option<Arc<Stored>>,
-        edits: Edits,
-        keys_hold: bool,
-    ) -> Arc<TableVersion> {
+    fn new(table: Arc<Table>, base: Base, edits: Edits, keys_hold: bool) -> Arc<TableVersion> {
         let columns = table.columns.iter().map(Column::field).chain(Hidden::ALL.map(Hidden::field));
         let keys = if keys_hold { table.keys() } else { Vec::new() };
         let schema = TableSchema { name: table.name.clone(), columns: columns.collect(), keys };
-        let rows = Rows { table, schema, store, stored, edits, keys_hold, opened: OnceLock::new() };
+        let (lineage, opened) = (base.estimates.lineage(), OnceLock::new());
+        let rows = Rows { table, schema, base, edits, keys_hold, lineage, opened };
         Arc::new(TableVersion { rows: Arc::new(rows), planned: OnceLock::new() })
     }
 
@@ -57,17 +60,20 @@ impl TableVersion {
         lake: &Lake,
         table: Arc<Table>,
         snapshot: SnapshotId,
+        estimates: Arc<Estimates>,
     ) -> Result<Arc<TableVersion>> {
         table.check_readable()?;
         let keys_hold = table.constraints.keys.is_empty()
             || keys::are_checked(&mut *lake.pool.connect()?, table.id, snapshot)?;
-        let stored = Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, None));
-        Ok(TableVersion::new(lake.store.clone(), table, Some(stored), Edits::default(), keys_hold))
+        let stored = Some(Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, None)));
+        let base = Base { store: lake.store.clone(), stored, estimates };
+        Ok(TableVersion::new(table, base, Edits::default(), keys_hold))
     }
 
     /// A table that has only the rows of `edits`.
     pub(crate) fn uncommitted(lake: &Lake, table: Arc<Table>, edits: Edits) -> Arc<TableVersion> {
-        TableVersion::new(lake.store.clone(), table, None, edits, true)
+        let base = Base { store: lake.store.clone(), stored: None, estimates: Arc::default() };
+        TableVersion::new(table, base, edits, true)
     }
 
     /// The same committed rows, under other edits or another definition.
@@ -77,13 +83,7 @@ impl TableVersion {
         edits: Edits,
         keys_hold: bool,
     ) -> Arc<TableVersion> {
-        TableVersion::new(
-            self.rows.store.clone(),
-            table,
-            self.rows.stored.clone(),
-            edits,
-            keys_hold,
-        )
+        TableVersion::new(table, self.rows.base.clone(), edits, keys_hold)
     }
 
     /// What this version has become by a commit that changed only inlined rows, and `added` these.
@@ -94,23 +94,27 @@ impl TableVersion {
         snapshot: SnapshotId,
         added: Option<Batch>,
     ) -> Option<Arc<TableVersion>> {
-        let Rows { table, stored, edits, keys_hold, .. } = &*self.rows;
-        let base = stored.as_ref().filter(|it| Arc::ptr_eq(&it.table, table))?.if_loaded()?;
+        let Rows { table, base, edits, keys_hold, .. } = &*self.rows;
+        let loaded =
+            base.stored.as_ref().filter(|it| Arc::ptr_eq(&it.table, table))?.if_loaded()?;
         if !(edits.files.is_empty() && edits.deleted.is_empty() && edits.emptied.is_empty()) {
             return None;
         }
-        let mut inlined = without_rows(&base.inlined, &edits.deleted_rows);
+        let mut inlined = without_rows(&loaded.inlined, &edits.deleted_rows);
         added.into_iter().for_each(|rows| append(&mut inlined, rows));
-        let loaded = Loaded { snapshot, inlined, ..base };
+        let loaded = Some(Loaded { snapshot, inlined, ..loaded });
         let stored =
-            Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, Some(loaded)));
+            Some(Arc::new(Stored::new(lake.pool.clone(), table.clone(), snapshot, loaded)));
         Some(TableVersion::new(
-            lake.store.clone(),
             table.clone(),
-            Some(stored),
+            Base { stored, ..base.clone() },
             Edits::default(),
             *keys_hold,
         ))
+    }
+
+    pub(crate) fn estimates(&self) -> &Estimates {
+        &self.rows.base.estimates
     }
 
     pub fn table(&self) -> &Arc<Table> {
@@ -143,27 +147,27 @@ impl TableVersion {
 
     /// The rows before this transaction's edits.
     pub(crate) fn base(&self) -> Result<Loaded> {
-        self.rows.base()
+        self.rows.load()
     }
 
     pub(crate) fn holds_through(&self, snapshot: SnapshotId) {
-        self.rows.stored.iter().for_each(|stored| stored.holds_through(snapshot));
+        self.rows.base.stored.iter().for_each(|stored| stored.holds_through(snapshot));
     }
 }
 
 impl Rows {
-    fn base(&self) -> Result<Loaded> {
-        self.stored.as_ref().map_or(Ok(Loaded::empty()), |stored| stored.load())
+    fn load(&self) -> Result<Loaded> {
+        self.base.stored.as_ref().map_or(Ok(Loaded::empty()), |stored| stored.load())
     }
 
     fn open(&self) -> Result<&Opened> {
         if let Some(opened) = self.opened.get() {
             return Ok(opened);
         }
-        let base_table = self.stored.as_ref().map_or(&self.table, |stored| &stored.table);
-        let mut contents = self.edits.apply(self.base()?, &base_table.columns, &self.table)?;
+        let base_table = self.base.stored.as_ref().map_or(&self.table, |stored| &stored.table);
+        let mut contents = self.edits.apply(self.load()?, &base_table.columns, &self.table)?;
         contents.keys.clone_from(&self.schema.keys);
-        let source = TableSource::new(&self.store, contents.clone());
+        let source = TableSource::new(&self.base.store, contents.clone());
         Ok(self.opened.get_or_init(|| Opened { contents, source }))
     }
 
@@ -196,6 +200,18 @@ impl Source for Rows {
 
     fn extremes(&self, column: usize) -> Option<(Value, Value)> {
         self.source()?.extremes(column)
+    }
+
+    fn statistics(&self) -> Option<Arc<Statistics>> {
+        self.base.estimates.stored(&self.schema)
+    }
+
+    fn store_statistics(&self, statistics: &Statistics) -> Result<()> {
+        self.base.estimates.store(statistics, &self.schema)
+    }
+
+    fn lineage(&self) -> Option<Lineage> {
+        Some(self.lineage.clone())
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {

@@ -3,7 +3,7 @@
 //! - `THALWEG_SLT=text` runs only the files whose path holds that text.
 //! - A row is a line. NULL is `NULL`, and the empty string `(empty)`.
 //! - `onlyif optimized` keeps a record, such as a plan, to the run with the optimizer.
-//! - The files in `tables/` also run in a lake. `skipif lake` leaves a record out there.
+//! - Most files in `tables/` also run in a lake. `skipif lake` leaves a record out there.
 //! - `connection NAME` sends the next record through another connection to the same database.
 //! - After `control substitution on`, `$__TEST_DIR__` is a scratch folder. The current folder is
 //!   the crate's.
@@ -34,11 +34,16 @@ fn in_a_lake() {
 }
 
 fn run_all(label: &str, disabled: &str) {
-    let usual = if label == IN_A_LAKE { "sql/tables/" } else { "" };
-    let filter = std::env::var("THALWEG_SLT").unwrap_or(usual.into());
+    let filter = std::env::var("THALWEG_SLT").unwrap_or_default();
     let mut files = files_under(Path::new("tests/sql"));
     files.retain(|file| file.to_string_lossy().contains(&filter));
     assert!(!files.is_empty(), "no test file matches '{filter}'");
+    if label == IN_A_LAKE {
+        // The other two are about the database in memory, and its finer conflicts.
+        let is_shared =
+            |file: &Path| !file.ends_with("schemas.slt") && !file.ends_with("transactions.slt");
+        files.retain(|file| file.starts_with("tests/sql/tables") && is_shared(file));
+    }
 
     let (files, failures) = (Mutex::new(files), Mutex::new(Vec::new()));
     let next_file = || files.lock().unwrap().pop();

@@ -105,7 +105,7 @@ pub fn quoted(name: &str) -> String {
 /// the lake blocks nobody.
 pub struct Pool {
     pub location: Location,
-    read_only: bool,
+    pub read_only: bool,
     idle: Mutex<Vec<Box<Sql>>>,
 }
 

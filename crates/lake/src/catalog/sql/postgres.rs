@@ -123,7 +123,8 @@ impl Driver for Postgres {
                 self.query("SELECT pg_advisory_xact_lock(?)", &cells![CREATION_LOCK])?;
                 let Some(schema) = self.schema.clone() else { return Ok(()) };
                 // IF NOT EXISTS would need the right to create a schema even if there is one.
-                let found = self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", &cells![&schema])?;
+                let found =
+                    self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", &cells![&schema])?;
                 match found.is_empty() {
                     true => self.push(&format!("CREATE SCHEMA {}", quoted(&schema)), &[]),
                     false => Ok(()),

@@ -107,7 +107,7 @@ fn a_key_is_trusted_only_where_it_has_been_checked() {
     let lake = TestLake::in_sqlite();
     let is_trusted = |table: &str| {
         let plan = lines(&mut lake.connect().0, &format!("EXPLAIN SELECT DISTINCT a, b FROM {table}"));
-        !plan.concat().contains("aggregate")
+        !plan.concat().contains("distinct")
     };
     // An insert by a program that knows nothing of keys.
     let insert_elsewhere = |snapshot, a| {
@@ -132,4 +132,15 @@ fn a_key_is_trusted_only_where_it_has_been_checked() {
     client.gives("SELECT count(*) FROM (SELECT DISTINCT a, b FROM t)", "6");
     client.run("DELETE FROM t WHERE a = 5");
     assert!(is_trusted("t") && !is_trusted("t AT (VERSION => 7)"));
+}
+
+#[test]
+fn statistics_that_were_asked_for_are_kept() {
+    on_each_catalog(|lake| {
+        lake.connect().run("CREATE TABLE t AS SELECT range % 7 AS day FROM range(100); ANALYZE t");
+        let mut client = lake.connect();
+        client.run("SET automatic_statistics = false");
+        assert_eq!(lines(&mut client.0, "SHOW HISTOGRAM FOR TABLE t (day)").len(), 7);
+        client.gives("FROM current_snapshot()", "1");
+    });
 }
