@@ -10,7 +10,9 @@
 mod options;
 pub mod postgres;
 mod runtime;
+mod server;
 pub mod tls;
 
 pub use options::{ConnectionOptions, without_passwords};
 pub use runtime::{runtime, wait};
+pub use server::*;

@@ -5,17 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use thalweg_plan::{Error, ErrorKind, Result, error};
+use thalweg_plan::{Error, Result, error};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{CancelToken, Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::tls::{TlsMode, TlsOptions};
-use crate::{ConnectionOptions, runtime};
-
-const CONNECT_SECONDS: u32 = 10;
-/// How long a connection is silent before the system asks whether the server is still there.
-const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
+use crate::{CONNECT_SECONDS, ConnectionOptions, KEEPALIVE_IDLE, kind_of_state, log_in_within, runtime};
 
 /// The options that `tokio_postgres` reads as libpq does.
 const PASSED_ON: &[&str] = &[
@@ -103,15 +99,10 @@ impl Server {
     /// Logs in. A task on the runtime serves the connection until the client is dropped.
     pub async fn connect(&self) -> Result<Client> {
         let login = self.config.connect(MakeRustlsConnect::new(self.tls.client_config()?));
-        // The driver's own limit covers only the socket, and a server can stall after that.
         let each_host = self.config.get_connect_timeout().copied().unwrap_or(Duration::MAX);
         let limit = each_host.saturating_mul(self.hosts().count() as u32);
-        let outcome = match tokio::time::timeout(limit, login).await {
-            Ok(outcome) => outcome.map_err(to_error),
-            Err(_) => Err(error!(Io, "no answer in {} seconds", limit.as_secs())),
-        };
-        let (client, connection) =
-            outcome.map_err(|error| error.within(format_args!("cannot connect to {self}")))?;
+        let login = async { login.await.map_err(to_error) };
+        let (client, connection) = log_in_within(limit, &self.description, login).await?;
         runtime()?.spawn(connection);
         Ok(client)
     }
@@ -144,14 +135,7 @@ pub fn to_error(error: tokio_postgres::Error) -> Error {
             None => error!(Io, "{error}"),
         };
     };
-    let kind = match reported.code().code().get(..2) {
-        Some("22") => ErrorKind::Conversion,
-        Some("23") => ErrorKind::Constraint,
-        Some("25" | "40") => ErrorKind::Transaction,
-        Some("42") => ErrorKind::Catalog,
-        _ => ErrorKind::Io,
-    };
-    let error = Error::new(kind, reported.message());
+    let error = Error::new(kind_of_state(reported.code().code()), reported.message());
     match reported.detail() {
         Some(detail) => error.with_hint(detail),
         None => error,
