@@ -12,7 +12,7 @@ use thalweg_plan::Result;
 use thalweg_vector::Vector;
 
 use crate::definition::{Definition, TableName};
-use crate::driver::{Connection, Driver, Link};
+use crate::driver::{Connection, Driver};
 use crate::{mysql, postgres, sqlite};
 
 /// How long a table's size, statistics and sample are trusted. Its definition is checked at each use.
@@ -99,6 +99,14 @@ impl Database {
         self.driver.resources()
     }
 
+    pub(crate) fn is_same_as(&self, other: &Database) -> bool {
+        let file = |database: &Database| match database.resources().pop()? {
+            Resource::DatabaseFile(path) => path.canonicalize().ok(),
+            _ => None,
+        };
+        self.to_string() == other.to_string() || file(self).is_some_and(|own| Some(own) == file(other))
+    }
+
     pub fn is_writable(&self) -> bool {
         self.options.writable
     }
@@ -131,9 +139,13 @@ impl Database {
         }
     }
 
-    /// The table of exactly this name, as the transaction of `link` sees it.
-    pub(crate) fn table(&self, link: &mut Link, name: &TableName) -> Result<Option<Arc<KnownTable>>> {
-        let Some(fingerprint) = self.driver.fingerprint(link, name)? else { return Ok(None) };
+    /// What is known of a table that has this fingerprint, or else what `define` says of it.
+    pub(crate) fn known_table(
+        &self,
+        name: &TableName,
+        fingerprint: String,
+        define: impl FnOnce() -> Result<Definition>,
+    ) -> Result<Arc<KnownTable>> {
         let known = self.tables.lock().get(name).cloned();
         let is_current = |known: &Arc<KnownTable>| {
             !fingerprint.is_empty()
@@ -141,17 +153,17 @@ impl Database {
                 && known.read_at.elapsed() < ESTIMATES_LAST
         };
         if let Some(known) = known.filter(is_current) {
-            return Ok(Some(known));
+            return Ok(known);
         }
         let known = Arc::new(KnownTable {
             name: name.clone(),
-            definition: self.driver.define(link, name)?,
+            definition: define()?,
             sample: Mutex::default(),
             fingerprint,
             read_at: Instant::now(),
         });
         self.tables.lock().insert(name.clone(), known.clone());
-        Ok(Some(known))
+        Ok(known)
     }
 
     /// For when a write has changed the tables' sizes.

@@ -80,10 +80,10 @@ impl Source for RemoteTable {
             return scan::sample(&self.reader, select, &request.columns);
         }
         let mut select = self.select.clone();
-        if self.takes_runtime_filters {
+        if self.takes_runtime_filters && !matches!(select.finish, Finish::FirstRows { .. }) {
             scan::add_runtime_filters(&mut select, &*request.pruner);
         }
-        scan::start(&self.reader, &self.schema.name, &select, request)
+        scan::start(&self.reader, &self.schema.name, select, request)
     }
 }
 

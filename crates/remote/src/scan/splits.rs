@@ -35,6 +35,11 @@ impl Splits {
         }
     }
 
+    /// A search of an index is over before a second connection would be ready.
+    pub fn most_threads(&self) -> usize {
+        if self.access == Access::Seek { 1 } else { self.conditions.len() }
+    }
+
     pub fn choose(reader: &Reader, select: &Select, link: &mut Link<'_>) -> Result<Splits> {
         let Some(definition) = select.table().map(|table| &table.definition) else {
             return Ok(Splits::whole(select));

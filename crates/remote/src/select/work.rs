@@ -43,14 +43,7 @@ impl Select {
     pub fn compute(&self, scan: Scanned<'_>, values: &[ScalarId]) -> Option<Select> {
         let (writer, mut new) = (self.writer(scan), self.clone());
         for &value in values {
-            let sql = writer.write(value).filter(|_| writer.strays(value).is_empty())?;
-            let field = Field::new(scan.scalars.display(value).to_string(), scan.scalars.ty(value).clone());
-            let mut inputs = scan.scalars.columns(value).iter().filter_map(|it| writer.term(it));
-            let sorts = inputs.all(|term| term.form.as_ref().is_some_and(|form| form.sorts));
-            // A constant could be taken for a position in ORDER BY, and text could be of any length.
-            let sorts = sorts && !scan.scalars.is_constant(value) && field.ty != DataType::Varchar;
-            let form = Some(Form { sorts, ..Form::of(sql.clone()) });
-            new.terms.push(writer.as_term(value).cloned().unwrap_or(Term { form, ..Term::opaque(field, sql) }));
+            new.terms.push(writer.as_term(value).cloned().or_else(|| computed(&writer, value))?);
         }
         new.has_computed_terms = true;
         new.is_small_enough().then_some(new)
@@ -147,4 +140,14 @@ impl Select {
         let all = self.terms.iter().map(|term| &term.read).chain(filters).chain(joined);
         all.map(Sql::value_count).sum()
     }
+}
+
+fn computed(writer: &Writer<'_>, value: ScalarId) -> Option<Term> {
+    let sql = writer.write(value).filter(|_| writer.strays(value).is_empty())?;
+    let scalars = writer.scalars;
+    let field = Field::new(scalars.display(value).to_string(), scalars.ty(value).clone());
+    // A constant could be taken for a position in ORDER BY, and text could be of any length.
+    let sorts = !scalars.is_constant(value) && field.ty != DataType::Varchar;
+    let form = Some(Form { sorts, ..Form::of(sql.clone()) });
+    Some(Term { form, ..Term::opaque(field, sql) })
 }

@@ -17,7 +17,7 @@ pub use self::writing::Inserter;
 use crate::database::KnownTable;
 use crate::definition::{Index, TableName, Term, UNKNOWN_ROWS};
 use crate::driver::Link;
-use crate::scan::Reader;
+use crate::scan::{Phase, Phases, Reader};
 use crate::select::{Origin, Select};
 use crate::sql::{Sql, sql};
 use crate::table::RemoteTable;
@@ -34,12 +34,14 @@ pub struct Session {
     /// By the name that was asked for.
     found: Mutex<HashMap<TableName, Option<Arc<KnownTable>>>>,
     staging: Mutex<Staging>,
+    /// The time spent since the last table was given out, which counts towards the next.
+    lookup: Mutex<Phases>,
 }
 
 impl Session {
     pub fn new(database: Arc<Database>, settings: Settings, threads: usize, interrupt: Interrupt) -> Session {
-        let (connections, found, staging) = Default::default();
-        Session { database, settings, threads, interrupt, connections, found, staging }
+        let (connections, found, staging, lookup) = Default::default();
+        Session { database, settings, threads, interrupt, connections, found, staging, lookup }
     }
 
     /// Where a name without a schema is looked for.
@@ -94,10 +96,9 @@ impl Session {
         self.source("the query", Select::new(dialect, Origin::Query(query), terms, rows))
     }
 
-    /// Whether `table` is read through this session.
-    pub fn reads(&self, table: &dyn Table) -> bool {
-        let both = RemoteTable::of(table).zip(self.connections.lock().clone());
-        both.is_some_and(|(table, own)| Arc::ptr_eq(&table.reader.connections, &own))
+    /// Whether `table` lies in this database, by whichever session it is read.
+    pub fn could_read(&self, table: &dyn Table) -> bool {
+        RemoteTable::of(table).is_some_and(|it| it.reader.connections.database.is_same_as(&self.database))
     }
 
     fn source(&self, name: &str, select: Select) -> Result<Arc<dyn Table>> {
@@ -106,6 +107,7 @@ impl Session {
             settings: self.settings,
             threads: self.threads,
             interrupt: self.interrupt.clone(),
+            lookup: std::mem::take(&mut self.lookup.lock()),
         };
         Ok(RemoteTable::whole(name, select, reader))
     }
@@ -116,14 +118,24 @@ impl Session {
         }
         let Some(stored) = self.staging.lock().stored_name(name) else { return Ok(None) };
         let found = self.with_link(|link| {
-            if let Some(exact) = self.database.table(link, &stored)? {
+            if let Some(exact) = self.known_table(link, &stored)? {
                 return Ok(Some(exact));
             }
             let like = self.database.driver.names(link)?.into_iter().find(|it| it.is_like(&stored));
-            like.map_or(Ok(None), |like| self.database.table(link, &like))
+            like.map_or(Ok(None), |like| self.known_table(link, &like))
         })?;
         self.found.lock().insert(name.clone(), found.clone());
         Ok(found)
+    }
+
+    /// The table of exactly this name. Its metadata is read again only if it has changed.
+    fn known_table(&self, link: &mut Link<'_>, name: &TableName) -> Result<Option<Arc<KnownTable>>> {
+        let (driver, mut phases) = (&self.database.driver, self.lookup.lock());
+        let Some(fingerprint) = phases.time(Phase::Metadata, || driver.fingerprint(link, name))? else {
+            return Ok(None);
+        };
+        let define = || phases.time(Phase::Schema, || driver.define(link, name));
+        self.database.known_table(name, fingerprint, define).map(Some)
     }
 
     fn connections(&self) -> Result<Arc<Connections>> {
@@ -131,7 +143,8 @@ impl Session {
         if let Some(begun) = &*connections {
             return Ok(begun.clone());
         }
-        let begun = Connections::begin(self.database.clone(), self.settings.pool_size, &self.interrupt)?;
+        let begin = || Connections::begin(self.database.clone(), self.settings.pool_size, &self.interrupt);
+        let begun = self.lookup.lock().time(Phase::Connect, begin)?;
         Ok(connections.insert(Arc::new(begun)).clone())
     }
 
