@@ -1,5 +1,6 @@
 //! Work that a table's source can do before it sends its rows.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use crate::{AggregateCall, ColumnId, JoinKind, ScalarId, Scalars, ScanColumn, So
 /// costs, and the optimizer decides.
 ///
 /// Such a table numbers its rows anew in each scan, and lasts only as long as its transaction.
-pub trait Pushdown: Send + Sync {
+pub trait Pushdown: Any + Send + Sync {
     fn fit(&self, scan: Scanned<'_>, predicate: ScalarId) -> Fit;
 
     /// The table that results from `work`, which is estimated to leave `rows`. `None` if the source

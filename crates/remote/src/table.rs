@@ -30,7 +30,7 @@ impl RemoteTable {
     }
 
     pub fn of(table: &dyn Table) -> Option<&RemoteTable> {
-        (table.pushdown()? as &dyn Any).downcast_ref()
+        (table.inner().unwrap_or(table).pushdown()? as &dyn Any).downcast_ref()
     }
 
     /// Whether the table's own statistics and sample still describe the columns.
@@ -56,10 +56,6 @@ impl Source for RemoteTable {
 
     fn estimate_rows(&self) -> f64 {
         self.apparent_rows
-    }
-
-    fn is_remote(&self) -> bool {
-        true
     }
 
     fn statistics(&self) -> Option<Arc<Statistics>> {

@@ -174,6 +174,16 @@ pub struct Change {
     /// What RETURNING shows. Empty if there is no such clause.
     pub returning: Range<usize>,
     pub follow_ups: Vec<FollowUp>,
+    pub defaults: Defaults,
+}
+
+/// Where a change uses defaults, for a table whose own database fills them in.
+#[derive(Clone, Debug, Default)]
+pub struct Defaults {
+    /// The positions of the columns that added rows leave out.
+    pub omitted: Vec<usize>,
+    /// Whether some value is the word DEFAULT.
+    pub are_named: bool,
 }
 
 #[derive(Debug)]

@@ -7,12 +7,15 @@ use thalweg_vector::{BATCH_ROWS, Batch, Data, IntRange, Mask, Selection, Vector,
 
 use super::dense::DenseSet;
 use super::word_table::LOOKAHEAD;
+use crate::JoinKeys;
 
 /// A superset of some keys, NULL not among them.
 pub struct KeyFilter {
     set: KeySet,
     /// The keys themselves, if a source is to look them up.
     listed: Option<Vector>,
+    /// The same, if there are few enough to send to another database.
+    sendable: Option<Vector>,
 }
 
 enum KeySet {
@@ -28,6 +31,8 @@ impl KeyFilter {
     /// So many keys are listed without being asked for.
     pub const MOST_LISTED: usize = 64;
 
+    pub const MOST_SENT: usize = 10_000;
+
     /// `known` is the set of the keys, if it has been made already.
     pub fn new(keys: &Vector, known: Option<Arc<DenseSet>>, is_listed: bool) -> KeyFilter {
         let keys = keys.filter(&Selection::new(keys.valid_rows())).flat().into_owned();
@@ -38,6 +43,7 @@ impl KeyFilter {
         };
         KeyFilter {
             set,
+            sendable: (keys.len() <= KeyFilter::MOST_SENT).then(|| keys.clone()),
             listed: (is_listed || keys.len() <= KeyFilter::MOST_LISTED).then_some(keys),
         }
     }
@@ -81,6 +87,20 @@ impl KeyFilter {
     /// The keys, perhaps with duplicates, if they are listed.
     pub fn listed(&self) -> Option<Vec<Value>> {
         self.listed.as_ref().map(|keys| keys.values().collect())
+    }
+
+    /// What a source can use to find the rows whose `column` may be among the keys.
+    pub fn for_source(&self, column: usize) -> JoinKeys {
+        let range = match &self.set {
+            KeySet::Exact(set) => Some(set.range()),
+            KeySet::Bloom { range, .. } => *range,
+        };
+        let listed = self.sendable.as_ref().or(self.listed.as_ref());
+        JoinKeys {
+            column,
+            listed: listed.map(|keys| keys.values().collect()),
+            range: range.map(|range| [range.min, range.max].map(Value::Int)),
+        }
     }
 
     /// A first guess at the share of rows that pass.

@@ -9,8 +9,8 @@ use thalweg_plan::{
 
 use super::RuntimeFilter;
 use super::date_part::DatePart;
-use crate::Pruner;
 use crate::keys::{Cutoff, KeyFilter};
+use crate::{JoinKeys, Pruner};
 
 /// What a scan's filters demand of single columns. Any other part of them is taken to pass.
 pub struct BoundsPruner {
@@ -18,6 +18,8 @@ pub struct BoundsPruner {
     columns: Vec<usize>,
     /// The run-time filters on row ordinals.
     ordinals: Vec<Arc<KeyFilter>>,
+    /// The others, with the positions of their columns.
+    joins: Vec<(usize, Arc<KeyFilter>)>,
     cutoff: Option<(usize, Arc<Cutoff>)>,
 }
 
@@ -45,16 +47,18 @@ impl BoundsPruner {
     ) -> BoundsPruner {
         let mut reader = DemandReader { scalars, scanned, columns: Vec::new() };
         let mut demands = reader.demands(predicates, 0);
-        let mut ordinals = Vec::new();
+        let (mut ordinals, mut joins) = (Vec::new(), Vec::new());
         for RuntimeFilter { column, keys, .. } in runtime_filters {
             let ordinal = ScanColumn { id: *column, position: ScanColumn::ROW_ORDINAL };
             ordinals.extend(scanned.contains(&ordinal).then(|| keys.clone()));
+            joins.extend(reader.position(*column).map(|at| (at, keys.clone())));
             demands.extend(reader.position(*column).map(|at| Demand::among(at, keys)));
         }
         BoundsPruner {
             demand: Demand::All(demands),
             columns: reader.columns,
             ordinals,
+            joins,
             cutoff: None,
         }
     }
@@ -89,6 +93,10 @@ impl Pruner for BoundsPruner {
         let [min, max] = [ordinals.start, ordinals.end - 1].map(|end| Some(Value::Int(end.into())));
         let bounds = Bounds { min, max, ..Bounds::default() };
         self.ordinals.iter().all(|keys| keys.may_intersect(&bounds))
+    }
+
+    fn join_keys(&self) -> Vec<JoinKeys> {
+        self.joins.iter().map(|(column, keys)| keys.for_source(*column)).collect()
     }
 
     fn wanted_first(&self) -> Option<(usize, SortOrder)> {

@@ -9,6 +9,7 @@ mod key_discovery;
 pub mod normalize;
 mod pattern_ranges;
 mod ranges;
+mod source_pushdown;
 pub mod stages;
 mod unnest;
 
@@ -84,5 +85,11 @@ pub const PASSES: &[Pass] = &[
         summary: "Has tables prove the keys that would shorten a grouping.",
         required: false,
         run: |memo, root, _| key_discovery::run(memo, root),
+    },
+    Pass {
+        name: "source_pushdown",
+        summary: "Has remote databases filter, join, group and limit, where that is exact and cheaper.",
+        required: false,
+        run: source_pushdown::run,
     },
 ];

@@ -69,7 +69,11 @@ impl Memo<'_> {
 
     /// Whether `rel` is a large scan with columns that neither its filter nor `ordering` reads.
     pub fn scans_more_than_keys(&self, rel: RelId, ordering: &[SortKey]) -> bool {
-        self.as_table_scan(rel).is_some_and(|(_, columns, predicates)| {
+        self.as_table_scan(rel).is_some_and(|(source, columns, predicates)| {
+            // Two scans of a remote table need not give a row the same ordinal.
+            if matches!(source, ScanSource::Table(id) if self.table(id).pushdown().is_some()) {
+                return false;
+            }
             let mut keys = self.columns_in(predicates);
             keys.extend(ordering.iter().map(|key| key.column));
             columns.len() > keys.len() && self.is_large(rel)

@@ -37,6 +37,7 @@ pub struct Binder<'a> {
     past: Option<Moment>,
     /// The first column of each scan of a stored table. Its others follow in order.
     stored_scans: Vec<(ColumnId, Arc<TableDefinition>)>,
+    defaults: crate::Defaults,
     /// The time of the statement, once it is asked for.
     now: Option<i64>,
     view_uses: usize,
@@ -79,6 +80,7 @@ impl<'a> Binder<'a> {
             views: Vec::new(),
             past: None,
             stored_scans: Vec::new(),
+            defaults: Default::default(),
             now: None,
             bound_tables: Vec::new(),
             view_uses: 0,

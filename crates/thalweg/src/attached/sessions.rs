@@ -1,12 +1,13 @@
 //! One transaction's sessions, each begun when its database is first named.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use thalweg_plan::{Result, bail, error};
 
-use super::{Attachment, Attachments, Session};
+use super::{Attached, Attachment, Attachments, Session};
 use crate::engine::Workspace;
 use crate::scope::Scope;
 
@@ -14,13 +15,16 @@ pub struct Sessions {
     pub attachments: Arc<Attachments>,
     workspace: Workspace,
     begun: Mutex<Vec<(Attachment, Arc<dyn Session>)>>,
+    /// A key may hold a password.
+    unnamed: Mutex<HashMap<String, Arc<dyn Session>>>,
     /// The one database that the transaction changes, since two could not commit as one.
     written: Mutex<Option<Arc<str>>>,
 }
 
 impl Sessions {
     pub fn new(attachments: Arc<Attachments>, workspace: Workspace) -> Sessions {
-        Sessions { attachments, workspace, begun: Mutex::default(), written: Mutex::default() }
+        let (begun, unnamed, written) = Default::default();
+        Sessions { attachments, workspace, begun, unnamed, written }
     }
 
     /// `None` unless a database of this name is attached.
@@ -42,6 +46,16 @@ impl Sessions {
             let known = self.attachments.listed().into_iter().map(|it| it.name);
             error!(Catalog, "database \"{database}\" is not attached").suggest(database, known)
         })
+    }
+
+    /// The session of a database that is not attached, but that a table function reads. It is opened
+    /// once for each `key`, and closed with the transaction.
+    pub fn unnamed(&self, key: &str, open: impl FnOnce() -> Result<Arc<dyn Attached>>) -> Result<Arc<dyn Session>> {
+        let mut unnamed = self.unnamed.lock();
+        if !unnamed.contains_key(key) {
+            unnamed.insert(key.into(), open()?.begin(&self.workspace)?);
+        }
+        Ok(unnamed[key].clone())
     }
 
     /// Like [`require`](Self::require), for a statement that changes the database.
@@ -69,8 +83,11 @@ impl Sessions {
         self.begun.lock().iter().any(|(it, _)| it.name.eq_ignore_ascii_case(database))
     }
 
+    /// The readers end first, since the lock of one could hold up the writer of the same file.
     pub fn commit(&self, scope: &Scope) -> Result<()> {
-        let begun = self.begun.lock().clone();
+        self.unnamed.lock().clear();
+        let (mut begun, written) = (self.begun.lock().clone(), self.written.lock().clone());
+        begun.sort_by_key(|(it, _)| written.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&it.name)));
         begun.iter().try_for_each(|(_, session)| session.commit(scope))
     }
 }

@@ -91,7 +91,13 @@ impl<'a> Names<'a> {
         let filters = scan.runtime_filters.iter();
         let filters =
             filters.map(|&(filter, column)| format!("{} in f{}", self.column(column), filter.0));
+        let positions: Vec<_> = scan.columns.iter().map(|column| column.position).collect();
+        let remote = match scan.source {
+            ScanSource::Table(table) => self.0.tables[table.index()].pushdown(),
+            ScanSource::Cte(_) => None,
+        };
         Description { op, subject, details: Vec::new() }
+            .with("remote sql", remote.map(|it| it.statement(&positions)).unwrap_or_default())
             .with("filter", self.conjunction(&scan.predicates))
             .with("runtime filter", list(filters))
     }

@@ -10,6 +10,7 @@ use thalweg_vector::{Batch, Mask, Selection};
 
 use super::target::Target;
 use super::{rows_of, scan_of};
+use crate::attached::Intent;
 use crate::catalog::Object;
 use crate::rows::{ResultKind, Rows, output_fields};
 use crate::scope::Scope;
@@ -47,11 +48,11 @@ fn apply(
     change: Change,
     pending: &mut VecDeque<(FollowUp, Arc<dyn Table>)>,
 ) -> Result<Applied> {
-    let Change { table, query, row, columns, ordinal, deleted, violation, returning, follow_ups } =
+    let Change { table, query, row, columns, ordinal, deleted, violation, returning, follow_ups, defaults } =
         change;
     let workspace = scope.workspace;
     let entry = scope.snapshot.require(ObjectKind::Table, &table)?;
-    let editor = match &entry.object {
+    let mut editor = match &entry.object {
         Object::AttachedTable(definition) => {
             Target::attached(scope, &entry.name, definition.clone())?
         }
@@ -60,6 +61,13 @@ fn apply(
             Target::Memory(Editor::new(TableData::clone(table), workspace)?.assigning(columns))
         }
     };
+    editor.announce(&Intent {
+        query: &query,
+        row: row.clone(),
+        only_adds: ordinal.is_none(),
+        omitted: &defaults.omitted,
+        needs_defaults: defaults.are_named || !returning.is_empty() && !defaults.omitted.is_empty(),
+    })?;
     let mut router = Router { editor, row, ordinal, deleted, touched: Touched::default() };
 
     let is_read_again = !returning.is_empty() || !follow_ups.is_empty();

@@ -7,6 +7,7 @@ use thalweg_sql::{Create, IfExists, Object as Definition, ObjectKind};
 
 use super::target::Target;
 use super::{index, redefine};
+use crate::attached::Intent;
 use crate::catalog::{FullName, Object, noun};
 use crate::scope::Scope;
 use crate::storage::{Editor, TableData};
@@ -96,7 +97,10 @@ pub fn put_table(
 }
 
 pub fn copy_rows(scope: &Scope, rows: Option<Query>, target: &mut Target) -> Result<()> {
-    rows.map_or(Ok(()), |query| scope.for_each_batch(query, |batch| target.add(batch)))
+    let Some(query) = rows else { return Ok(()) };
+    let row = 0..query.output.len();
+    target.announce(&Intent { query: &query, row, only_adds: true, omitted: &[], needs_defaults: false })?;
+    scope.for_each_batch(query, |batch| target.add(batch))
 }
 
 /// Those who change a database cannot see the rows of another, and so would not keep its keys.

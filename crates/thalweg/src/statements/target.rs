@@ -5,7 +5,7 @@ use std::sync::Arc;
 use thalweg_plan::{Result, TableDefinition};
 use thalweg_vector::Batch;
 
-use crate::attached::RowEditor;
+use crate::attached::{Intent, RowEditor};
 use crate::catalog::FullName;
 use crate::scope::Scope;
 use crate::storage::{Editor, TableData, check_not_null};
@@ -26,9 +26,17 @@ impl<'s> Target<'s> {
         Ok(Target::Attached { name: name.clone(), definition, editor })
     }
 
+    pub fn announce(&mut self, intent: &Intent) -> Result<()> {
+        match self {
+            Target::Memory(_) => Ok(()),
+            Target::Attached { editor, .. } => editor.announce(intent),
+        }
+    }
+
     pub fn add(&mut self, rows: Batch) -> Result<()> {
         match self {
             Target::Memory(editor) => editor.add(rows),
+            Target::Attached { editor, .. } if editor.checks_nulls() => editor.add(rows),
             Target::Attached { name, definition, editor } => {
                 check_not_null(&name.name, definition, &rows, 0..)?;
                 editor.add(rows)

@@ -217,7 +217,10 @@ impl Binder<'_> {
                 column.name.clear();
             }
         }
-        if !scope.columns.iter().any(|column| column.name.eq_ignore_ascii_case(ROW_ID)) {
+        // A remote table's ordinals last for one scan, so they are no ids to show.
+        if table.rows.pushdown().is_none()
+            && !scope.columns.iter().any(|column| column.name.eq_ignore_ascii_case(ROW_ID))
+        {
             let table = scope.columns[0].table.clone();
             scope.columns.push(Column {
                 name: ROW_ID.into(),

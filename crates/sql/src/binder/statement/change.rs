@@ -119,6 +119,7 @@ impl Binder<'_> {
             violation,
             returning,
             follow_ups,
+            defaults: std::mem::take(&mut self.defaults),
         }
     }
 

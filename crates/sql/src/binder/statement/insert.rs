@@ -88,7 +88,10 @@ impl Binder<'_> {
     /// A value to store, which may be DEFAULT.
     pub(super) fn value_for(&mut self, column: &ColumnDefinition, expr: &Expr) -> Result<ScalarId> {
         match expr.kind {
-            ExprKind::Default => self.default_value(column, expr.span),
+            ExprKind::Default => {
+ self.defaults.are_named = true;
+ self.default_value(column, expr.span)
+}
             _ => self.expr_as(expr, &column.ty),
         }
     }
@@ -106,6 +109,7 @@ impl Binder<'_> {
             .iter()
             .zip(given.ids())
             .for_each(|(&position, id)| values[position] = Some(self.read(id)));
+        self.defaults.omitted = (0..values.len()).filter(|&at| values[at].is_none()).collect();
         let mut row = Vec::new();
         for (column, value) in table.columns.iter().zip(values) {
             let value = value.map_or_else(|| self.default_value(column, span), Ok)?;

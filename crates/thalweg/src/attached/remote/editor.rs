@@ -31,9 +31,10 @@ impl RowEditor for RemoteEditor {
         }
         // A new table's columns can have other types than those that were asked for.
         let sent: Vec<_> = (0..self.columns.len()).filter(|it| !intent.omitted.contains(it)).collect();
-        let columns = sent.iter().map(|&at| (self.columns[at].name.clone(), intent.types[at].clone()));
+        let (query, row) = (intent.query, &intent.query.output[intent.row.clone()]);
+        let columns = sent.iter().map(|&at| (self.columns[at].name.clone(), query.ir.scalars[row[at].1].ty.clone()));
         let mut inserter = self.session.inserter(&self.name, columns.collect(), &self.memory)?;
-        if intent.query.ir.tables.iter().any(|table| self.session.could_read(&**table)) {
+        if query.ir.tables.iter().any(|table| self.session.could_read(&**table)) {
             inserter.hold_back();
         }
         self.inserting = Some((inserter, sent));

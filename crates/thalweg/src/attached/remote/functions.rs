@@ -37,7 +37,7 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
         }
         None => {
             let key = format!("{kind:?} {} {location}", options.all_varchar);
-            sessions.unnamed(&key, || connect(scope, kind, location, options, None))?
+            sessions.unnamed(&key, || Ok(Arc::new(connect(scope, kind, location, options)?)))?
         }
     };
     session.call(scope, call)

@@ -38,6 +38,8 @@ const KINDS: &[(&str, Kind)] = &[
 const OPTIONS: &[&str] = &["type", "read_only", "read_write", "lock_timeout", "all_varchar", "schema"];
 
 struct Remote {
+    /// Empty unless it is attached.
+    name: Arc<str>,
     kind: Kind,
     database: Arc<Database>,
     default_schema: Arc<str>,
@@ -45,7 +47,7 @@ struct Remote {
 }
 
 /// `None` unless TYPE, a prefix such as `sqlite:` or the file's extension names one of these kinds.
-pub fn open(scope: &Scope, attach: &Attach) -> Result<Option<Arc<dyn Attached>>> {
+pub fn open(scope: &Scope, name: &str, attach: &Attach) -> Result<Option<Arc<dyn Attached>>> {
     let Some((kind, location)) = kind_and_location(attach) else { return Ok(None) };
     let (mut options, mut schema) = (Options::default(), None);
     for (name, value) in &attach.options {
@@ -62,11 +64,13 @@ pub fn open(scope: &Scope, attach: &Attach) -> Result<Option<Arc<dyn Attached>>>
             }
         }
     }
-    connect(scope, kind, location, options, schema).map(Some)
+    let remote = connect(scope, kind, location, options)?;
+    let default_schema = schema.map_or(remote.default_schema, Arc::from);
+    Ok(Some(Arc::new(Remote { name: name.into(), default_schema, ..remote })))
 }
 
 /// Connects at once, so that a wrong password fails the statement that gives it.
-fn connect(scope: &Scope, kind: Kind, location: &str, options: Options, schema: Option<String>) -> Result<Arc<dyn Attached>> {
+fn connect(scope: &Scope, kind: Kind, location: &str, options: Options) -> Result<Remote> {
     let access = if options.writable { Access::Write } else { Access::Read };
     let database = Database::new(kind, location, options)?;
     for resource in database.resources() {
@@ -77,10 +81,10 @@ fn connect(scope: &Scope, kind: Kind, location: &str, options: Options, schema: 
             Resource::Certificate(path) => files.check(&path.to_string_lossy(), Access::Read),
         }?;
     }
-    let mut remote = Remote { kind, database, default_schema: "".into(), settings: scope.engine.remote.clone() };
-    let own_default = remote.session(scope.workspace).default_schema()?;
-    remote.default_schema = schema.unwrap_or(own_default).into();
-    Ok(Arc::new(remote))
+    let settings = scope.engine.remote.clone();
+    let remote = Remote { name: "".into(), kind, database, default_schema: "".into(), settings };
+    let default_schema = remote.session(scope.workspace).default_schema()?.into();
+    Ok(Remote { default_schema, ..remote })
 }
 
 impl Remote {
@@ -107,9 +111,9 @@ impl Attached for Remote {
         self.default_schema.clone()
     }
 
-    fn begin(self: Arc<Self>, name: &Arc<str>, workspace: &Workspace) -> Result<Arc<dyn Session>> {
+    fn begin(self: Arc<Self>, workspace: &Workspace) -> Result<Arc<dyn Session>> {
         let inner = Arc::new(self.session(workspace));
-        Ok(Arc::new(RemoteSession { name: name.clone(), remote: self, inner }))
+        Ok(Arc::new(RemoteSession { remote: self, inner }))
     }
 }
 

@@ -13,7 +13,6 @@ use crate::catalog::{Entry, FullName, Object, noun};
 use crate::scope::Scope;
 
 pub struct RemoteSession {
-    pub name: Arc<str>,
     pub remote: Arc<Remote>,
     pub inner: Arc<thalweg_remote::Session>,
 }
@@ -32,12 +31,12 @@ impl RemoteSession {
     }
 
     fn table_entry(&self, (name, definition): (TableName, TableDefinition)) -> Arc<Entry> {
-        let name = FullName::of_schema(self.name.clone(), name.schema).sibling(&name.name);
+        let name = FullName::of_schema(self.remote.name.clone(), name.schema).sibling(&name.name);
         Arc::new(Entry { name, object: Object::AttachedTable(Arc::new(definition)) })
     }
 
     fn schema_entry(&self, schema: &str) -> Arc<Entry> {
-        Arc::new(Entry { name: FullName::of_schema(self.name.clone(), schema), object: Object::Schema })
+        Arc::new(Entry { name: FullName::of_schema(self.remote.name.clone(), schema), object: Object::Schema })
     }
 
     fn definition(&self, name: &FullName) -> Result<TableDefinition> {
