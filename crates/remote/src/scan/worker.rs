@@ -62,7 +62,7 @@ impl Job {
                 own.rows += batch.rows as u64;
                 own.bytes += batch.used_bytes() as u64;
             }
-            job.queue.push(split, batch, &job.reader.connections, &job.stop)
+            job.queue.push(split, job.select.join_sums(batch), &job.reader.connections, &job.stop)
         });
 
         let start = Instant::now();

@@ -5,6 +5,7 @@
 
 mod condition;
 mod expression;
+mod huge_sums;
 mod join;
 mod render;
 mod work;
@@ -48,8 +49,9 @@ pub enum Finish {
     AllRows,
     /// Each key is a position among the terms.
     FirstRows { ordering: Vec<(usize, SortOrder)>, limit: u64 },
-    /// The first so many terms are keys, and the others aggregates.
-    Groups { keys: usize },
+    /// The first so many terms are keys, and the others aggregates. Each of the `double_sums`
+    /// has a second part among the last terms.
+    Groups { keys: usize, double_sums: Vec<usize> },
 }
 
 impl Select {

@@ -33,7 +33,7 @@ impl Select {
             Finish::FirstRows { ordering, .. } => {
                 ordering.first().is_some_and(|(first, _)| self.terms[*first].is_sorted_by_index())
             }
-            Finish::Groups { keys: 0 } => self.work <= self.dialect.costs().seek,
+            Finish::Groups { keys: 0, .. } => self.work <= self.dialect.costs().seek,
             _ => false,
         }
     }
@@ -75,7 +75,7 @@ impl Select {
             // The sign keeps SQLite from giving up its index to avoid the sort.
             order.extend(row_id.map(|row_id| sql!("+{}", row_id)));
         }
-        if let Finish::Groups { keys } = self.finish {
+        if let Finish::Groups { keys, .. } = self.finish {
             statement.clause(" GROUP BY ", (1..=keys).map(Sql::verbatim).collect(), ", ");
         }
         statement.clause(" ORDER BY ", order, ", ");

@@ -5,7 +5,7 @@ AggregateCall, ColumnId, DataType, Field, Fit, ScalarId, ScanColumn, Scanned, So
 };
 
 use super::expression::Writer;
-use super::{Condition, Finish, Origin, Select};
+use super::{Condition, Finish, Origin, Select, huge_sums};
 use crate::definition::{Form, Term};
 use crate::sql::{Sql, sql};
 
@@ -86,9 +86,19 @@ impl Select {
             let form = term.trusted().filter(|form| form.sorts)?;
             terms.push(Term { read: form.equal.clone(), ..term.clone() });
         }
+        let mut overflows = Vec::new();
         for (result, call) in calls {
-            terms.push(Term::opaque(scan.scalars[*result].clone(), self.call(&writer, call)?));
+            let (template, argument) = self.call(&writer, call)?;
+            let term = |argument: Sql| Term::opaque(scan.scalars[*result].clone(), sql!(template, argument));
+            if &*call.name == "sum" && scan.scalars[call.arguments[0]].ty == DataType::Double {
+                overflows.push((terms.len(), term(sql!(huge_sums::HUGE_PART, argument))));
+                terms.push(term(sql!(huge_sums::USUAL_PART, argument)));
+            } else {
+                terms.push(term(argument));
+            }
         }
+        let (double_sums, huge_parts): (Vec<_>, Vec<_>) = overflows.into_iter().unzip();
+        terms.extend(huge_parts);
         let is_extreme = |(_, call): &(ColumnId, AggregateCall)| {
             matches!(&*call.name, "min" | "max")
                 && call.filter.is_none()
@@ -101,14 +111,15 @@ impl Select {
             // Many groups outgrow the source's memory, and each split sends them again.
             _ => self.work + (self.rows + 4.0 * rows) * costs.group,
         };
-        let new = Select { terms, finish: Finish::Groups { keys: keys.len() }, rows, work, ..self.clone() };
+        let new = Select { terms, finish: Finish::Groups { keys: keys.len(), double_sums }, rows, work, ..self.clone() };
         (!new.terms.is_empty() && new.is_small_enough()).then_some(new)
     }
 
-    fn call(&self, writer: &Writer<'_>, call: &AggregateCall) -> Option<Sql> {
+    /// A template of the aggregate, and its argument.
+    fn call(&self, writer: &Writer<'_>, call: &AggregateCall) -> Option<(&'static str, Sql)> {
         let (template, argument) = match (&*call.name, &call.arguments[..]) {
             _ if call.distinct || !call.parameters.is_empty() || !call.ordering.is_empty() => return None,
-            ("count", []) if call.filter.is_none() => return Some(sql!("count(*)")),
+            ("count", []) if call.filter.is_none() => ("count({})", sql!("*")),
             ("count", []) => ("count({})", sql!("1")),
             ("count", &[argument]) => ("count({})", writer.term(argument)?.trusted()?.equal.clone()),
             (name, &[argument]) => {
@@ -118,9 +129,9 @@ impl Select {
             }
             _ => return None,
         };
-        let Some(filter) = call.filter else { return Some(sql!(template, argument)) };
+        let Some(filter) = call.filter else { return Some((template, argument)) };
         let filter = &writer.term(filter)?.trusted()?.order;
-        Some(sql!(template, sql!("CASE WHEN {} THEN {} END", filter, argument)))
+        Some((template, sql!("CASE WHEN {} THEN {} END", filter, argument)))
     }
 
     fn writer<'a>(&'a self, scan: Scanned<'a>) -> Writer<'a> {
