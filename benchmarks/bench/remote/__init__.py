@@ -1,0 +1,1 @@
+"""Times queries on SQLite, MariaDB and Postgres beside DuckDB's scanners and each database."""
