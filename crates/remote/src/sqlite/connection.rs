@@ -162,10 +162,10 @@ impl Connection for SqliteConnection {
             if !statement.readonly() || statement.column_count() == 0 {
                 bail!(InvalidInput, "the statement is not a query");
             }
-            let declared = |column: &rusqlite::Column<'_>| {
+            let declared = |column: rusqlite::Column<'_>| {
                 (column.name().to_string(), Declared::parse(column.decl_type().unwrap_or_default()).ty())
             };
-            let columns: Vec<_> = statement.columns().iter().map(declared).collect();
+            let columns: Vec<_> = statement.columns().map(declared).collect();
             let mut seen = vec![None; columns.len()];
             let rows = if columns.iter().any(|(_, ty)| ty.is_none()) { INFERENCE_ROWS } else { 0 };
             let mut found = statement.raw_query();

@@ -1,6 +1,6 @@
 //! Reads SQLite's values, any of which can stand in any column, and writes the engine's.
 
-use rusqlite::types::{ToSqlOutput, Value as Stored, ValueRef};
+use rusqlite::types::{Value as Stored, ValueRef};
 use thalweg_functions::parse;
 use thalweg_plan::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use thalweg_plan::{DataType, Error, Result, Value, bail};
@@ -75,14 +75,14 @@ fn mistyped(value: ValueRef<'_>, column: &Column) -> Error {
 }
 
 /// An error for a value that would not read back as it is.
-pub fn encode<'a>(value: &'a Value, ty: &DataType) -> Result<ToSqlOutput<'a>> {
+pub fn encode(value: &Value, ty: &DataType) -> Result<Stored> {
     /// SQLite stores a number with a fraction as a double.
     const EXACT_DIGITS: usize = 15;
     let text = |ty| Some(Stored::Text(value.display(ty).to_string()));
     let stored = match (value, ty) {
         (Value::Null, _) => Some(Stored::Null),
-        (Value::Bytes(bytes), DataType::Blob) => return Ok(ToSqlOutput::Borrowed(ValueRef::Blob(bytes))),
-        (Value::Bytes(bytes), _) => return Ok(ToSqlOutput::Borrowed(ValueRef::Text(bytes))),
+        (Value::Bytes(bytes), DataType::Blob) => Some(Stored::Blob(bytes.to_vec())),
+        (Value::Bytes(_), _) => value.as_str().map(|text| Stored::Text(text.into())),
         (Value::Float(float), _) => (!float.is_nan()).then_some(Stored::Real(*float)),
         (Value::Int(int), DataType::Decimal { scale, .. }) => {
             let unit = 10_i128.pow((*scale).into());
@@ -100,7 +100,7 @@ pub fn encode<'a>(value: &'a Value, ty: &DataType) -> Result<ToSqlOutput<'a>> {
         _ => text(ty),
     };
     match stored {
-        Some(stored) => Ok(ToSqlOutput::Owned(stored)),
+        Some(stored) => Ok(stored),
         None => bail!(Conversion, "SQLite cannot hold the {ty} {}", value.display(ty)),
     }
 }
