@@ -108,12 +108,26 @@ pub trait Pruner: Send + Sync {
         true
     }
 
+    /// The run-time filters, for a source that filters rows itself.
+    fn join_keys(&self) -> Vec<JoinKeys> {
+        Vec::new()
+    }
+
     /// Set if only the first few rows by this column are wanted. The source may then number its
     /// morsels as [`best_first`] has them, and should ask [`may_match`](Self::may_match) again as
     /// it opens each: the answer turns to no once enough better rows have been seen.
     fn wanted_first(&self) -> Option<(usize, SortOrder)> {
         None
     }
+}
+
+/// What a finished join build says of the values that a passing row can have in `column`.
+pub struct JoinKeys {
+    pub column: usize,
+    /// All of them, perhaps with duplicates, unless they are too many.
+    pub listed: Option<Vec<Value>>,
+    /// The least and the greatest, if they are held as integers.
+    pub range: Option<[Value; 2]>,
 }
 
 /// Orders parts of a table by the earliest value that each may hold. Ties keep their order.

@@ -11,7 +11,9 @@ use tokio_postgres::{CancelToken, Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::tls::{TlsMode, TlsOptions};
-use crate::{CONNECT_SECONDS, ConnectionOptions, KEEPALIVE_IDLE, kind_of_state, log_in_within, runtime};
+use crate::{
+    CONNECT_SECONDS, ConnectionOptions, KEEPALIVE_IDLE, kind_of_state, log_in_within, runtime,
+};
 
 /// The options that `tokio_postgres` reads as libpq does.
 const PASSED_ON: &[&str] = &[

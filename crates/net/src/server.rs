@@ -11,9 +11,14 @@ pub const CONNECT_SECONDS: u32 = 10;
 pub const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 
 /// Limits the whole of a login. A server can accept the socket and then stall.
-pub async fn log_in_within<T>(limit: Duration, server: &str, login: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn log_in_within<T>(
+    limit: Duration,
+    server: &str,
+    login: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let outcome = tokio::time::timeout(limit, login).await;
-    let outcome = outcome.unwrap_or_else(|_| Err(error!(Io, "no answer in {} seconds", limit.as_secs())));
+    let outcome =
+        outcome.unwrap_or_else(|_| Err(error!(Io, "no answer in {} seconds", limit.as_secs())));
     outcome.map_err(|error| error.within(format_args!("cannot connect to {server}")))
 }
 

@@ -104,7 +104,8 @@ impl Database {
             Resource::DatabaseFile(path) => path.canonicalize().ok(),
             _ => None,
         };
-        self.to_string() == other.to_string() || file(self).is_some_and(|own| Some(own) == file(other))
+        self.to_string() == other.to_string()
+            || file(self).is_some_and(|own| Some(own) == file(other))
     }
 
     pub fn is_writable(&self) -> bool {

@@ -106,7 +106,8 @@ impl Definition {
 
     /// Splits by the primary key, if its first column is an integer that fits a BIGINT.
     pub fn split_by_key(&mut self, table: &TableName) {
-        let first = self.keys.first().filter(|_| self.has_primary_key).map(|key| &self.columns[key[0]]);
+        let first =
+            self.keys.first().filter(|_| self.has_primary_key).map(|key| &self.columns[key[0]]);
         let first = first.filter(|term| term.field.ty.widens_to(&DataType::BigInt));
         self.splitter = first.map(|term| Splitter::by_integer(table, term.read.clone()));
     }
@@ -186,7 +187,8 @@ impl Term {
 
     pub fn after_tables(&self, tables: usize) -> Term {
         let moved = |sql: &Sql| sql.after_tables(tables);
-        let form = |form: &Form| Form { equal: moved(&form.equal), order: moved(&form.order), ..*form };
+        let form =
+            |form: &Form| Form { equal: moved(&form.equal), order: moved(&form.order), ..*form };
         Term {
             field: self.field.clone(),
             read: moved(&self.read),

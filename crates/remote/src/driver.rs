@@ -85,8 +85,13 @@ pub trait Connection: Send {
     fn describe(&mut self, query: &str, interrupt: &Interrupt) -> Result<(Vec<Field>, Sql)>;
 
     /// Adds rows to `target`, which is a table with a list of columns.
-    fn insert(&mut self, target: &str, types: &[DataType], rows: &Batch, interrupt: &Interrupt)
-    -> Result<()>;
+    fn insert(
+        &mut self,
+        target: &str,
+        types: &[DataType],
+        rows: &Batch,
+        interrupt: &Interrupt,
+    ) -> Result<()>;
 }
 
 /// A connection, for small queries.
@@ -116,7 +121,11 @@ impl Link<'_> {
 
     /// From a query of schemas and names.
     pub fn ask_names(&mut self, query: &Sql) -> Result<Vec<TableName>> {
-        Ok(self.ask(query)?.into_iter().map(|[schema, name]| TableName::new(schema, name)).collect())
+        Ok(self
+            .ask(query)?
+            .into_iter()
+            .map(|[schema, name]| TableName::new(schema, name))
+            .collect())
     }
 
     pub fn fetch(&mut self, query: &Sql, table: &str, fields: Vec<Field>) -> Result<Batch> {

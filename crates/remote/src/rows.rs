@@ -78,7 +78,11 @@ impl Rows {
     }
 
     /// Hands on each batch of `rows`, rather than keeping all.
-    pub fn stream(&mut self, rows: usize, deliver: impl FnMut(Batch) -> Result<()> + Send + 'static) {
+    pub fn stream(
+        &mut self,
+        rows: usize,
+        deliver: impl FnMut(Batch) -> Result<()> + Send + 'static,
+    ) {
         self.outlet = Some((rows, Box::new(deliver)));
     }
 
@@ -127,7 +131,10 @@ impl Rows {
     }
 
     pub fn take_batch(&mut self) -> Batch {
-        Batch::new(self.columns.iter_mut().map(Column::take_vector).collect(), take(&mut self.count))
+        Batch::new(
+            self.columns.iter_mut().map(Column::take_vector).collect(),
+            take(&mut self.count),
+        )
     }
 }
 
@@ -153,10 +160,12 @@ enum Slots {
 impl Column {
     fn new(table: &str, Field { name, ty }: Field) -> Column {
         let slots = match (ty.int_range(), ty.storage()) {
-            (Some(range), _) => match (i64::try_from(*range.start()), i64::try_from(*range.end())) {
-                (Ok(least), Ok(greatest)) => Slots::Ints(Vec::new(), least..=greatest),
-                _ => Slots::Wide(Vec::new(), range),
-            },
+            (Some(range), _) => {
+                match (i64::try_from(*range.start()), i64::try_from(*range.end())) {
+                    (Ok(least), Ok(greatest)) => Slots::Ints(Vec::new(), least..=greatest),
+                    _ => Slots::Wide(Vec::new(), range),
+                }
+            }
             (_, Storage::Float) => Slots::Floats(Vec::new()),
             _ if ty == DataType::Blob => Slots::Blobs(StringsBuilder::default()),
             (_, Storage::Bytes) => Slots::Text(StringsBuilder::default()),
@@ -186,7 +195,9 @@ impl Column {
         match (&mut self.slots, cell) {
             (Slots::Values(values), cell) => values.push(cell.into_value()),
             (_, Cell::Null) => self.push_null(),
-            (Slots::Ints(..), Cell::Wide(int)) => return self.push(Cell::Int(int.try_into().ok()?)),
+            (Slots::Ints(..), Cell::Wide(int)) => {
+                return self.push(Cell::Int(int.try_into().ok()?));
+            }
             (Slots::Wide(..), Cell::Int(int)) => return self.push_rare(Cell::Wide(int.into())),
             (Slots::Wide(ints, range), Cell::Wide(int)) if range.contains(&int) => ints.push(int),
             (Slots::Blobs(strings), Cell::Bytes(bytes)) => {

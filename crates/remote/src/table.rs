@@ -25,7 +25,8 @@ pub struct RemoteTable {
 impl RemoteTable {
     pub fn whole(name: &str, select: Select, reader: Reader) -> Arc<dyn Table> {
         let (schema, apparent_rows) = (schema_of(name.into(), &select), select.rows);
-        let table = RemoteTable { schema, select, reader, apparent_rows, takes_runtime_filters: false };
+        let table =
+            RemoteTable { schema, select, reader, apparent_rows, takes_runtime_filters: false };
         SourceTable::new(Arc::new(table))
     }
 
@@ -42,7 +43,11 @@ impl RemoteTable {
 fn schema_of(name: String, select: &Select) -> TableSchema {
     let columns = select.terms.iter().map(|term| term.field.clone()).collect();
     let table = select.table().filter(|_| !matches!(select.finish, Finish::Groups { .. }));
-    TableSchema { name, columns, keys: table.map_or_else(Vec::new, |it| it.definition.keys.clone()) }
+    TableSchema {
+        name,
+        columns,
+        keys: table.map_or_else(Vec::new, |it| it.definition.keys.clone()),
+    }
 }
 
 impl Source for RemoteTable {
@@ -89,7 +94,8 @@ impl Pushdown for RemoteTable {
     }
 
     fn take(&self, scan: Scanned<'_>, work: Work<'_>, rows: f64) -> Option<Arc<dyn Table>> {
-        let (own, mut name) = (Some(&self.select).filter(|it| it.is_open())?, self.schema.name.clone());
+        let (own, mut name) =
+            (Some(&self.select).filter(|it| it.is_open())?, self.schema.name.clone());
         let mut apparent_rows = rows;
         let select = match work {
             Work::Filter(predicates) => {
@@ -106,14 +112,16 @@ impl Pushdown for RemoteTable {
                 Arc::ptr_eq(&self.reader.connections, &right.reader.connections).then_some(())?;
                 name = format!("{name}, {}", right.schema.name);
                 let is_stored = |column: &&ScanColumn| column.position != ScanColumn::ROW_ORDINAL;
-                let moved = |it: &ScanColumn| ScanColumn { position: it.position + own.terms.len(), ..*it };
+                let moved =
+                    |it: &ScanColumn| ScanColumn { position: it.position + own.terms.len(), ..*it };
                 let right_columns = right_columns.iter().filter(is_stored).map(moved);
                 let columns: Vec<_> = scan.columns.iter().copied().chain(right_columns).collect();
                 own.join(Scanned { columns: &columns, ..scan }, kind, &right.select, on, rows)?
             }
         };
         let (schema, reader) = (schema_of(name, &select), self.reader.clone());
-        let table = RemoteTable { schema, select, reader, apparent_rows, takes_runtime_filters: true };
+        let table =
+            RemoteTable { schema, select, reader, apparent_rows, takes_runtime_filters: true };
         Some(SourceTable::new(Arc::new(table)))
     }
 
@@ -122,7 +130,8 @@ impl Pushdown for RemoteTable {
     }
 
     fn statement(&self, columns: &[usize]) -> String {
-        let stored: Vec<_> = columns.iter().copied().filter(|&it| it != ScanColumn::ROW_ORDINAL).collect();
+        let stored: Vec<_> =
+            columns.iter().copied().filter(|&it| it != ScanColumn::ROW_ORDINAL).collect();
         scan::preview(&self.select, &stored)
     }
 }

@@ -23,6 +23,7 @@ pub struct Engine {
     pub attachments: Arc<Attachments>,
     pub memory: Arc<MemoryBudget>,
     pub files: Files,
+    pub remote: Arc<RwLock<thalweg_remote::Settings>>,
     pub functions: Registry,
     pub plans: Arc<PlanCache>,
     pub statistician: Statistician,
@@ -46,6 +47,7 @@ impl Engine {
         Engine {
             committed: Mutex::new(Snapshot::initial_objects()),
             attachments: Arc::default(),
+            remote: Arc::default(),
             files: Files::new(memory.clone()),
             functions: Registry,
             plans: PlanCache::new(memory.clone()),

@@ -8,6 +8,7 @@ use thalweg_exec::format_bytes;
 use thalweg_opt::{Disabled, Options};
 use thalweg_plan::{Constant, DataType, Result, bail, error};
 
+use crate::attached::remote;
 use crate::engine::Engine;
 
 const MOST_THREADS: usize = 1024;
@@ -31,7 +32,7 @@ pub struct Setting {
     pub description: &'static str,
     pub get: fn(&Settings, &Engine) -> String,
     /// With no value, restores the default.
-    set: fn(&mut Settings, &Engine, Option<&str>) -> Result<()>,
+    pub set: fn(&mut Settings, &Engine, Option<&str>) -> Result<()>,
 }
 
 pub const SETTINGS: &[Setting] = &[
@@ -65,6 +66,9 @@ pub const SETTINGS: &[Setting] = &[
             Ok(())
         },
     },
+    remote::SPLITS,
+    remote::BATCH_SIZE,
+    remote::POOL_SIZE,
     Setting {
         name: "disabled_optimizers",
         ty: DataType::Varchar,

@@ -55,10 +55,12 @@ impl Pusher<'_, '_> {
         if let Rel::Limit { input, limit: Some(limit), offset } = *node {
             return self.limit(input, limit, offset, needed);
         }
-        let inputs = with_stack(|| node.inputs().iter().map(|&it| self.visit(it, &below)).collect_vec());
+        let inputs =
+            with_stack(|| node.inputs().iter().map(|&it| self.visit(it, &below)).collect_vec());
         let plan = self.memo.with_inputs(rel, &inputs.iter().map(|input| input.plan).collect_vec());
         let local = Best { plan, cost: inputs.iter().map(|input| input.cost).sum(), whole: None };
-        let Some(held) = inputs.into_iter().map(|input| input.whole).collect::<Option<Vec<_>>>() else {
+        let Some(held) = inputs.into_iter().map(|input| input.whole).collect::<Option<Vec<_>>>()
+        else {
             return local;
         };
         let local = Best { cost: local.cost + self.own_cost(rel, &held), ..local };
@@ -67,12 +69,18 @@ impl Pusher<'_, '_> {
             (Rel::Scan { source: ScanSource::Table(table), columns }, _) => {
                 return self.scan(rel, *table, columns, needed).unwrap_or(local);
             }
-            (Rel::Filter { predicates, .. }, [input]) => self.filter(rel, input, predicates, needed),
+            (Rel::Filter { predicates, .. }, [input]) => {
+                self.filter(rel, input, predicates, needed)
+            }
             (Rel::Project { computed, .. }, [input]) => {
                 return Best { whole: self.compute(rel, input, computed), ..local };
             }
-            (Rel::Join { kind, on, .. }, [left, right]) => self.join(rel, *kind, [left, right], on, needed),
-            (Rel::Aggregate { grouping, aggregates, .. }, [input]) => self.aggregate(rel, input, grouping, aggregates),
+            (Rel::Join { kind, on, .. }, [left, right]) => {
+                self.join(rel, *kind, [left, right], on, needed)
+            }
+            (Rel::Aggregate { grouping, aggregates, .. }, [input]) => {
+                self.aggregate(rel, input, grouping, aggregates)
+            }
             _ => None,
         };
         self.cheaper(rel, local, pushed)
@@ -94,7 +102,8 @@ impl Pusher<'_, '_> {
             _ if inputs.is_empty() => 0.0,
             Rel::Join { left, right, .. } => {
                 let (left, right) = (memo.rows(left), memo.rows(right));
-                cost::build(left.min(right), 1.0, 0.0) + cost::probe(left.max(right), left.min(right), 0.0)
+                cost::build(left.min(right), 1.0, 0.0)
+                    + cost::probe(left.max(right), left.min(right), 0.0)
             }
             Rel::Aggregate { input, ref grouping, ref aggregates } => {
                 let width = cost::width(&memo.scalars, &grouping.keys());
@@ -108,7 +117,13 @@ impl Pusher<'_, '_> {
     }
 
     /// Even with no predicate, the source takes the run-time filters.
-    fn scan(&mut self, rel: RelId, origin: TableId, columns: &[ScanColumn], needed: &ColumnSet) -> Option<Best> {
+    fn scan(
+        &mut self,
+        rel: RelId,
+        origin: TableId,
+        columns: &[ScanColumn],
+        needed: &ColumnSet,
+    ) -> Option<Best> {
         let columns = columns.iter().copied().filter(|column| needed.contains(column.id)).collect();
         let bare = Held { table: self.memo.tables[origin.index()].clone(), columns, origin };
         bare.table.pushdown()?;
@@ -116,17 +131,27 @@ impl Pusher<'_, '_> {
         Some(self.read_whole(held, needed))
     }
 
-    fn filter(&mut self, rel: RelId, input: &Held, predicates: &[ScalarId], needed: &ColumnSet) -> Option<Best> {
+    fn filter(
+        &mut self,
+        rel: RelId,
+        input: &Held,
+        predicates: &[ScalarId],
+        needed: &ColumnSet,
+    ) -> Option<Best> {
         let source = input.table.pushdown()?;
         let scanned = Scanned { scalars: &self.memo.scalars, columns: &input.columns };
         let fits = predicates.iter().map(|&it| (source.fit(scanned, it), it)).collect_vec();
-        let fitting = |wanted: &[Fit]| fits.iter().filter(|(fit, _)| wanted.contains(fit)).map(|(_, it)| *it).collect_vec();
+        let fitting = |wanted: &[Fit]| {
+            fits.iter().filter(|(fit, _)| wanted.contains(fit)).map(|(_, it)| *it).collect_vec()
+        };
         let (exact, superset) = (fitting(&[Fit::Exact]), fitting(&[Fit::Superset]));
         let kept = fitting(&[Fit::Superset, Fit::No]);
 
         let below = self.memo[rel].inputs()[0];
         let mut held = input.clone();
-        for (added, so_far) in [(&exact, exact.clone()), (&superset, fitting(&[Fit::Exact, Fit::Superset]))] {
+        for (added, so_far) in
+            [(&exact, exact.clone()), (&superset, fitting(&[Fit::Exact, Fit::Superset]))]
+        {
             if !added.is_empty() {
                 let rows = self.memo.rows(below) * self.memo.filter_selectivity(below, &so_far);
                 held = self.take(&held, Work::Filter(added), rows.max(1.0))?;
@@ -144,42 +169,65 @@ impl Pusher<'_, '_> {
         let values = computed.iter().map(|(_, value)| *value).collect_vec();
         let mut held = self.take(input, Work::Compute(&values), self.memo.rows(rel))?;
         let positions = input.table.schema().columns.len()..;
-        held.columns.extend(computed.iter().zip(positions).map(|(&(id, _), position)| ScanColumn { id, position }));
+        held.columns.extend(
+            computed.iter().zip(positions).map(|(&(id, _), position)| ScanColumn { id, position }),
+        );
         Some(held)
     }
 
-    fn join(&mut self, rel: RelId, kind: JoinKind, [left, right]: [&Held; 2], on: &[ScalarId], needed: &ColumnSet) -> Option<Best> {
-        let has_ordinal = |side: &Held| side.columns.iter().any(|it| it.position == ScanColumn::ROW_ORDINAL);
+    fn join(
+        &mut self,
+        rel: RelId,
+        kind: JoinKind,
+        [left, right]: [&Held; 2],
+        on: &[ScalarId],
+        needed: &ColumnSet,
+    ) -> Option<Best> {
+        let has_ordinal =
+            |side: &Held| side.columns.iter().any(|it| it.position == ScanColumn::ROW_ORDINAL);
         if has_ordinal(left) || has_ordinal(right) || !self.memo.hints.joins.is_empty() {
             return None;
         }
         let work = Work::Join { kind, right: &*right.table, right_columns: &right.columns, on };
         let mut held = self.take(left, work, self.memo.rows(rel))?;
         let before = left.table.schema().columns.len();
-        let returned = right.columns.iter().filter(|column| self.memo.output(rel).contains(column.id));
-        held.columns.extend(returned.map(|it| ScanColumn { position: before + it.position, ..*it }));
+        let returned =
+            right.columns.iter().filter(|column| self.memo.output(rel).contains(column.id));
+        held.columns
+            .extend(returned.map(|it| ScanColumn { position: before + it.position, ..*it }));
         Some(self.read_whole(held, needed))
     }
 
-    fn aggregate(&mut self, rel: RelId, input: &Held, grouping: &Grouping, aggregates: &[Aggregation]) -> Option<Best> {
+    fn aggregate(
+        &mut self,
+        rel: RelId,
+        input: &Held,
+        grouping: &Grouping,
+        aggregates: &[Aggregation],
+    ) -> Option<Best> {
         let keys = self.memo.group_columns(grouping, aggregates).iter().collect_vec();
         // With no keys the source returns a row for an empty input.
         if keys.is_empty() && *grouping != Grouping::Global {
             return None;
         }
-        let (carried, calls): (Vec<_>, Vec<_>) = aggregates.iter().cloned().partition(is_carried_key);
+        let (carried, calls): (Vec<_>, Vec<_>) =
+            aggregates.iter().cloned().partition(is_carried_key);
         let stages = Stages::split(self.memo, &calls)?;
         let work = Work::Aggregate { keys: &keys, calls: &stages.partials };
         let held = self.take(input, work, self.memo.rows(rel))?;
         let partials = stages.partial_columns().collect_vec();
         let ids = keys.iter().chain(&partials).copied();
-        let columns = ids.clone().zip(0..).map(|(id, position)| ScanColumn { id, position }).collect();
+        let columns =
+            ids.clone().zip(0..).map(|(id, position)| ScanColumn { id, position }).collect();
         let (parts, cost) = self.read(&Held { columns, ..held }, &ids.collect());
 
         let merges = stages.merge(self.memo, &partials);
-        let values = stages.finish(self.memo, &merges.iter().map(|(column, _)| *column).collect_vec());
+        let values =
+            stages.finish(self.memo, &merges.iter().map(|(column, _)| *column).collect_vec());
         let merged = self.memo.aggregate(parts, grouping.clone(), [carried, merges].concat());
-        let plan = self.memo.project(merged, calls.iter().map(|(column, _)| *column).zip(values).collect());
+        let plan = self
+            .memo
+            .project(merged, calls.iter().map(|(column, _)| *column).zip(values).collect());
         Some(Best { plan, cost, whole: None })
     }
 
@@ -212,13 +260,17 @@ impl Pusher<'_, '_> {
 
     /// A scan of the `needed` columns, and its cost.
     fn read(&mut self, held: &Held, needed: &ColumnSet) -> (RelId, f64) {
-        let columns = held.columns.iter().copied().filter(|it| needed.contains(it.id)).collect_vec();
-        let stored = columns.iter().map(|it| it.position).filter(|&it| it != ScanColumn::ROW_ORDINAL);
+        let columns =
+            held.columns.iter().copied().filter(|it| needed.contains(it.id)).collect_vec();
+        let stored =
+            columns.iter().map(|it| it.position).filter(|&it| it != ScanColumn::ROW_ORDINAL);
         let cost = held.table.pushdown().map_or(0.0, |source| source.cost(&stored.collect_vec()));
         let table = TableId(self.memo.tables.len() as u32);
         self.memo.tables.push(held.table.clone());
         let hinted = self.memo.hints.joins.iter_mut().flat_map(|hint| &mut hint.sides);
-        hinted.filter(|side| side.tables.contains(&held.origin)).for_each(|side| side.tables.push(table));
+        hinted
+            .filter(|side| side.tables.contains(&held.origin))
+            .for_each(|side| side.tables.push(table));
         (self.memo.build(Rel::Scan { source: ScanSource::Table(table), columns }), cost)
     }
 }

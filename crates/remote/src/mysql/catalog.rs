@@ -15,7 +15,11 @@ pub const SYSTEM_SCHEMAS: &str = "('information_schema', 'mysql', 'performance_s
 /// `query`, with a condition in its hole that picks one table, or all, in `information_schema`.
 pub fn about(query: &'static str, table: Option<&TableName>) -> Sql {
     let condition = match table {
-        Some(it) => sql!("table_schema = {} AND table_name = {}", Sql::text(&it.schema), Sql::text(&it.name)),
+        Some(it) => sql!(
+            "table_schema = {} AND table_name = {}",
+            Sql::text(&it.schema),
+            Sql::text(&it.name)
+        ),
         None => sql!("table_schema NOT IN {}", sql!(SYSTEM_SCHEMAS)),
     };
     sql!(query, condition)
@@ -28,12 +32,12 @@ pub fn columns(link: &mut Link<'_>, table: Option<&TableName>) -> Result<Vec<(Ta
         FROM information_schema.columns WHERE {} \
         ORDER BY CAST(table_schema AS BINARY), CAST(table_name AS BINARY), ordinal_position";
     let column = |row: [String; 10]| {
-        let [schema, table, name, kind, declared, nullable, precision, scale, length, collation] = row;
+        let [schema, table, name, kind, declared, nullable, precision, scale, length, collation] =
+            row;
         let decimal = || decimal_type(precision.parse().ok()?, scale.parse().ok()?);
         let mut term = match &*kind {
-            "char" | "varchar" | "tinytext" | "text" | "mediumtext" | "longtext" | "enum" | "set" => {
-                text_term(&name, &kind, length.parse().unwrap_or(u64::MAX), collation)
-            }
+            "char" | "varchar" | "tinytext" | "text" | "mediumtext" | "longtext" | "enum"
+            | "set" => text_term(&name, &kind, length.parse().unwrap_or(u64::MAX), collation),
             _ => other_term(&name, &kind, &declared, decimal()),
         };
         // A zero date reads as NULL.
@@ -47,7 +51,8 @@ pub fn columns(link: &mut Link<'_>, table: Option<&TableName>) -> Result<Vec<(Ta
 fn text_term(name: &str, kind: &str, letters: u64, collation: String) -> Term {
     let column = Sql::column(name);
     let is_utf8 = collation.starts_with("utf8");
-    let template = if is_utf8 { "CAST({} AS BINARY)" } else { "CAST(CONVERT({} USING utf8mb4) AS BINARY)" };
+    let template =
+        if is_utf8 { "CAST({} AS BINARY)" } else { "CAST(CONVERT({} USING utf8mb4) AS BINARY)" };
     let form = Some(Form { sorts: letters < SORTED_BYTES / 4, ..Form::of(sql!(template, column)) });
     // In other character sets, several codes can become one letter.
     let is_lossless = is_utf8 || collation.starts_with("latin1");
@@ -58,7 +63,10 @@ fn text_term(name: &str, kind: &str, letters: u64, collation: String) -> Term {
 
 fn other_term(name: &str, kind: &str, declared: &str, decimal: Option<DataType>) -> Term {
     let column = Sql::column(name);
-    let exact = |ty| Term { index: Some(Index::on(column.clone())), ..Term::exact(Field::new(name, ty), column.clone()) };
+    let exact = |ty| Term {
+        index: Some(Index::on(column.clone())),
+        ..Term::exact(Field::new(name, ty), column.clone())
+    };
     let opaque = |ty| Term::opaque(Field::new(name, ty), column.clone());
     let integer = |bytes| exact(integer_type(bytes, declared.contains("unsigned")));
     let cast = |ty, template| Term::exact(Field::new(name, ty), sql!(template, column));

@@ -27,7 +27,10 @@ pub struct MySqlConnection {
 }
 
 impl MySqlConnection {
-    pub fn open(MySql { server, options }: &MySql, interrupt: &Interrupt) -> Result<MySqlConnection> {
+    pub fn open(
+        MySql { server, options }: &MySql,
+        interrupt: &Interrupt,
+    ) -> Result<MySqlConnection> {
         let inner = Some(wait(interrupt, server.connect())?);
         let mut connection = MySqlConnection { server: server.clone(), inner };
         let lock_seconds = options.lock_timeout.as_secs().max(1);
@@ -41,13 +44,19 @@ impl MySqlConnection {
             u64::MAX,
             if options.writable { "WRITE" } else { "ONLY" },
         );
-        connection.execute(&settings, interrupt).map_err(|error| error.within(&server.description))?;
+        connection
+            .execute(&settings, interrupt)
+            .map_err(|error| error.within(&server.description))?;
         Ok(connection)
     }
 
     /// Runs `work`. An interrupt stops the statement at the server, and `work` then gets to read the
     /// server's answer, since the driver cannot go on from the middle of one.
-    fn run<T>(&mut self, interrupt: &Interrupt, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
+    fn run<T>(
+        &mut self,
+        interrupt: &Interrupt,
+        work: impl AsyncFnOnce(&mut Conn) -> Result<T>,
+    ) -> Result<T> {
         let Some(inner) = &mut self.inner else { bail!(Io, "the connection was lost") };
         let (id, server) = (inner.id(), &self.server);
         let mut work = Box::pin(work(&mut *inner));
@@ -56,7 +65,9 @@ impl MySqlConnection {
         drop(work);
         let outcome = outcome.flatten();
         // An error of our own leaves the rest of a result unread. Any further statement skips that.
-        if !is_in_step || outcome.is_err() && !within_patience(stop(server, id, inner.query_drop("DO 0"))) {
+        if !is_in_step
+            || outcome.is_err() && !within_patience(stop(server, id, inner.query_drop("DO 0")))
+        {
             self.inner = None;
         }
         outcome
@@ -90,7 +101,8 @@ impl Connection for MySqlConnection {
     }
 
     fn read(&mut self, query: &Statement, rows: &mut Rows, interrupt: &Interrupt) -> Result<()> {
-        let values = query.values.iter().map(|it| encode(&it.value, &it.ty)).collect::<Result<Vec<_>>>()?;
+        let values =
+            query.values.iter().map(|it| encode(&it.value, &it.ty)).collect::<Result<Vec<_>>>()?;
         self.run(interrupt, async |inner| {
             let mut found = inner.exec_iter(query.text.as_str(), values).await.map_err(to_error)?;
             while let Some(row) = found.next().await.map_err(to_error)? {
@@ -110,7 +122,8 @@ impl Connection for MySqlConnection {
     fn describe(&mut self, query: &str, interrupt: &Interrupt) -> Result<(Vec<Field>, Sql)> {
         let fields = self.run(interrupt, async |inner| {
             let prepared = inner.prep(query).await.map_err(to_error)?;
-            let field = |column: &mysql_async::Column| Field::new(column.name_str(), result_type(column));
+            let field =
+                |column: &mysql_async::Column| Field::new(column.name_str(), result_type(column));
             let fields: Vec<_> = prepared.columns().iter().map(field).collect();
             // The driver would otherwise remember these columns, whatever becomes of the tables.
             inner.close(prepared).await.map(|()| fields).map_err(to_error)
@@ -121,7 +134,13 @@ impl Connection for MySqlConnection {
         Ok((fields, Sql::users(query)))
     }
 
-    fn insert(&mut self, target: &str, types: &[DataType], rows: &Batch, interrupt: &Interrupt) -> Result<()> {
+    fn insert(
+        &mut self,
+        target: &str,
+        types: &[DataType],
+        rows: &Batch,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         let tuple = format!("({})", vec!["?"; types.len()].join(", "));
         let (mut values, mut bytes) = (Vec::new(), 0);
         for row in 0..rows.rows {
@@ -132,8 +151,11 @@ impl Connection for MySqlConnection {
             }
             if values.len() >= MOST_VALUES || bytes >= MOST_BYTES || row + 1 == rows.rows {
                 let tuples = vec![tuple.as_str(); values.len() / types.len()].join(", ");
-                let (text, values) = (format!("INSERT INTO {target} VALUES {tuples}"), std::mem::take(&mut values));
-                self.run(interrupt, async |inner| inner.exec_drop(text, values).await.map_err(to_error))?;
+                let (text, values) =
+                    (format!("INSERT INTO {target} VALUES {tuples}"), std::mem::take(&mut values));
+                self.run(interrupt, async |inner| {
+                    inner.exec_drop(text, values).await.map_err(to_error)
+                })?;
                 bytes = 0;
             }
         }

@@ -10,7 +10,16 @@ pub struct MySqlDialect;
 
 impl Dialect for MySqlDialect {
     fn costs(&self) -> &'static Costs {
-        &Costs { scan: 180.0, seek: 1500.0, send_row: 200.0, send_value: 80.0, group: 180.0, total: 20.0, rank: 60.0, hash_join: None }
+        &Costs {
+            scan: 180.0,
+            seek: 1500.0,
+            send_row: 200.0,
+            send_value: 80.0,
+            group: 180.0,
+            total: 20.0,
+            rank: 60.0,
+            hash_join: None,
+        }
     }
 
     fn quote(&self) -> &'static str {
@@ -78,12 +87,13 @@ impl Dialect for MySqlDialect {
 
     /// NULL is the least value, and there is no NULLS FIRST.
     fn sort_key(&self, key: &Sql, order: SortOrder, may_be_null: bool) -> Sql {
-        let template = match (order.descending, may_be_null && order.nulls_first == order.descending) {
-            (false, false) => "{}",
-            (true, false) => "{} DESC",
-            (false, true) => "{} IS NULL, {}",
-            (true, true) => "{} IS NOT NULL, {} DESC",
-        };
+        let template =
+            match (order.descending, may_be_null && order.nulls_first == order.descending) {
+                (false, false) => "{}",
+                (true, false) => "{} DESC",
+                (false, true) => "{} IS NULL, {}",
+                (true, true) => "{} IS NOT NULL, {} DESC",
+            };
         sql!(template, key)
     }
 
@@ -99,7 +109,9 @@ impl Dialect for MySqlDialect {
             HugeInt => "DECIMAL(38)",
             Blob if is_key => "VARBINARY(255)",
             Blob => "LONGBLOB",
-            Varchar | Json | Enum(_) | Interval if is_key => "VARCHAR(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
+            Varchar | Json | Enum(_) | Interval if is_key => {
+                "VARCHAR(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+            }
             Varchar | Json | Enum(_) | Interval => "LONGTEXT CHARACTER SET utf8mb4",
             Uuid => "CHAR(36)",
             Time => "TIME(6)",

@@ -59,7 +59,8 @@ impl Driver for MySql {
     }
 
     fn schemas(&self, link: &mut Link<'_>) -> Result<Vec<String>> {
-        let query = "SELECT schema_name FROM information_schema.schemata WHERE schema_name NOT IN {}";
+        let query =
+            "SELECT schema_name FROM information_schema.schemata WHERE schema_name NOT IN {}";
         link.ask_column(&sql!(query, sql!(SYSTEM_SCHEMAS)))
     }
 

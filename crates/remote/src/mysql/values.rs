@@ -42,7 +42,8 @@ pub fn result_type(column: &Described) -> DataType {
         // A sum claims 22 more digits than its argument, and seldom needs them.
         MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => {
             let marks = u32::from(column.decimals() > 0) + u32::from(!is_unsigned);
-            let digits = column.column_length().saturating_sub(marks).min(MAX_DECIMAL_PRECISION.into());
+            let digits =
+                column.column_length().saturating_sub(marks).min(MAX_DECIMAL_PRECISION.into());
             decimal_type(digits as u8, column.decimals()).unwrap_or(DataType::Double)
         }
         MYSQL_TYPE_DATE | MYSQL_TYPE_NEWDATE => DataType::Date,
@@ -58,7 +59,9 @@ pub fn result_type(column: &Described) -> DataType {
 #[inline(always)]
 pub fn decode(sent: &Sent, column: &mut Column) -> Result<()> {
     let pushed = match (sent, &column.ty) {
-        (Sent::Int(integer), ty) => Cell::of_integer(*integer, ty).and_then(|cell| column.push(cell)),
+        (Sent::Int(integer), ty) => {
+            Cell::of_integer(*integer, ty).and_then(|cell| column.push(cell))
+        }
         (Sent::Double(double), _) => column.push(Cell::Float(*double)),
         (Sent::Bytes(text), DataType::Varchar) => column.push(Cell::Bytes(text)),
         _ => convert(sent, &column.ty).and_then(|cell| column.push(cell)),
@@ -72,7 +75,8 @@ pub fn decode(sent: &Sent, column: &mut Column) -> Result<()> {
 fn convert<'a>(sent: &'a Sent, ty: &DataType) -> Option<Cell<'a>> {
     use DataType::*;
     let clock = |hours: i64, minutes: u8, seconds: u8, micros: u32| {
-        ((hours * 60 + i64::from(minutes)) * 60 + i64::from(seconds)) * MICROS_PER_SECOND + i64::from(micros)
+        ((hours * 60 + i64::from(minutes)) * 60 + i64::from(seconds)) * MICROS_PER_SECOND
+            + i64::from(micros)
     };
     Some(match (sent, ty) {
         (Sent::NULL, _) | (Sent::Date(0, 0, 0, 0, 0, 0, 0), _) => Cell::Null,
@@ -81,13 +85,23 @@ fn convert<'a>(sent: &'a Sent, ty: &DataType) -> Option<Cell<'a>> {
         (Sent::Float(float), _) => Cell::Float((*float).into()),
         (Sent::Bytes(bytes), Blob) => Cell::Bytes(bytes),
         (Sent::Bytes(digits), Float | Double) => Cell::Float(parse::float(digits)?),
-        (Sent::Bytes(digits), _) if ty.is_numeric() || *ty == Boolean => Cell::Wide(parse::decimal(digits, ty.scale())?),
+        (Sent::Bytes(digits), _) if ty.is_numeric() || *ty == Boolean => {
+            Cell::Wide(parse::decimal(digits, ty.scale())?)
+        }
         // The server makes text of a date in some expressions.
         (Sent::Bytes(text), Date) => Cell::Int(parse::date(text)?),
         (Sent::Bytes(text), Timestamp | TimestampTz) => Cell::Int(parse::timestamp(text, ty)?),
-        (&Sent::Date(year, month, day, hours, minutes, seconds, micros), Date | Timestamp | TimestampTz) => {
-            let days = CivilDate { year: year.into(), month: month.into(), day: day.into() }.checked_days()?;
-            Cell::Int(if *ty == Date { days } else { days * MICROS_PER_DAY + clock(hours.into(), minutes, seconds, micros) })
+        (
+            &Sent::Date(year, month, day, hours, minutes, seconds, micros),
+            Date | Timestamp | TimestampTz,
+        ) => {
+            let days = CivilDate { year: year.into(), month: month.into(), day: day.into() }
+                .checked_days()?;
+            Cell::Int(if *ty == Date {
+                days
+            } else {
+                days * MICROS_PER_DAY + clock(hours.into(), minutes, seconds, micros)
+            })
         }
         (&Sent::Time(false, days, hours, minutes, seconds, micros), Time) => {
             let micros = clock(i64::from(days) * 24 + i64::from(hours), minutes, seconds, micros);

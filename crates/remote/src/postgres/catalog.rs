@@ -36,7 +36,9 @@ pub fn term(name: &str, column: Sql, ty: Option<Type>, modifier: i32, dimensions
     let native = element.as_ref().and_then(|element| native_type(element, modifier));
     let (ty, casts) = match (native, element) {
         (Some(native), _) => (native, ["{}", "{}"]),
-        (_, Some(Type::NUMERIC)) => (DataType::Double, ["CAST({} AS float8)", "CAST({} AS float8[])"]),
+        (_, Some(Type::NUMERIC)) => {
+            (DataType::Double, ["CAST({} AS float8)", "CAST({} AS float8[])"])
+        }
         (_, Some(Type::OID)) => (DataType::BigInt, ["CAST({} AS int8)", "CAST({} AS int8[])"]),
         _ => (DataType::Varchar, ["CAST({} AS text)", "CAST({} AS text[])"]),
     };
@@ -97,7 +99,8 @@ pub fn define(link: &mut Link<'_>, table: &TableName) -> Result<Definition> {
          FROM pg_catalog.pg_class AS p WHERE p.oid = ANY (c.oid || CASE WHEN c.relkind = 'p' \
             THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) END)) \
         FROM {} WHERE {}";
-    let [kind, has_children, version, oid, rows] = link.ask(&about(query, Some(table)))?.pop().unwrap_or_default();
+    let [kind, has_children, version, oid, rows] =
+        link.ask(&about(query, Some(table)))?.pop().unwrap_or_default();
     if !matches!(&*kind, "r" | "m" | "p") {
         return Ok(definition);
     }
@@ -107,7 +110,8 @@ pub fn define(link: &mut Link<'_>, table: &TableName) -> Result<Definition> {
     add_indexes(link, &oid, &mut definition, kind == "p" || has_children == "0")?;
     definition.statistics = statistics::read(link, table, &definition)?;
     if kind != "p" && version.parse().is_ok_and(|version: u32| version >= PAGE_RANGES_SINCE) {
-        let pages = "SELECT 0, pg_relation_size(CAST({} AS oid)) / current_setting('block_size')::int8";
+        let pages =
+            "SELECT 0, pg_relation_size(CAST({} AS oid)) / current_setting('block_size')::int8";
         let bound = "CAST(format('(%s,0)', {}) AS tid)";
         definition.splitter = Some(Splitter { key: sql!("ctid"), ends: sql!(pages, oid), bound });
     } else {
@@ -116,7 +120,12 @@ pub fn define(link: &mut Link<'_>, table: &TableName) -> Result<Definition> {
     Ok(definition)
 }
 
-fn add_indexes(link: &mut Link<'_>, oid: &Sql, definition: &mut Definition, has_keys: bool) -> Result<()> {
+fn add_indexes(
+    link: &mut Link<'_>,
+    oid: &Sql,
+    definition: &mut Definition,
+    has_keys: bool,
+) -> Result<()> {
     // Only B-trees, whose method is 403. An operator class that is no default may have its own equality.
     let query = "SELECT i.indexrelid::int8, i.indisunique AND i.indimmediate, i.indisprimary, \
         CASE WHEN o.opcdefault AND i.indcollation[k] = a.attcollation THEN a.attname::text END \

@@ -58,7 +58,11 @@ impl PostgresConnection {
     }
 
     /// Runs `work`. If that fails or is interrupted, the server stops and the savepoint is restored.
-    fn run<T>(&mut self, interrupt: &Interrupt, work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
+    fn run<T>(
+        &mut self,
+        interrupt: &Interrupt,
+        work: impl AsyncFnOnce(&Client) -> Result<T>,
+    ) -> Result<T> {
         let outcome = wait(interrupt, work(self.client()?));
         if outcome.is_err() && !within_patience(self.recover()) {
             self.client = None;
@@ -99,7 +103,8 @@ impl Connection for PostgresConnection {
     }
 
     fn join(&mut self, snapshot: &Snapshot, interrupt: &Interrupt) -> Result<()> {
-        let is_plain = |id: &&String| id.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-');
+        let is_plain =
+            |id: &&String| id.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-');
         let Some(id) = snapshot.downcast_ref::<String>().filter(is_plain) else {
             bail!(Transaction, "the snapshot has no name");
         };
@@ -137,7 +142,8 @@ impl Connection for PostgresConnection {
     /// As a subquery, the user's query cannot be another statement, and its columns can be cast.
     fn describe(&mut self, query: &str, interrupt: &Interrupt) -> Result<(Vec<Field>, Sql)> {
         self.mark(interrupt)?;
-        let prepared = self.run(interrupt, async |client| client.prepare(query).await.map_err(to_error))?;
+        let prepared =
+            self.run(interrupt, async |client| client.prepare(query).await.map_err(to_error))?;
         if prepared.columns().is_empty() {
             bail!(InvalidInput, "the statement is not a query");
         }
@@ -150,10 +156,24 @@ impl Connection for PostgresConnection {
         let (fields, reads): (Vec<_>, Vec<_>) =
             prepared.columns().iter().enumerate().map(term).map(|it| (it.field, it.read)).unzip();
         let aliases = Sql::join((0..fields.len()).map(alias), ", ");
-        Ok((fields, sql!("SELECT {} FROM ({}\n) AS q({})", Sql::join(reads, ", "), Sql::users(query), aliases)))
+        Ok((
+            fields,
+            sql!(
+                "SELECT {} FROM ({}\n) AS q({})",
+                Sql::join(reads, ", "),
+                Sql::users(query),
+                aliases
+            ),
+        ))
     }
 
-    fn insert(&mut self, target: &str, types: &[DataType], rows: &Batch, interrupt: &Interrupt) -> Result<()> {
+    fn insert(
+        &mut self,
+        target: &str,
+        types: &[DataType],
+        rows: &Batch,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         self.is_marked = false;
         let lines = Bytes::from(copy_text(types, rows));
         self.run(interrupt, async |client| {

@@ -10,7 +10,16 @@ pub struct PostgresDialect;
 
 impl Dialect for PostgresDialect {
     fn costs(&self) -> &'static Costs {
-        &Costs { scan: 40.0, seek: 1500.0, send_row: 150.0, send_value: 70.0, group: 90.0, total: 25.0, rank: 50.0, hash_join: Some(90.0) }
+        &Costs {
+            scan: 40.0,
+            seek: 1500.0,
+            send_row: 150.0,
+            send_value: 70.0,
+            group: 90.0,
+            total: 25.0,
+            rank: 50.0,
+            hash_join: Some(90.0),
+        }
     }
 
     fn placeholder(&self, nth: usize, _value: &Constant) -> String {

@@ -49,15 +49,23 @@ impl Driver for Postgres {
     }
 
     fn default_schema(&self, link: &mut Link<'_>) -> Result<String> {
-        Ok(link.ask_one(&sql!("SELECT coalesce(current_schema()::text, 'public')"))?.unwrap_or_default())
+        Ok(link
+            .ask_one(&sql!("SELECT coalesce(current_schema()::text, 'public')"))?
+            .unwrap_or_default())
     }
 
     fn schemas(&self, link: &mut Link<'_>) -> Result<Vec<String>> {
-        link.ask_column(&sql!("SELECT nspname::text FROM pg_catalog.pg_namespace AS n WHERE {}", sql!(USERS_SCHEMA)))
+        link.ask_column(&sql!(
+            "SELECT nspname::text FROM pg_catalog.pg_namespace AS n WHERE {}",
+            sql!(USERS_SCHEMA)
+        ))
     }
 
     fn names(&self, link: &mut Link<'_>) -> Result<Vec<TableName>> {
-        link.ask_names(&about("SELECT n.nspname::text, c.relname::text FROM {} WHERE {} ORDER BY 1, 2", None))
+        link.ask_names(&about(
+            "SELECT n.nspname::text, c.relname::text FROM {} WHERE {} ORDER BY 1, 2",
+            None,
+        ))
     }
 
     fn listing(&self, link: &mut Link<'_>) -> Result<Vec<(TableName, Definition)>> {

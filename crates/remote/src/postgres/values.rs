@@ -24,8 +24,10 @@ pub fn native_type(ty: &Type, modifier: i32) -> Option<DataType> {
         Type::FLOAT8 => DataType::Double,
         Type::NUMERIC => {
             let digits = modifier.checked_sub(4)?;
-            let (precision, scale) = (u8::try_from(digits >> 16).ok()?, u8::try_from(digits & 0xffff).ok()?);
-            (precision <= MAX_DECIMAL_PRECISION && scale <= precision).then_some(DataType::Decimal { precision, scale })?
+            let (precision, scale) =
+                (u8::try_from(digits >> 16).ok()?, u8::try_from(digits & 0xffff).ok()?);
+            (precision <= MAX_DECIMAL_PRECISION && scale <= precision)
+                .then_some(DataType::Decimal { precision, scale })?
         }
         Type::TEXT | Type::VARCHAR => DataType::Varchar,
         Type::BYTEA => DataType::Blob,
@@ -107,7 +109,11 @@ fn numeric(mut bytes: &[u8], scale: u8) -> Option<i128> {
     for _ in 0..count? {
         let digit = i128::from(bytes.try_get_u16().ok()?);
         let power = 10_i128.checked_pow(exponent.unsigned_abs())?;
-        size = size.checked_add(if exponent < 0 { digit / power } else { digit.checked_mul(power)? })?;
+        size = size.checked_add(if exponent < 0 {
+            digit / power
+        } else {
+            digit.checked_mul(power)?
+        })?;
         exponent -= 4;
     }
     match sign? {
@@ -119,9 +125,14 @@ fn numeric(mut bytes: &[u8], scale: u8) -> Option<i128> {
 
 fn array(mut bytes: &[u8], element: &Type, ty: &DataType) -> Option<Value> {
     let [dimensions, _has_nulls, _element] = [(); 3].map(|()| bytes.try_get_u32().ok());
-    let length = |_| bytes.try_get_u64().ok().map(|length_and_start| (length_and_start >> 32) as usize);
+    let length =
+        |_| bytes.try_get_u64().ok().map(|length_and_start| (length_and_start >> 32) as usize);
     let lengths = (0..dimensions?).map(length).collect::<Option<Vec<_>>>()?;
-    if lengths.is_empty() { Some(Value::List([].into())) } else { elements(&mut bytes, &lengths, element, ty) }
+    if lengths.is_empty() {
+        Some(Value::List([].into()))
+    } else {
+        elements(&mut bytes, &lengths, element, ty)
+    }
 }
 
 fn elements(bytes: &mut &[u8], lengths: &[usize], element: &Type, ty: &DataType) -> Option<Value> {
@@ -132,8 +143,11 @@ fn elements(bytes: &mut &[u8], lengths: &[usize], element: &Type, ty: &DataType)
         }
         ([_, ..], _) | (_, DataType::List(_)) => None,
         _ => {
-            let Ok(length) = usize::try_from(bytes.try_get_i32().ok()?) else { return Some(Value::Null) };
-            let own = bytes.split_off(..length).filter(|own| *ty != DataType::Varchar || is_text(own))?;
+            let Ok(length) = usize::try_from(bytes.try_get_i32().ok()?) else {
+                return Some(Value::Null);
+            };
+            let own =
+                bytes.split_off(..length).filter(|own| *ty != DataType::Varchar || is_text(own))?;
             Some(decode(own, element, ty)?.into_value())
         }
     }
@@ -155,7 +169,9 @@ impl Parameter<'_> {
             DataType::Time => Type::TIME,
             DataType::Timestamp => Type::TIMESTAMP,
             DataType::TimestampTz => Type::TIMESTAMPTZ,
-            ty if ty.is_integer() && i64::try_from(self.0.value.as_int().unwrap_or(0)).is_ok() => Type::INT8,
+            ty if ty.is_integer() && i64::try_from(self.0.value.as_int().unwrap_or(0)).is_ok() => {
+                Type::INT8
+            }
             ty if ty.is_numeric() => Type::NUMERIC,
             _ => Type::TEXT,
         }
@@ -163,7 +179,11 @@ impl Parameter<'_> {
 }
 
 impl ToSql for Parameter<'_> {
-    fn to_sql(&self, _ty: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+    fn to_sql(
+        &self,
+        _ty: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
         let Constant { value, ty } = self.0;
         if value.is_null() {
             return Ok(IsNull::Yes);
@@ -189,7 +209,9 @@ impl ToSql for Parameter<'_> {
 pub fn write_text(out: &mut String, value: &Value, ty: &DataType) -> std::fmt::Result {
     match (value, ty) {
         (Value::Bytes(bytes), DataType::Blob) => write!(out, "\\x{}", hex::encode(bytes)),
-        (Value::Interval(it), _) => write!(out, "{} mons {} days {} us", it.months, it.days, it.micros),
+        (Value::Interval(it), _) => {
+            write!(out, "{} mons {} days {} us", it.months, it.days, it.micros)
+        }
         (Value::List(items), DataType::List(element)) => {
             out.push('{');
             for (nth, item) in items.iter().enumerate() {

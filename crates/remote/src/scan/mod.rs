@@ -59,10 +59,16 @@ pub fn add_runtime_filters(select: &mut Select, pruner: &dyn Pruner) {
     }
 }
 
-pub fn start(reader: &Reader, name: &str, select: Select, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
+pub fn start(
+    reader: &Reader,
+    name: &str,
+    select: Select,
+    request: ScanRequest,
+) -> Result<Box<dyn SourceScan>> {
     let (interrupt, mut phases) = (&request.query.interrupt, reader.lookup);
     let mut lease = phases.time(Phase::Connect, || reader.connections.for_reading(interrupt))?;
-    let splits = phases.time(Phase::Split, || Splits::choose(reader, &select, &mut lease.link(interrupt)));
+    let splits =
+        phases.time(Phase::Split, || Splits::choose(reader, &select, &mut lease.link(interrupt)));
     let splits = splits.map_err(|error| error.within(&reader.connections.database))?;
     let count = splits.conditions.len();
     let threads = splits.most_threads().min(reader.connections.most_readers()).min(reader.threads);
@@ -80,7 +86,8 @@ pub fn start(reader: &Reader, name: &str, select: Select, request: ScanRequest) 
     let (mut scan, mut first) = (Scan { job, workers: Vec::new() }, Some(lease));
     for _ in 0..threads {
         let (job, lease) = (scan.job.clone(), first.take());
-        let worker = std::thread::Builder::new().name("thalweg-remote".into()).spawn(|| job.work(lease));
+        let worker =
+            std::thread::Builder::new().name("thalweg-remote".into()).spawn(|| job.work(lease));
         scan.workers.push(worker.map_err(|cause| error!(Io, "cannot start a thread: {cause}"))?);
     }
     Ok(Box::new(scan))
@@ -98,7 +105,12 @@ impl SourceScan for Scan {
 
     fn open(&self, split: usize) -> Result<Box<dyn MorselReader>> {
         let next_ordinal = (split as i64) << ORDINAL_BITS;
-        Ok(Box::new(SplitReader { job: self.job.clone(), split, batch: Batch::default(), next_ordinal }))
+        Ok(Box::new(SplitReader {
+            job: self.job.clone(),
+            split,
+            batch: Batch::default(),
+            next_ordinal,
+        }))
     }
 
     fn phases(&self) -> Vec<(&'static str, Duration)> {
@@ -135,7 +147,8 @@ impl MorselReader for SplitReader {
         let Some(batch) = ready!(self.job.queue.poll(self.split, context))? else {
             return Poll::Ready(Ok(None));
         };
-        let chunk = Chunk { rows: Mask::filled(batch.rows, true), first_ordinal: self.next_ordinal };
+        let chunk =
+            Chunk { rows: Mask::filled(batch.rows, true), first_ordinal: self.next_ordinal };
         self.next_ordinal += batch.rows as i64;
         self.batch = batch;
         Poll::Ready(Ok(Some(chunk)))
@@ -149,5 +162,7 @@ impl MorselReader for SplitReader {
 /// The table's `column`, from a batch of the `held` ones.
 fn column_of(batch: &Batch, held: &[usize], column: usize) -> Result<Vector> {
     let position = held.iter().position(|&own| own == column);
-    position.map(|at| batch.columns[at].clone()).ok_or_else(|| error!(Internal, "column {column} was not asked for"))
+    position
+        .map(|at| batch.columns[at].clone())
+        .ok_or_else(|| error!(Internal, "column {column} was not asked for"))
 }

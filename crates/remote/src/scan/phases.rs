@@ -18,8 +18,17 @@ pub enum Phase {
     Build,
 }
 
-const NAMES: [&str; 9] =
-    ["metadata", "split", "connect", "schema", "sql", "execute", "read", "decode", "batch building"];
+const NAMES: [&str; 9] = [
+    "metadata",
+    "split",
+    "connect",
+    "schema",
+    "sql",
+    "execute",
+    "read",
+    "decode",
+    "batch building",
+];
 
 /// Summed over all threads.
 #[derive(Clone, Copy, Default)]

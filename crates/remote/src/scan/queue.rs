@@ -57,7 +57,13 @@ impl Queue {
     }
 
     /// Waits for room, unless someone else waits for this scan's connection.
-    pub fn push(&self, split: usize, batch: Batch, connections: &Connections, stop: &Interrupt) -> Result<()> {
+    pub fn push(
+        &self,
+        split: usize,
+        batch: Batch,
+        connections: &Connections,
+        stop: &Interrupt,
+    ) -> Result<()> {
         let mut state = self.state.lock();
         state.reservation.grow(batch.byte_size())?;
         state.splits[split].batches.push_back(batch);
@@ -79,7 +85,8 @@ impl Queue {
     pub fn end(&self, split: usize, outcome: Result<()>) {
         let state = &mut *self.state.lock();
         let all = state.splits.len();
-        let first_abandoned = if outcome.is_err() { std::mem::replace(&mut state.next, all) } else { all };
+        let first_abandoned =
+            if outcome.is_err() { std::mem::replace(&mut state.next, all) } else { all };
         for split in (first_abandoned..all).chain([split]) {
             state.splits[split].outcome = Some(outcome.clone());
             state.splits[split].reader.take().into_iter().for_each(Waker::wake);

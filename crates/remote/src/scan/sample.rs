@@ -16,7 +16,11 @@ const STRETCHES: usize = 6;
 const STRETCH_ROWS: usize = 1024;
 
 /// A scan of the sample, which is empty without a `select`. It ignores that query's filters.
-pub fn sample(reader: &Reader, select: Option<&Select>, columns: &[usize]) -> Result<Box<dyn SourceScan>> {
+pub fn sample(
+    reader: &Reader,
+    select: Option<&Select>,
+    columns: &[usize],
+) -> Result<Box<dyn SourceScan>> {
     let mut rows = Batch::default();
     // A view may take as long for its first row as for all.
     if let Some(select) = select
@@ -26,11 +30,14 @@ pub fn sample(reader: &Reader, select: Option<&Select>, columns: &[usize]) -> Re
         let mut kept = table.sample.lock();
         let missing: Vec<_> = columns.iter().copied().filter(|it| !kept.contains_key(it)).collect();
         if !missing.is_empty() {
-            kept.extend(missing.iter().copied().zip(draw(reader, select, table, &missing)?.columns));
+            kept.extend(
+                missing.iter().copied().zip(draw(reader, select, table, &missing)?.columns),
+            );
         }
         // The table may have changed between the draws.
         let count = columns.iter().map(|column| kept[column].len()).min().unwrap_or(0);
-        rows = Batch::new(columns.iter().map(|column| kept[column].slice(0..count)).collect(), count);
+        rows =
+            Batch::new(columns.iter().map(|column| kept[column].slice(0..count)).collect(), count);
     }
     Ok(Box::new(Sample { columns: columns.to_vec(), rows, is_read: false }))
 }
@@ -46,7 +53,8 @@ fn draw(reader: &Reader, select: &Select, table: &KnownTable, columns: &[usize])
     let whole = Select::new(select.dialect, select.from.clone(), select.terms.clone(), select.rows);
     let limit = Sql::verbatim(STRETCHES * STRETCH_ROWS / ranges.len());
     let stretch = |range: &Option<Sql>| {
-        let query = sql!("{} LIMIT {}", whole.statement(columns, Access::Scan, range.as_ref()), limit);
+        let query =
+            sql!("{} LIMIT {}", whole.statement(columns, Access::Scan, range.as_ref()), limit);
         link.fetch(&query, &table.name.name, select.fields(columns))
     };
     Ok(Batch::concat(&ranges.iter().map(stretch).collect::<Result<Vec<_>>>()?))

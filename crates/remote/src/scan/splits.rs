@@ -68,7 +68,9 @@ fn wanted(reader: &Reader, select: &Select, rows: f64, keeps_order: bool) -> usi
         _ if rows < LEAST_SPLIT_TABLE => 1,
         // One connection gains nothing from ranges, unless they spare it sorting what an index finds.
         _ if connections == 1 && !(keeps_order && select.has_indexed_filter()) => 1,
-        (Finish::AllRows, _) => ((rows / SPLIT_ROWS) as usize).clamp(connections.max(2), MOST_SPLITS),
+        (Finish::AllRows, _) => {
+            ((rows / SPLIT_ROWS) as usize).clamp(connections.max(2), MOST_SPLITS)
+        }
         _ => connections * REDUCING_SPLITS_PER_CONNECTION,
     }
 }

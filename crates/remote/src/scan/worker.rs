@@ -39,7 +39,8 @@ impl Job {
     /// is none.
     pub fn work(self: Arc<Self>, lease: Option<Lease>) {
         let (connections, mut phases) = (&self.reader.connections, Phases::default());
-        let lease = lease.or_else(|| phases.time(Phase::Connect, || connections.helper(&self.stop)));
+        let lease =
+            lease.or_else(|| phases.time(Phase::Connect, || connections.helper(&self.stop)));
         let Some(mut lease) = lease else { return };
         while let Some(split) = self.queue.begin_split() {
             let outcome = without_panic(|| self.read(split, &mut lease, &mut phases));
@@ -51,7 +52,8 @@ impl Job {
     fn read(self: &Arc<Self>, split: usize, lease: &mut Lease, phases: &mut Phases) -> Result<()> {
         self.stop.check()?;
         let (select, condition) = (&self.select, self.splits.conditions[split].as_ref());
-        let statement = || select.statement(&self.sent, self.splits.access, condition).render(select.dialect);
+        let statement =
+            || select.statement(&self.sent, self.splits.access, condition).render(select.dialect);
         let statement = phases.time(Phase::Sql, statement);
 
         let (job, mut rows) = (self.clone(), Rows::new(&self.name, select.fields(&self.sent)));

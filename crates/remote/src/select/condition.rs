@@ -46,7 +46,8 @@ impl Condition {
             }
             None => dialect.approximate(term, comparison, value),
         };
-        let sql = sql!("({} AND {})", end(Comparison::GtEq, &ends[0])?, end(Comparison::LtEq, &ends[1])?);
+        let sql =
+            sql!("({} AND {})", end(Comparison::GtEq, &ends[0])?, end(Comparison::LtEq, &ends[1])?);
         let within = Condition { sql, fit: Fit::Superset, is_indexed: index.is_some() };
         Some(within.or_any(term.stray.iter().cloned().collect()))
     }
@@ -93,7 +94,12 @@ impl Writer<'_> {
                 let index = term.index.as_ref().filter(serves)?;
                 let value = self.scalars.as_literal(right)?;
                 searchable(dialect, term, std::slice::from_ref(value))?;
-                Some(compare(dialect, comparison, &index.key, &bound(dialect, value, &term.field.ty)?))
+                Some(compare(
+                    dialect,
+                    comparison,
+                    &index.key,
+                    &bound(dialect, value, &term.field.ty)?,
+                ))
             }
             Scalar::In(input, list) => {
                 let (term, values) = (self.as_term(*input)?, self.literals(list)?);
@@ -114,12 +120,20 @@ impl Writer<'_> {
     fn superset(&self, predicate: ScalarId) -> Option<Condition> {
         let (parts, separator): (Vec<Condition>, _) = match &self.scalars[predicate] {
             _ if self.scalars.size(predicate) > LARGEST_EXPRESSION => return None,
-            Scalar::And(all) => (all.iter().filter_map(|&it| self.condition(it)).collect(), " AND "),
-            Scalar::Or(any) => (any.iter().map(|&it| self.condition(it)).collect::<Option<_>>()?, " OR "),
+            Scalar::And(all) => {
+                (all.iter().filter_map(|&it| self.condition(it)).collect(), " AND ")
+            }
+            Scalar::Or(any) => {
+                (any.iter().map(|&it| self.condition(it)).collect::<Option<_>>()?, " OR ")
+            }
             &Scalar::Compare(comparison, left, right) => {
                 let (term, value) = (self.as_term(left)?, self.scalars.as_literal(right)?);
                 let sql = self.dialect.approximate(term, comparison, value)?;
-                return Some(Condition { sql, fit: Fit::Superset, is_indexed: term.index.is_some() });
+                return Some(Condition {
+                    sql,
+                    fit: Fit::Superset,
+                    is_indexed: term.index.is_some(),
+                });
             }
             _ => return None,
         };

@@ -118,16 +118,25 @@ impl<'a> Writer<'a> {
     /// A cast that changes no value.
     fn widen(&self, input: ScalarId, to: &DataType) -> Option<Sql> {
         let from = self.scalars.ty(input);
-        let value = if from.is_numeric() && from.widens_to(to) { self.value(input)? } else { None? };
+        let value =
+            if from.is_numeric() && from.widens_to(to) { self.value(input)? } else { None? };
         Some(match to {
             DataType::Double => sql!(self.dialect.to_double(), value),
-            DataType::Decimal { .. } if from.is_integer() => sql!(self.dialect.to_decimal()?, value),
+            DataType::Decimal { .. } if from.is_integer() => {
+                sql!(self.dialect.to_decimal()?, value)
+            }
             _ => value,
         })
     }
 
     /// Floats are left out, as the sources fail where the engine gives an infinity.
-    fn arithmetic(&self, template: &'static str, a: ScalarId, b: ScalarId, ty: &DataType) -> Option<Sql> {
+    fn arithmetic(
+        &self,
+        template: &'static str,
+        a: ScalarId,
+        b: ScalarId,
+        ty: &DataType,
+    ) -> Option<Sql> {
         let to_decimal = self.dialect.to_decimal().filter(|_| ty.scale() <= LARGEST_SCALE)?;
         let operand = |operand| match self.scalars.ty(operand) {
             DataType::Decimal { .. } => self.value(operand),

@@ -19,8 +19,10 @@ impl Select {
             let mut valid = parts[0].valid_rows();
             valid |= &parts[1].valid_rows();
             let values = parts.map(Vector::floats);
-            let part = |nth: usize, row| if parts[nth].is_valid(row) { values[nth][row] } else { -0.0 };
-            let sums: Vec<f64> = (0..rows.rows).map(|row| part(0, row) + part(1, row) * SCALE).collect();
+            let part =
+                |nth: usize, row| if parts[nth].is_valid(row) { values[nth][row] } else { -0.0 };
+            let sums: Vec<f64> =
+                (0..rows.rows).map(|row| part(0, row) + part(1, row) * SCALE).collect();
             rows.columns[usual] = Vector::from(sums).with_validity(Some(&valid));
         }
         rows

@@ -27,7 +27,8 @@ impl Select {
 
         let writer = Writer::new(self.dialect, scan, &terms);
         let exact = |&it: &ScalarId| writer.condition(it).filter(|it| it.fit == Fit::Exact);
-        let mut conditions: Vec<_> = on.iter().map(|it| Some(exact(it)?.sql)).collect::<Option<_>>()?;
+        let mut conditions: Vec<_> =
+            on.iter().map(|it| Some(exact(it)?.sql)).collect::<Option<_>>()?;
         conditions.extend(right.filters.iter().map(|filter| filter.sql.after_tables(before)));
         let keys: Vec<_> = on.iter().filter_map(|&it| self.join_key(scan, &terms, it)).collect();
         let work = self.join_work(kind, right, &keys, rows)?;
@@ -36,7 +37,8 @@ impl Select {
             return None;
         }
 
-        let (on, right_tables) = (Sql::join(conditions, " AND "), right_tables.after_tables(before));
+        let (on, right_tables) =
+            (Sql::join(conditions, " AND "), right_tables.after_tables(before));
         let nested = sql!(if right_tables.has_join() { "({})" } else { "{}" }, right_tables);
         let mut filters = self.filters.clone();
         let sql = match kind {
@@ -76,7 +78,12 @@ impl Select {
     }
 
     /// The left and the right term that `predicate` says are equal.
-    fn join_key<'a>(&self, scan: Scanned<'_>, terms: &'a [Term], predicate: ScalarId) -> Option<[&'a Term; 2]> {
+    fn join_key<'a>(
+        &self,
+        scan: Scanned<'_>,
+        terms: &'a [Term],
+        predicate: ScalarId,
+    ) -> Option<[&'a Term; 2]> {
         let Scalar::Compare(Comparison::Eq, a, b) = scan.scalars[predicate] else { return None };
         let position = |mut side: ScalarId| {
             // A cast between integers leaves no trace in the SQL.
@@ -90,11 +97,18 @@ impl Select {
         };
         let (a, b) = (position(a)?, position(b)?);
         let (left, right) = (a.min(b), a.max(b));
-        (left < self.terms.len() && right >= self.terms.len()).then_some([terms.get(left)?, terms.get(right)?])
+        (left < self.terms.len() && right >= self.terms.len())
+            .then_some([terms.get(left)?, terms.get(right)?])
     }
 
     /// The time of the source's best method. `None` if it has only nested loops.
-    fn join_work(&self, kind: JoinKind, right: &Select, keys: &[[&Term; 2]], rows: f64) -> Option<f64> {
+    fn join_work(
+        &self,
+        kind: JoinKind,
+        right: &Select,
+        keys: &[[&Term; 2]],
+        rows: f64,
+    ) -> Option<f64> {
         let costs = self.dialect.costs();
         let seeking = |outer: &Select| outer.work + (outer.rows + rows) * costs.seek;
         let hashing = |cost| self.work + right.work + (self.rows + right.rows + rows) * cost;

@@ -39,7 +39,10 @@ pub struct Select {
 #[derive(Clone, Debug)]
 pub enum Origin {
     Table(Arc<KnownTable>),
-    Join { sql: Sql, tables: usize },
+    Join {
+        sql: Sql,
+        tables: usize,
+    },
     /// A user's query, which is sent as it is and takes no work.
     Query(Sql),
 }
@@ -48,10 +51,16 @@ pub enum Origin {
 pub enum Finish {
     AllRows,
     /// Each key is a position among the terms.
-    FirstRows { ordering: Vec<(usize, SortOrder)>, limit: u64 },
+    FirstRows {
+        ordering: Vec<(usize, SortOrder)>,
+        limit: u64,
+    },
     /// The first so many terms are keys, and the others aggregates. Each of the `double_sums`
     /// has a second part among the last terms.
-    Groups { keys: usize, double_sums: Vec<usize> },
+    Groups {
+        keys: usize,
+        double_sums: Vec<usize>,
+    },
 }
 
 impl Select {

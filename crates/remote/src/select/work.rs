@@ -1,7 +1,8 @@
 //! Adds work on one input to a query, if the source can do it exactly, and estimates its cost.
 
 use thalweg_plan::{
-AggregateCall, ColumnId, DataType, Field, Fit, ScalarId, ScanColumn, Scanned, SortKey, SortOrder,
+    AggregateCall, ColumnId, DataType, Field, Fit, ScalarId, ScanColumn, Scanned, SortKey,
+    SortOrder,
 };
 
 use super::expression::Writer;
@@ -49,9 +50,17 @@ impl Select {
         new.is_small_enough().then_some(new)
     }
 
-    pub fn first_rows(&self, scan: Scanned<'_>, ordering: &[SortKey], limit: u64) -> Option<Select> {
-        let position = |key: &SortKey| scan.columns.iter().find(|it| it.id == key.column).map(|it| it.position);
-        let mut ordering: Vec<_> = ordering.iter().map(|key| Some((position(key)?, key.order))).collect::<Option<_>>()?;
+    pub fn first_rows(
+        &self,
+        scan: Scanned<'_>,
+        ordering: &[SortKey],
+        limit: u64,
+    ) -> Option<Select> {
+        let position = |key: &SortKey| {
+            scan.columns.iter().find(|it| it.id == key.column).map(|it| it.position)
+        };
+        let mut ordering: Vec<_> =
+            ordering.iter().map(|key| Some((position(key)?, key.order))).collect::<Option<_>>()?;
         // Ties come in the source's order anyway.
         ordering.pop_if(|last| *last == (ScanColumn::ROW_ORDINAL, SortOrder::default()));
         for (position, _) in &ordering {
@@ -89,7 +98,9 @@ impl Select {
         let mut overflows = Vec::new();
         for (result, call) in calls {
             let (template, argument) = self.call(&writer, call)?;
-            let term = |argument: Sql| Term::opaque(scan.scalars[*result].clone(), sql!(template, argument));
+            let term = |argument: Sql| {
+                Term::opaque(scan.scalars[*result].clone(), sql!(template, argument))
+            };
             if &*call.name == "sum" && scan.scalars[call.arguments[0]].ty == DataType::Double {
                 overflows.push((terms.len(), term(sql!(huge_sums::HUGE_PART, argument))));
                 terms.push(term(sql!(huge_sums::USUAL_PART, argument)));
@@ -106,22 +117,34 @@ impl Select {
         };
         let costs = self.dialect.costs();
         let work = match keys {
-            [] if calls.iter().all(is_extreme) && self.filters.is_empty() => self.work.min(costs.seek),
+            [] if calls.iter().all(is_extreme) && self.filters.is_empty() => {
+                self.work.min(costs.seek)
+            }
             [] => self.work + self.rows * costs.total,
             // Many groups outgrow the source's memory, and each split sends them again.
             _ => self.work + (self.rows + 4.0 * rows) * costs.group,
         };
-        let new = Select { terms, finish: Finish::Groups { keys: keys.len(), double_sums }, rows, work, ..self.clone() };
+        let new = Select {
+            terms,
+            finish: Finish::Groups { keys: keys.len(), double_sums },
+            rows,
+            work,
+            ..self.clone()
+        };
         (!new.terms.is_empty() && new.is_small_enough()).then_some(new)
     }
 
     /// A template of the aggregate, and its argument.
     fn call(&self, writer: &Writer<'_>, call: &AggregateCall) -> Option<(&'static str, Sql)> {
         let (template, argument) = match (&*call.name, &call.arguments[..]) {
-            _ if call.distinct || !call.parameters.is_empty() || !call.ordering.is_empty() => return None,
+            _ if call.distinct || !call.parameters.is_empty() || !call.ordering.is_empty() => {
+                return None;
+            }
             ("count", []) if call.filter.is_none() => ("count({})", sql!("*")),
             ("count", []) => ("count({})", sql!("1")),
-            ("count", &[argument]) => ("count({})", writer.term(argument)?.trusted()?.equal.clone()),
+            ("count", &[argument]) => {
+                ("count({})", writer.term(argument)?.trusted()?.equal.clone())
+            }
             (name, &[argument]) => {
                 let term = writer.term(argument)?;
                 let form = term.trusted().filter(|form| form.sorts || name == "sum")?;

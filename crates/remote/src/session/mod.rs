@@ -39,7 +39,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(database: Arc<Database>, settings: Settings, threads: usize, interrupt: Interrupt) -> Session {
+    pub fn new(
+        database: Arc<Database>,
+        settings: Settings,
+        threads: usize,
+        interrupt: Interrupt,
+    ) -> Session {
         let (connections, found, staging, lookup) = Default::default();
         Session { database, settings, threads, interrupt, connections, found, staging, lookup }
     }
@@ -61,7 +66,8 @@ impl Session {
     pub fn listing(&self) -> Result<Vec<(TableName, TableDefinition)>> {
         let listed = self.with_link(|link| self.database.driver.listing(link))?.into_iter();
         let staging = self.staging.lock();
-        let shown = listed.filter_map(|(name, it)| Some((staging.shown_name(name)?, it.declared())));
+        let shown =
+            listed.filter_map(|(name, it)| Some((staging.shown_name(name)?, it.declared())));
         Ok(shown.collect())
     }
 
@@ -76,7 +82,9 @@ impl Session {
     pub fn table(&self, name: &TableName, with_row_id: bool) -> Result<Option<Arc<dyn Table>>> {
         let Some(known) = self.find(name)? else { return Ok(None) };
         let mut terms = known.definition.columns.clone();
-        self.with_link(|link| terms.iter_mut().try_for_each(|it| rule_out_strays(link, &known.name, it)))?;
+        self.with_link(|link| {
+            terms.iter_mut().try_for_each(|it| rule_out_strays(link, &known.name, it))
+        })?;
         let row_id = known.definition.row_id.clone().filter(|_| with_row_id);
         terms.extend(row_id.map(|sql| Term {
             index: Some(Index::on(sql.clone())),
@@ -90,7 +98,8 @@ impl Session {
     /// The rows of a query in the source's own dialect.
     pub fn query(&self, text: &str) -> Result<Arc<dyn Table>> {
         let text = text.trim().trim_end_matches(';');
-        let (fields, query) = self.with_link(|link| link.connection.describe(text, link.interrupt))?;
+        let (fields, query) =
+            self.with_link(|link| link.connection.describe(text, link.interrupt))?;
         let terms = fields.into_iter().map(|field| Term::opaque(field, Sql::default())).collect();
         let (dialect, rows) = (self.database.driver.dialect(), UNKNOWN_ROWS);
         self.source("the query", Select::new(dialect, Origin::Query(query), terms, rows))
@@ -98,7 +107,8 @@ impl Session {
 
     /// Whether `table` lies in this database, by whichever session it is read.
     pub fn could_read(&self, table: &dyn Table) -> bool {
-        RemoteTable::of(table).is_some_and(|it| it.reader.connections.database.is_same_as(&self.database))
+        RemoteTable::of(table)
+            .is_some_and(|it| it.reader.connections.database.is_same_as(&self.database))
     }
 
     fn source(&self, name: &str, select: Select) -> Result<Arc<dyn Table>> {
@@ -129,9 +139,14 @@ impl Session {
     }
 
     /// The table of exactly this name. Its metadata is read again only if it has changed.
-    fn known_table(&self, link: &mut Link<'_>, name: &TableName) -> Result<Option<Arc<KnownTable>>> {
+    fn known_table(
+        &self,
+        link: &mut Link<'_>,
+        name: &TableName,
+    ) -> Result<Option<Arc<KnownTable>>> {
         let (driver, mut phases) = (&self.database.driver, self.lookup.lock());
-        let Some(fingerprint) = phases.time(Phase::Metadata, || driver.fingerprint(link, name))? else {
+        let Some(fingerprint) = phases.time(Phase::Metadata, || driver.fingerprint(link, name))?
+        else {
             return Ok(None);
         };
         let define = || phases.time(Phase::Schema, || driver.define(link, name));
@@ -143,7 +158,8 @@ impl Session {
         if let Some(begun) = &*connections {
             return Ok(begun.clone());
         }
-        let begin = || Connections::begin(self.database.clone(), self.settings.pool_size, &self.interrupt);
+        let begin =
+            || Connections::begin(self.database.clone(), self.settings.pool_size, &self.interrupt);
         let begun = self.lookup.lock().time(Phase::Connect, begin)?;
         Ok(connections.insert(Arc::new(begun)).clone())
     }

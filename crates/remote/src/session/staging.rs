@@ -50,15 +50,18 @@ impl Staging {
     pub fn shown_name(&self, stored: TableName) -> Option<TableName> {
         match self.created.iter().find(|(_, own)| *own == stored) {
             Some((shown, _)) => Some(shown.clone()),
-            None => (!self.dropped.contains(&stored) && !stored.name.starts_with(PREFIX)).then_some(stored),
+            None => (!self.dropped.contains(&stored) && !stored.name.starts_with(PREFIX))
+                .then_some(stored),
         }
     }
 
     /// The RENAME that commits, if any, and the tables that are left over after it.
     pub fn publication(&self) -> (Option<Sql>, Vec<TableName>) {
         let away: Vec<_> = self.dropped.iter().map(temporary_name).collect();
-        let moves = self.dropped.iter().zip(&away).chain(self.created.iter().map(|(to, from)| (from, to)));
-        let moves: Vec<_> = moves.map(|(from, to)| sql!("{} TO {}", from.sql(), to.sql())).collect();
+        let moves =
+            self.dropped.iter().zip(&away).chain(self.created.iter().map(|(to, from)| (from, to)));
+        let moves: Vec<_> =
+            moves.map(|(from, to)| sql!("{} TO {}", from.sql(), to.sql())).collect();
         let rename = (!moves.is_empty()).then(|| sql!("RENAME TABLE {}", Sql::join(moves, ", ")));
         (rename, [away, self.abandoned.clone()].concat())
     }

@@ -24,7 +24,10 @@ impl Session {
         }
         let mut staging = self.staging.lock();
         if staging.has_pending_rows {
-            let error = error!(Transaction, "creating \"{name}\" would commit the rows that this transaction has added");
+            let error = error!(
+                Transaction,
+                "creating \"{name}\" would commit the rows that this transaction has added"
+            );
             return Err(error.with_hint("in MySQL, create tables before inserting into older ones"));
         }
         self.write(|link| {
@@ -54,7 +57,8 @@ impl Session {
         let mut staging = self.staging.lock();
         staging.has_pending_rows |= !staging.is_staged(&stored);
         let names = Sql::join(columns.iter().map(|(name, _)| Sql::name(name)), ", ");
-        let target = if columns.is_empty() { stored.sql() } else { sql!("{} ({})", stored.sql(), names) };
+        let target =
+            if columns.is_empty() { stored.sql() } else { sql!("{} ({})", stored.sql(), names) };
         Ok(Inserter {
             session: self.clone(),
             target,
@@ -88,14 +92,28 @@ impl Session {
 
     fn column_list(&self, definition: &TableDefinition) -> Result<Sql> {
         let has_default = definition.columns.iter().any(|column| column.default.is_some());
-        if has_default || !definition.checks.is_empty() || !definition.foreign_keys.is_empty() || !definition.indexes.is_empty() {
-            bail!(NotImplemented, "a table in {} cannot be created with defaults, checks, indexes or foreign keys", self.database);
+        if has_default
+            || !definition.checks.is_empty()
+            || !definition.foreign_keys.is_empty()
+            || !definition.indexes.is_empty()
+        {
+            bail!(
+                NotImplemented,
+                "a table in {} cannot be created with defaults, checks, indexes or foreign keys",
+                self.database
+            );
         }
         let mut parts = Vec::new();
         for (position, column) in definition.columns.iter().enumerate() {
             let is_key = definition.keys.iter().any(|key| key.columns.contains(&position));
             let Some(ty) = self.database.driver.dialect().column_type(&column.ty, is_key) else {
-                let error = error!(NotImplemented, "{} has no type for column \"{}\", which is {}", self.database, column.name, column.ty);
+                let error = error!(
+                    NotImplemented,
+                    "{} has no type for column \"{}\", which is {}",
+                    self.database,
+                    column.name,
+                    column.ty
+                );
                 return Err(error.with_hint("cast it to VARCHAR"));
             };
             let template = if column.not_null { "{} {} NOT NULL" } else { "{} {}" };
@@ -103,7 +121,10 @@ impl Session {
         }
         for Key { columns, primary } in &definition.keys {
             let names = columns.iter().map(|&at| Sql::name(&definition.columns[at].name));
-            parts.push(sql!(if *primary { "PRIMARY KEY ({})" } else { "UNIQUE ({})" }, Sql::join(names, ", ")));
+            parts.push(sql!(
+                if *primary { "PRIMARY KEY ({})" } else { "UNIQUE ({})" },
+                Sql::join(names, ", ")
+            ));
         }
         Ok(Sql::join(parts, ", "))
     }
@@ -123,7 +144,8 @@ impl Drop for Session {
     fn drop(&mut self) {
         let left_over = std::mem::take(self.staging.get_mut()).into_temporary_tables();
         let uninterrupted = Interrupt::default();
-        if let Some(connections) = self.connections.get_mut().as_ref().filter(|_| !left_over.is_empty())
+        if let Some(connections) =
+            self.connections.get_mut().as_ref().filter(|_| !left_over.is_empty())
             && let Ok(mut lease) = connections.leader(&uninterrupted)
         {
             // If this fails, the server is out of reach, and only a hidden table is left on it.
@@ -169,10 +191,15 @@ impl Inserter {
         self.session.write(|link| {
             if self.types.is_empty() {
                 let row = sql!("INSERT INTO {} {}", self.target, sql!(link.dialect.default_row()));
-                return waiting.iter().flat_map(|it| 0..it.rows).try_for_each(|_| link.execute(&row));
+                return waiting
+                    .iter()
+                    .flat_map(|it| 0..it.rows)
+                    .try_for_each(|_| link.execute(&row));
             }
             let target = self.target.render(link.dialect).text;
-            waiting.iter().try_for_each(|rows| link.connection.insert(&target, &self.types, rows, link.interrupt))
+            waiting.iter().try_for_each(|rows| {
+                link.connection.insert(&target, &self.types, rows, link.interrupt)
+            })
         })?;
         self.reservation.resize(0)
     }

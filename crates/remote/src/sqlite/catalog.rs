@@ -67,11 +67,14 @@ fn decimal(declared: &str) -> Option<DataType> {
 pub fn define(link: &mut Link<'_>, table: &TableName, all_varchar: bool) -> Result<Definition> {
     let name = Sql::text(&table.name);
     let facts = "SELECT type, wr, strict, encoding FROM pragma_table_list({}), pragma_encoding";
-    let [kind, without_row_id, strict, encoding] = link.ask(&sql!(facts, name))?.pop().unwrap_or_default();
-    let columns = "SELECT name, type, \"notnull\", pk FROM pragma_table_xinfo({}) WHERE hidden <> 1";
+    let [kind, without_row_id, strict, encoding] =
+        link.ask(&sql!(facts, name))?.pop().unwrap_or_default();
+    let columns =
+        "SELECT name, type, \"notnull\", pk FROM pragma_table_xinfo({}) WHERE hidden <> 1";
     let columns: Vec<[String; 4]> = link.ask(&sql!(columns, name))?;
     let mut inferred = Vec::new();
-    if !all_varchar && columns.iter().any(|column| Declared::parse(&column[1]) == Declared::Nothing) {
+    if !all_varchar && columns.iter().any(|column| Declared::parse(&column[1]) == Declared::Nothing)
+    {
         let all = sql!("SELECT * FROM {}", table.sql()).render(link.dialect);
         inferred = link.connection.describe(&all.text, link.interrupt)?.0;
     }
@@ -97,7 +100,8 @@ pub fn define(link: &mut Link<'_>, table: &TableName, all_varchar: bool) -> Resu
 
     let has_primary_index = add_indexes(link, &name, &mut definition)?;
     let is_free = |name: &&str| !columns.iter().any(|own| own[0].eq_ignore_ascii_case(name));
-    let row_id = ["rowid", "_rowid_", "oid"].into_iter().find(is_free).filter(|_| without_row_id == "0");
+    let row_id =
+        ["rowid", "_rowid_", "oid"].into_iter().find(is_free).filter(|_| without_row_id == "0");
     definition.row_id = row_id.map(|name| Sql::of_table(sql!(name)));
     // A primary key that has no index of its own is the row id.
     if let Some(position) = columns.iter().position(|column| column[3] == "1")
@@ -105,7 +109,8 @@ pub fn define(link: &mut Link<'_>, table: &TableName, all_varchar: bool) -> Resu
         && !all_varchar
     {
         let term = &mut definition.columns[position];
-        (term.stray, term.never_null, term.index) = (None, true, Some(Index::on(term.read.clone())));
+        (term.stray, term.never_null, term.index) =
+            (None, true, Some(Index::on(term.read.clone())));
         definition.add_key([columns[position][0].as_str()], true);
     }
     definition.splitter = definition.row_id.clone().map(|key| Splitter::by_integer(table, key));
@@ -169,17 +174,27 @@ fn note_index(term: &mut Term, collation: &str) {
     term.index = Some(index);
 }
 
-fn estimate_rows(link: &mut Link<'_>, table: &TableName, splitter: Option<&Splitter>) -> Result<f64> {
+fn estimate_rows(
+    link: &mut Link<'_>,
+    table: &TableName,
+    splitter: Option<&Splitter>,
+) -> Result<f64> {
     let number = |text: &String| text.parse::<f64>().unwrap_or(0.0);
     if let Some(splitter) = splitter {
         let [least, greatest] = link.ask(&splitter.ends)?.pop().unwrap_or_default();
-        let bytes = link.ask_column(&sql!("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))?;
+        let bytes = link.ask_column(&sql!(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        ))?;
         // Row ids are mostly dense. They are not if so many rows would not fit the file.
         let span = number(&greatest) - number(&least) + 1.0;
         if span <= bytes.first().map_or(0.0, number) / 8.0 {
             return Ok(span);
         }
     }
-    let count = sql!("SELECT count(*) FROM (SELECT 1 FROM {} LIMIT {})", table.sql(), Sql::integer(MOST_COUNTED));
+    let count = sql!(
+        "SELECT count(*) FROM (SELECT 1 FROM {} LIMIT {})",
+        table.sql(),
+        Sql::integer(MOST_COUNTED)
+    );
     Ok(link.ask_column(&count)?.first().map_or(0.0, number))
 }

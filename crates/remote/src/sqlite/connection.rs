@@ -49,25 +49,36 @@ struct Watch {
 
 impl SqliteConnection {
     pub fn open(database: &Sqlite) -> Result<SqliteConnection> {
-        let inode = || std::fs::metadata(&database.path).map(|it| it.ino()).map_err(|cause| error!(Io, "{cause}"));
+        let inode = || {
+            std::fs::metadata(&database.path)
+                .map(|it| it.ino())
+                .map_err(|cause| error!(Io, "{cause}"))
+        };
         let access = match database.options.writable {
             true => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
             false => inode().map(|_| OpenFlags::SQLITE_OPEN_READ_ONLY)?,
         };
         let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let inner = rusqlite::Connection::open_with_flags(&database.path, flags).map_err(to_error)?;
+        let inner =
+            rusqlite::Connection::open_with_flags(&database.path, flags).map_err(to_error)?;
         // A user's query must not reach other files than the one that the access policy allowed.
         inner.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0).map_err(to_error)?;
         inner.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true).map_err(to_error)?;
         inner.busy_timeout(Duration::ZERO).map_err(to_error)?;
         let sink = Arc::<Mutex<Sunk>>::default();
         let only_direct = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY;
-        inner.create_aggregate_function("thalweg_sink", -1, only_direct, Sink(sink.clone())).map_err(to_error)?;
+        inner
+            .create_aggregate_function("thalweg_sink", -1, only_direct, Sink(sink.clone()))
+            .map_err(to_error)?;
         Ok(SqliteConnection { database: database.clone(), inner, inode: inode()?, sink })
     }
 
     /// Runs `work`, which the interrupt ends whether it computes or waits for a lock.
-    fn run<T>(&mut self, interrupt: &Interrupt, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    fn run<T>(
+        &mut self,
+        interrupt: &Interrupt,
+        work: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
         let (computing, waiting) = (interrupt.clone(), interrupt.clone());
         let (patience, mut since) = (self.database.options.lock_timeout, Instant::now());
         let wait = move |attempts| {
@@ -84,7 +95,9 @@ impl SqliteConnection {
     /// Without a busy handler, this fails at once while a writer waits for the readers to leave.
     fn start_reading(&self) -> Result<()> {
         self.inner.execute_batch("BEGIN").map_err(to_error)?;
-        self.inner.query_row("SELECT EXISTS (SELECT 1 FROM sqlite_schema)", [], |_| Ok(())).map_err(to_error)
+        self.inner
+            .query_row("SELECT EXISTS (SELECT 1 FROM sqlite_schema)", [], |_| Ok(()))
+            .map_err(to_error)
     }
 
     fn data_version(&self) -> Result<i64> {
@@ -103,7 +116,8 @@ impl SqliteConnection {
     /// its values.
     fn read_through_sink(&self, query: &Statement, rows: &mut Rows) -> Result<()> {
         let columns = (0..rows.width().max(1)).map(|nth| format!("c{nth}")).join(", ");
-        let text = format!("WITH q({columns}) AS ({}) SELECT thalweg_sink({columns}) FROM q", query.text);
+        let text =
+            format!("WITH q({columns}) AS ({}) SELECT thalweg_sink({columns}) FROM q", query.text);
         let mut statement = self.prepare(&text, &query.values)?;
         *self.sink.lock() = Sunk { rows: std::mem::take(rows), failure: None };
         let outcome = statement.raw_query().next().map(drop).map_err(to_error);
@@ -137,7 +151,11 @@ impl Connection for SqliteConnection {
     fn join(&mut self, snapshot: &Snapshot, _interrupt: &Interrupt) -> Result<()> {
         self.start_reading()?;
         match snapshot.downcast_ref::<Watch>() {
-            Some(it) if it.inode == self.inode && it.watcher.lock().data_version()? == it.version => Ok(()),
+            Some(it)
+                if it.inode == self.inode && it.watcher.lock().data_version()? == it.version =>
+            {
+                Ok(())
+            }
             _ => bail!(Transaction, "the database has changed"),
         }
     }
@@ -149,7 +167,13 @@ impl Connection for SqliteConnection {
 
     fn read(&mut self, query: &Statement, rows: &mut Rows, interrupt: &Interrupt) -> Result<()> {
         let is_bulk = query.is_generated && rows.is_streamed() && rows.width() <= WIDEST_SINK;
-        self.run(interrupt, |own| if is_bulk { own.read_through_sink(query, rows) } else { own.read_by_steps(query, rows) })
+        self.run(interrupt, |own| {
+            if is_bulk {
+                own.read_through_sink(query, rows)
+            } else {
+                own.read_by_steps(query, rows)
+            }
+        })
     }
 
     fn execute(&mut self, text: &str, interrupt: &Interrupt) -> Result<()> {
@@ -163,7 +187,10 @@ impl Connection for SqliteConnection {
                 bail!(InvalidInput, "the statement is not a query");
             }
             let declared = |column: rusqlite::Column<'_>| {
-                (column.name().to_string(), Declared::parse(column.decl_type().unwrap_or_default()).ty())
+                (
+                    column.name().to_string(),
+                    Declared::parse(column.decl_type().unwrap_or_default()).ty(),
+                )
             };
             let columns: Vec<_> = statement.columns().map(declared).collect();
             let mut seen = vec![None; columns.len()];
@@ -182,13 +209,21 @@ impl Connection for SqliteConnection {
         })
     }
 
-    fn insert(&mut self, target: &str, types: &[DataType], rows: &Batch, interrupt: &Interrupt) -> Result<()> {
+    fn insert(
+        &mut self,
+        target: &str,
+        types: &[DataType],
+        rows: &Batch,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         let text = format!("INSERT INTO {target} VALUES ({})", vec!["?"; types.len()].join(", "));
         self.run(interrupt, |own| {
             let mut statement = own.prepare(&text, &[])?;
             for row in 0..rows.rows {
                 for (position, (column, ty)) in rows.columns.iter().zip(types).enumerate() {
-                    statement.raw_bind_parameter(position + 1, encode(&column.value(row), ty)?).map_err(to_error)?;
+                    statement
+                        .raw_bind_parameter(position + 1, encode(&column.value(row), ty)?)
+                        .map_err(to_error)?;
                 }
                 statement.raw_execute().map_err(to_error)?;
             }
@@ -233,7 +268,11 @@ impl Aggregate<SinkState, Null> for Sink {
         })
     }
 
-    fn finalize(&self, _context: &mut Context<'_>, sunk: Option<SinkState>) -> rusqlite::Result<Null> {
+    fn finalize(
+        &self,
+        _context: &mut Context<'_>,
+        sunk: Option<SinkState>,
+    ) -> rusqlite::Result<Null> {
         if let Some(AssertUnwindSafe(sunk)) = sunk {
             *self.0.lock() = *sunk;
         }
@@ -248,8 +287,9 @@ fn to_error(error: rusqlite::Error) -> Error {
     };
     match error.sqlite_error_code() {
         Some(ErrorCode::ConstraintViolation) => Error::new(ErrorKind::Constraint, message),
-        Some(ErrorCode::DatabaseBusy) => Error::new(ErrorKind::Io, message)
-            .with_hint("another connection is using it, or has changed it since this transaction began"),
+        Some(ErrorCode::DatabaseBusy) => Error::new(ErrorKind::Io, message).with_hint(
+            "another connection is using it, or has changed it since this transaction began",
+        ),
         _ => Error::new(ErrorKind::Io, message),
     }
 }

@@ -14,7 +14,16 @@ pub struct SqliteDialect;
 impl Dialect for SqliteDialect {
     fn costs(&self) -> &'static Costs {
         // It runs in this process, so sending is cheap. It groups by sorting.
-        &Costs { scan: 25.0, seek: 600.0, send_row: 10.0, send_value: 20.0, group: 250.0, total: 5.0, rank: 30.0, hash_join: None }
+        &Costs {
+            scan: 25.0,
+            seek: 600.0,
+            send_row: 10.0,
+            send_value: 20.0,
+            group: 250.0,
+            total: 5.0,
+            rank: 30.0,
+            hash_join: None,
+        }
     }
 
     fn placeholder(&self, _nth: usize, _value: &Constant) -> String {
@@ -23,7 +32,9 @@ impl Dialect for SqliteDialect {
 
     fn can_bind(&self, Constant { value, ty }: &Constant) -> bool {
         match value {
-            Value::Int(int) => (ty.is_integer() || *ty == DataType::Boolean) && i64::try_from(*int).is_ok(),
+            Value::Int(int) => {
+                (ty.is_integer() || *ty == DataType::Boolean) && i64::try_from(*int).is_ok()
+            }
             // SQLite makes a NULL of NaN.
             Value::Float(float) => !float.is_nan(),
             Value::Bytes(_) => *ty == DataType::Varchar,
@@ -58,7 +69,8 @@ impl Dialect for SqliteDialect {
     fn approximate(&self, column: &Term, comparison: Comparison, value: &Value) -> Option<Sql> {
         use Comparison::*;
         let (ty, read, exact) = (&column.field.ty, &column.read, value.as_int()?);
-        let (has_start, has_end) = (matches!(comparison, Eq | Gt | GtEq), matches!(comparison, Eq | Lt | LtEq));
+        let (has_start, has_end) =
+            (matches!(comparison, Eq | Gt | GtEq), matches!(comparison, Eq | Lt | LtEq));
         let within = |[start, end]: [Sql; 2], [below, above]: [&'static str; 2]| {
             let start = if has_start { start } else { sql!(below) };
             sql!("{} >= {} AND {} < {}", read, start, read, if has_end { end } else { sql!(above) })
@@ -72,7 +84,11 @@ impl Dialect for SqliteDialect {
             DataType::Decimal { scale, .. } => {
                 let unit = 10_f64.powi(-i32::from(*scale));
                 let middle = exact as f64 * unit;
-                return Some(sql!("({} OR {} >= '')", numbers(middle, unit.max(middle.abs() * 1e-12)), read));
+                return Some(sql!(
+                    "({} OR {} >= '')",
+                    numbers(middle, unit.max(middle.abs() * 1e-12)),
+                    read
+                ));
             }
             DataType::Date => (exact, sql!("{} < ''", read)),
             DataType::Timestamp | DataType::TimestampTz => {

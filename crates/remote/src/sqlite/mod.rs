@@ -32,7 +32,8 @@ impl Sqlite {
         if location == ":memory:" || location.contains("://") {
             bail!(InvalidInput, "a SQLite database must be a local file");
         }
-        let path = std::path::absolute(location).map_err(|cause| error!(Io, "'{location}': {cause}"))?;
+        let path =
+            std::path::absolute(location).map_err(|cause| error!(Io, "'{location}': {cause}"))?;
         Ok(Sqlite { path, shown: location.into(), options: options.clone() })
     }
 }
@@ -63,13 +64,17 @@ impl Driver for Sqlite {
     }
 
     fn names(&self, link: &mut Link<'_>) -> Result<Vec<TableName>> {
-        link.ask_names(&sql!("SELECT 'main', name FROM sqlite_schema WHERE type IN ('table', 'view')"))
+        link.ask_names(&sql!(
+            "SELECT 'main', name FROM sqlite_schema WHERE type IN ('table', 'view')"
+        ))
     }
 
     /// Leaves out what cannot be read, such as a view of a table that is gone.
     fn listing(&self, link: &mut Link<'_>) -> Result<Vec<(TableName, Definition)>> {
-        let names = self.names(link)?.into_iter().filter(|table| !table.name.starts_with("sqlite_"));
-        let listed = names.filter_map(|name| Some((name.clone(), self.define(link, &name).ok()?))).collect();
+        let names =
+            self.names(link)?.into_iter().filter(|table| !table.name.starts_with("sqlite_"));
+        let listed =
+            names.filter_map(|name| Some((name.clone(), self.define(link, &name).ok()?))).collect();
         link.interrupt.check().map(|()| listed)
     }
 

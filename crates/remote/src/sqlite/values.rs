@@ -29,11 +29,17 @@ fn convert<'a>(value: ValueRef<'a>, ty: &DataType) -> Option<Cell<'a>> {
         (ValueRef::Null, _) => Cell::Null,
         (ValueRef::Text(bytes) | ValueRef::Blob(bytes), Blob) => Cell::Bytes(bytes),
         (ValueRef::Text([]), _) => Cell::Null,
-        (ValueRef::Integer(seconds), Timestamp | TimestampTz) => Cell::Int(seconds.checked_mul(MICROS_PER_SECOND)?),
-        (ValueRef::Integer(seconds), TimestampNs) => Cell::Int(seconds.checked_mul(1000 * MICROS_PER_SECOND)?),
+        (ValueRef::Integer(seconds), Timestamp | TimestampTz) => {
+            Cell::Int(seconds.checked_mul(MICROS_PER_SECOND)?)
+        }
+        (ValueRef::Integer(seconds), TimestampNs) => {
+            Cell::Int(seconds.checked_mul(1000 * MICROS_PER_SECOND)?)
+        }
         (ValueRef::Integer(integer), _) => Cell::of_integer(integer, ty)?,
         (ValueRef::Real(real), Boolean) => Cell::Int((real != 0.0).into()),
-        (ValueRef::Real(real), Varchar) => Cell::Other(Value::text(&Value::Float(real).display(&Double).to_string())),
+        (ValueRef::Real(real), Varchar) => {
+            Cell::Other(Value::text(&Value::Float(real).display(&Double).to_string()))
+        }
         // By way of its shortest digits, which are those that someone wrote.
         (ValueRef::Real(real), Decimal { scale, .. }) => {
             Cell::Wide(parse::decimal(ryu::Buffer::new().format(real).as_bytes(), *scale)?)

@@ -5,11 +5,13 @@
 
 pub mod lake;
 mod registry;
+pub mod remote;
 mod sessions;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use thalweg_plan::{Moment, Relation, Result, StoredTable, Table, TableCall, bail};
+use thalweg_plan::{Moment, Query, Relation, Result, StoredTable, Table, TableCall, bail, error};
 use thalweg_sql::{AlterTable, Attach, ObjectKind};
 use thalweg_vector::Batch;
 
@@ -24,7 +26,10 @@ pub fn open(scope: &Scope, name: &str, attach: &Attach) -> Result<Arc<dyn Attach
     if lake::is_lake(attach) {
         return lake::open(scope.engine, name, attach);
     }
-    bail!(NotImplemented, "cannot attach \"{name}\": its type is not supported")
+    remote::open(scope, name, attach)?.ok_or_else(|| {
+        error!(NotImplemented, "cannot attach \"{name}\": its type is not supported")
+            .with_hint("TYPE is one of ducklake, sqlite, mysql and postgres")
+    })
 }
 
 /// A database, which all connections share.
@@ -105,6 +110,16 @@ pub trait Session: Send + Sync {
 /// Takes one statement's changes to a table. The rows have passed NOT NULL and CHECK, but not the
 /// keys. Ordinals are those that a scan of the table gave, in any order, and none comes twice.
 pub trait RowEditor {
+    /// Called before the first row.
+    fn announce(&mut self, _intent: &Intent) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether NOT NULL is left to the database, which first fills in its own defaults.
+    fn checks_nulls(&self) -> bool {
+        false
+    }
+
     fn add(&mut self, rows: Batch) -> Result<()>;
 
     fn replace(&mut self, ordinals: &[i64], rows: Batch) -> Result<()>;
@@ -113,4 +128,16 @@ pub trait RowEditor {
 
     /// Makes the changes a part of the transaction.
     fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// What a statement is about to do to a table.
+pub struct Intent<'a> {
+    pub query: &'a Query,
+    /// Which of the query's columns are the new row.
+    pub row: Range<usize>,
+    pub only_adds: bool,
+    /// The positions of the columns that the statement leaves to their defaults.
+    pub omitted: &'a [usize],
+    /// Whether the statement itself must know a default, to store it in some rows or to return it.
+    pub needs_defaults: bool,
 }

@@ -50,7 +50,11 @@ impl Sessions {
 
     /// The session of a database that is not attached, but that a table function reads. It is opened
     /// once for each `key`, and closed with the transaction.
-    pub fn unnamed(&self, key: &str, open: impl FnOnce() -> Result<Arc<dyn Attached>>) -> Result<Arc<dyn Session>> {
+    pub fn unnamed(
+        &self,
+        key: &str,
+        open: impl FnOnce() -> Result<Arc<dyn Attached>>,
+    ) -> Result<Arc<dyn Session>> {
         let mut unnamed = self.unnamed.lock();
         if !unnamed.contains_key(key) {
             unnamed.insert(key.into(), open()?.begin(&self.workspace)?);
@@ -87,7 +91,9 @@ impl Sessions {
     pub fn commit(&self, scope: &Scope) -> Result<()> {
         self.unnamed.lock().clear();
         let (mut begun, written) = (self.begun.lock().clone(), self.written.lock().clone());
-        begun.sort_by_key(|(it, _)| written.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&it.name)));
+        begun.sort_by_key(|(it, _)| {
+            written.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&it.name))
+        });
         begun.iter().try_for_each(|(_, session)| session.commit(scope))
     }
 }

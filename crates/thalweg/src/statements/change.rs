@@ -48,8 +48,18 @@ fn apply(
     change: Change,
     pending: &mut VecDeque<(FollowUp, Arc<dyn Table>)>,
 ) -> Result<Applied> {
-    let Change { table, query, row, columns, ordinal, deleted, violation, returning, follow_ups, defaults } =
-        change;
+    let Change {
+        table,
+        query,
+        row,
+        columns,
+        ordinal,
+        deleted,
+        violation,
+        returning,
+        follow_ups,
+        defaults,
+    } = change;
     let workspace = scope.workspace;
     let entry = scope.snapshot.require(ObjectKind::Table, &table)?;
     let mut editor = match &entry.object {

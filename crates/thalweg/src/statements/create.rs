@@ -99,7 +99,13 @@ pub fn put_table(
 pub fn copy_rows(scope: &Scope, rows: Option<Query>, target: &mut Target) -> Result<()> {
     let Some(query) = rows else { return Ok(()) };
     let row = 0..query.output.len();
-    target.announce(&Intent { query: &query, row, only_adds: true, omitted: &[], needs_defaults: false })?;
+    target.announce(&Intent {
+        query: &query,
+        row,
+        only_adds: true,
+        omitted: &[],
+        needs_defaults: false,
+    })?;
     scope.for_each_batch(query, |batch| target.add(batch))
 }
 

@@ -19,6 +19,7 @@ use thalweg_plan::{
 
 use self::inventory::Inventory;
 pub use self::listing::{Cell, Listing};
+use crate::attached::remote;
 use crate::scope::Scope;
 use crate::statistics;
 
@@ -45,6 +46,9 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
         let missing = || error!(Catalog, "database \"{database}\" has no function \"{name}\"");
         return session.call(scope, call)?.ok_or_else(missing);
     }
+    if let Some(table) = remote::call(scope, call)? {
+        return Ok(table);
+    }
     if let Some((_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) {
         refuse_options(call)?;
         return function(scope, call);
@@ -70,8 +74,10 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
         return Ok(table);
     }
     let known = FUNCTIONS.iter().map(|it| it.0).chain(system::LISTINGS.iter().map(|it| it.0));
-    let known =
-        known.chain(system::OBJECT_LISTINGS.iter().map(|it| it.0)).chain(Files::functions());
+    let known = known
+        .chain(system::OBJECT_LISTINGS.iter().map(|it| it.0))
+        .chain(Files::functions())
+        .chain(remote::FUNCTIONS.iter().copied());
     Err(error!(Catalog, "table function \"{name}\" does not exist").suggest(name, known))
 }
 

@@ -9,6 +9,7 @@ mod hints;
 mod indexes;
 mod plan_cache;
 mod plans;
+mod remote;
 mod sqllogic;
 mod statistics;
 mod storage;

@@ -89,9 +89,9 @@ impl Binder<'_> {
     pub(super) fn value_for(&mut self, column: &ColumnDefinition, expr: &Expr) -> Result<ScalarId> {
         match expr.kind {
             ExprKind::Default => {
- self.defaults.are_named = true;
- self.default_value(column, expr.span)
-}
+                self.defaults.are_named = true;
+                self.default_value(column, expr.span)
+            }
             _ => self.expr_as(expr, &column.ty),
         }
     }

@@ -26,13 +26,19 @@ impl RowEditor for RemoteEditor {
             return Err(self.refusal.clone());
         }
         if intent.needs_defaults {
-            let error = error!(NotImplemented, "only the source knows the defaults of \"{}\"", self.name);
-            return Err(error.with_hint("leave a column out to give it its default, and do not return it"));
+            let error =
+                error!(NotImplemented, "only the source knows the defaults of \"{}\"", self.name);
+            return Err(
+                error.with_hint("leave a column out to give it its default, and do not return it")
+            );
         }
         // A new table's columns can have other types than those that were asked for.
-        let sent: Vec<_> = (0..self.columns.len()).filter(|it| !intent.omitted.contains(it)).collect();
+        let sent: Vec<_> =
+            (0..self.columns.len()).filter(|it| !intent.omitted.contains(it)).collect();
         let (query, row) = (intent.query, &intent.query.output[intent.row.clone()]);
-        let columns = sent.iter().map(|&at| (self.columns[at].name.clone(), query.ir.scalars[row[at].1].ty.clone()));
+        let columns = sent
+            .iter()
+            .map(|&at| (self.columns[at].name.clone(), query.ir.scalars[row[at].1].ty.clone()));
         let mut inserter = self.session.inserter(&self.name, columns.collect(), &self.memory)?;
         if query.ir.tables.iter().any(|table| self.session.could_read(&**table)) {
             inserter.hold_back();
@@ -46,7 +52,8 @@ impl RowEditor for RemoteEditor {
     }
 
     fn add(&mut self, rows: Batch) -> Result<()> {
-        let (inserter, sent) = self.inserting.as_mut().ok_or_else(|| error!(Internal, "rows came unannounced"))?;
+        let (inserter, sent) =
+            self.inserting.as_mut().ok_or_else(|| error!(Internal, "rows came unannounced"))?;
         inserter.add(&rows.project(sent))
     }
 

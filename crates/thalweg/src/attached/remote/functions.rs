@@ -12,8 +12,14 @@ use super::session::RemoteSession;
 use super::{connect, is_true, kind_named, name_of};
 use crate::scope::Scope;
 
-pub const FUNCTIONS: &[&str] =
-    &["sqlite_scan", "sqlite_query", "mysql_scan", "mysql_query", "postgres_scan", "postgres_query"];
+pub const FUNCTIONS: &[&str] = &[
+    "sqlite_scan",
+    "sqlite_query",
+    "mysql_scan",
+    "mysql_query",
+    "postgres_scan",
+    "postgres_query",
+];
 
 /// `None` unless the call is of one of the [`FUNCTIONS`].
 pub fn call(scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
@@ -32,7 +38,10 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
         }
         Some(_) => sessions.require(location)?,
         // Such a name was more likely meant for an attached database than for a connection string.
-        None if kind != Kind::Sqlite && !location.is_empty() && !location.contains(['=', ':', '@']) => {
+        None if kind != Kind::Sqlite
+            && !location.is_empty()
+            && !location.contains(['=', ':', '@']) =>
+        {
             sessions.require(location)?
         }
         None => {

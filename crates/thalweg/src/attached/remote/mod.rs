@@ -35,7 +35,8 @@ const KINDS: &[(&str, Kind)] = &[
     ("postgres_scanner", Kind::Postgres),
 ];
 
-const OPTIONS: &[&str] = &["type", "read_only", "read_write", "lock_timeout", "all_varchar", "schema"];
+const OPTIONS: &[&str] =
+    &["type", "read_only", "read_write", "lock_timeout", "all_varchar", "schema"];
 
 struct Remote {
     /// Empty unless it is attached.
@@ -90,7 +91,12 @@ fn connect(scope: &Scope, kind: Kind, location: &str, options: Options) -> Resul
 impl Remote {
     fn session(&self, workspace: &Workspace) -> thalweg_remote::Session {
         let interrupt = workspace.query_context(false).interrupt.clone();
-        thalweg_remote::Session::new(self.database.clone(), *self.settings.read(), workspace.threads(), interrupt)
+        thalweg_remote::Session::new(
+            self.database.clone(),
+            *self.settings.read(),
+            workspace.threads(),
+            interrupt,
+        )
     }
 }
 

@@ -36,7 +36,10 @@ impl RemoteSession {
     }
 
     fn schema_entry(&self, schema: &str) -> Arc<Entry> {
-        Arc::new(Entry { name: FullName::of_schema(self.remote.name.clone(), schema), object: Object::Schema })
+        Arc::new(Entry {
+            name: FullName::of_schema(self.remote.name.clone(), schema),
+            object: Object::Schema,
+        })
     }
 
     fn definition(&self, name: &FullName) -> Result<TableDefinition> {
@@ -56,9 +59,15 @@ impl Session for RemoteSession {
             ObjectKind::Table | ObjectKind::View => {
                 self.inner.definition(&self.own_name(name))?.map(|found| self.table_entry(found))
             }
-            ObjectKind::Schema if name.schema == self.remote.default_schema => Some(self.schema_entry(&name.schema)),
+            ObjectKind::Schema if name.schema == self.remote.default_schema => {
+                Some(self.schema_entry(&name.schema))
+            }
             ObjectKind::Schema => {
-                let like = self.inner.schemas()?.into_iter().filter(|it| it.eq_ignore_ascii_case(&name.schema));
+                let like = self
+                    .inner
+                    .schemas()?
+                    .into_iter()
+                    .filter(|it| it.eq_ignore_ascii_case(&name.schema));
                 like.max_by_key(|it| **it == *name.schema).map(|schema| self.schema_entry(&schema))
             }
             _ => None,
@@ -67,7 +76,9 @@ impl Session for RemoteSession {
 
     fn entries(&self) -> Result<Vec<Arc<Entry>>> {
         let schemas = self.inner.schemas()?.into_iter().map(|schema| self.schema_entry(&schema));
-        Ok(schemas.chain(self.inner.listing()?.into_iter().map(|it| self.table_entry(it))).collect())
+        Ok(schemas
+            .chain(self.inner.listing()?.into_iter().map(|it| self.table_entry(it)))
+            .collect())
     }
 
     fn table(&self, name: &FullName) -> Result<StoredTable> {
@@ -86,8 +97,13 @@ impl Session for RemoteSession {
 
     fn create(&self, _scope: &Scope, name: &FullName, object: Object) -> Result<()> {
         match object {
-            Object::AttachedTable(definition) => self.inner.create_table(&self.own_name(name), &definition),
-            _ => Err(self.refusal(&format!("create a {}", noun(Entry { name: name.clone(), object }.kind())))),
+            Object::AttachedTable(definition) => {
+                self.inner.create_table(&self.own_name(name), &definition)
+            }
+            _ => Err(self.refusal(&format!(
+                "create a {}",
+                noun(Entry { name: name.clone(), object }.kind())
+            ))),
         }
     }
 
@@ -106,7 +122,11 @@ impl Session for RemoteSession {
         Err(self.refusal("alter a table"))
     }
 
-    fn editor<'s>(self: Arc<Self>, scope: &'s Scope, table: &FullName) -> Result<Box<dyn RowEditor + 's>> {
+    fn editor<'s>(
+        self: Arc<Self>,
+        scope: &'s Scope,
+        table: &FullName,
+    ) -> Result<Box<dyn RowEditor + 's>> {
         Ok(Box::new(RemoteEditor {
             session: self.inner.clone(),
             name: self.own_name(table),

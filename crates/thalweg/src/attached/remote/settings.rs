@@ -32,9 +32,22 @@ pub const POOL_SIZE: Setting = Setting {
     set: |_, engine, value| set(engine, |it| &mut it.pool_size, value, 1..=1024),
 };
 
-fn set(engine: &Engine, field: fn(&mut Settings) -> &mut usize, value: Option<&str>, allowed: RangeInclusive<usize>) -> Result<()> {
+fn set(
+    engine: &Engine,
+    field: fn(&mut Settings) -> &mut usize,
+    value: Option<&str>,
+    allowed: RangeInclusive<usize>,
+) -> Result<()> {
     let number = value.map_or(Some(*field(&mut Settings::default())), |text| text.parse().ok());
-    let refusal = || error!(InvalidInput, "expected a whole number from {} to {}", allowed.start(), allowed.end());
-    *field(&mut engine.remote.write()) = number.filter(|it| allowed.contains(it)).ok_or_else(refusal)?;
+    let refusal = || {
+        error!(
+            InvalidInput,
+            "expected a whole number from {} to {}",
+            allowed.start(),
+            allowed.end()
+        )
+    };
+    *field(&mut engine.remote.write()) =
+        number.filter(|it| allowed.contains(it)).ok_or_else(refusal)?;
     Ok(())
 }

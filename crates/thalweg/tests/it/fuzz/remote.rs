@@ -26,7 +26,9 @@ fn pushdown_to_postgres_changes_no_answer() {
 
 fn check(kind: Kind) {
     let setup = match kind {
-        Kind::Postgres => "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+        Kind::Postgres => {
+            "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+        }
         _ => "",
     };
     let mut site = Site::new(kind, setup);
@@ -70,7 +72,8 @@ type Column = (&'static str, &'static [&'static str], &'static [&'static str]);
 
 const INTEGERS: &[&str] = &["1", "2", "3", "0", "4", "-1"];
 const UNSIGNED: &[&str] = &["1", "2", "3", "0", "4"];
-const TEXTS: &[&str] = &["'1'", "'2'", "'x'", "'X'", "'x '", "'xy'", "'XY'", "''", "'03'", "'é'", "'E'"];
+const TEXTS: &[&str] =
+    &["'1'", "'2'", "'x'", "'X'", "'x '", "'xy'", "'XY'", "''", "'03'", "'é'", "'E'"];
 const DECIMALS: &[&str] = &["1", "2.5", "0", "-0.25", "2"];
 
 fn columns(kind: Kind) -> [Column; 7] {
@@ -81,17 +84,38 @@ fn columns(kind: Kind) -> [Column; 7] {
             ("s", &["TEXT", "TEXT COLLATE NOCASE", "TEXT COLLATE RTRIM"], TEXTS),
             ("f", &["REAL"], &["1", "2.5", "0", "-0.0", "9e999", "-1.5", "''", "'2.5'"]),
             ("m", &["DECIMAL(6,2)"], &["1", "2.5", "0", "-0.25", "'2'", "''", "2.499999"]),
-            ("d", &["DATE"], &["'2031-05-06'", "'2031-05-07'", "'1969-12-31'", "'2031-05-06 23:00'", "''"]),
-            ("big", &["INTEGER"], &["1", "9223372036854775807", "-9223372036854775807", "2147483648"]),
+            (
+                "d",
+                &["DATE"],
+                &["'2031-05-06'", "'2031-05-07'", "'1969-12-31'", "'2031-05-06 23:00'", "''"],
+            ),
+            (
+                "big",
+                &["INTEGER"],
+                &["1", "9223372036854775807", "-9223372036854775807", "2147483648"],
+            ),
         ],
         Kind::MySql => [
             ("a", &["INTEGER", "TINYINT(1)"], INTEGERS),
             ("b", &["INTEGER", "INTEGER UNSIGNED", "SMALLINT UNSIGNED"], UNSIGNED),
-            ("s", &["VARCHAR(9)", "VARCHAR(9) COLLATE utf8mb4_bin", "VARCHAR(9) CHARACTER SET latin1", "CHAR(3)"], TEXTS),
+            (
+                "s",
+                &[
+                    "VARCHAR(9)",
+                    "VARCHAR(9) COLLATE utf8mb4_bin",
+                    "VARCHAR(9) CHARACTER SET latin1",
+                    "CHAR(3)",
+                ],
+                TEXTS,
+            ),
             ("f", &["DOUBLE", "FLOAT"], &["1", "2.5", "0", "-0e0", "-1.5"]),
             ("m", &["DECIMAL(6,2)"], DECIMALS),
             ("d", &["DATE"], &["'2031-05-06'", "'2031-05-07'", "'1969-12-31'", "'0000-00-00'"]),
-            ("big", &["BIGINT UNSIGNED"], &["1", "9223372036854775807", "18446744073709551000", "2147483648"]),
+            (
+                "big",
+                &["BIGINT UNSIGNED"],
+                &["1", "9223372036854775807", "18446744073709551000", "2147483648"],
+            ),
         ],
         Kind::Postgres => [
             ("a", &["INTEGER", "BIGINT"], INTEGERS),
@@ -100,7 +124,11 @@ fn columns(kind: Kind) -> [Column; 7] {
             ("f", &["FLOAT8", "REAL"], &["1", "2.5", "0", "'-0'", "'NaN'", "'Infinity'", "-1.5"]),
             ("m", &["NUMERIC(6,2)"], DECIMALS),
             ("d", &["DATE"], &["'2031-05-06'", "'2031-05-07'", "'1969-12-31'", "'infinity'"]),
-            ("big", &["BIGINT"], &["1", "9223372036854775807", "-9223372036854775807", "2147483648"]),
+            (
+                "big",
+                &["BIGINT"],
+                &["1", "9223372036854775807", "-9223372036854775807", "2147483648"],
+            ),
         ],
     }
 }
@@ -112,7 +140,8 @@ fn table(kind: Kind, name: &str, choices: &mut Choices) -> String {
         format!(", {column} {}{}", choices.pick(types), if not_null { " NOT NULL" } else { "" })
     };
     let defined: String = columns.iter().zip(not_null).map(define).collect();
-    let mut script = format!("DROP TABLE IF EXISTS {name}; CREATE TABLE {name} (k INTEGER{key}{defined});\n");
+    let mut script =
+        format!("DROP TABLE IF EXISTS {name}; CREATE TABLE {name} (k INTEGER{key}{defined});\n");
     for (column, ..) in columns.iter().filter(|_| choices.one_in(2)) {
         script += &format!("CREATE INDEX {name}_{column} ON {name} ({column});\n");
     }
@@ -123,7 +152,10 @@ fn table(kind: Kind, name: &str, choices: &mut Choices) -> String {
             _ => (number * 5 % 8).to_string(),
         };
         let value = |(&(_, _, values), not_null): (&Column, bool)| {
-            format!(", {}", if !not_null && choices.one_in(4) { "NULL" } else { choices.pick(values) })
+            format!(
+                ", {}",
+                if !not_null && choices.one_in(4) { "NULL" } else { choices.pick(values) }
+            )
         };
         let values: String = columns.iter().zip(not_null).map(value).collect();
         script += &format!("INSERT INTO {name} VALUES ({k}{values});\n");

@@ -18,10 +18,17 @@ fn attach_error(kind: Kind, location: &str) -> String {
 fn busy(site: &Site, observer: &mut Attached) -> Vec<String> {
     let (kind, name) = (site.kind, &site.name);
     let query = match kind {
-        Kind::MySql => format!("SELECT id FROM information_schema.processlist WHERE db = ''{name}'' AND info"),
-        _ => format!("SELECT pid FROM pg_stat_activity WHERE application_name = ''{name}'' AND state = ''active'' AND query"),
+        Kind::MySql => {
+            format!("SELECT id FROM information_schema.processlist WHERE db = ''{name}'' AND info")
+        }
+        _ => format!(
+            "SELECT pid FROM pg_stat_activity WHERE application_name = ''{name}'' AND state = ''active'' AND query"
+        ),
     };
-    lines(&mut observer.0, &format!("FROM {kind:?}_query('db', '{query} LIKE concat(''%end'', ''less%'')')"))
+    lines(
+        &mut observer.0,
+        &format!("FROM {kind:?}_query('db', '{query} LIKE concat(''%end'', ''less%'')')"),
+    )
 }
 
 #[track_caller]
@@ -38,14 +45,21 @@ fn a_password_shows_nowhere() {
     for kind in SERVERS {
         let site = Site::new(kind, "CREATE TABLE t (n INTEGER)");
         let error = attach_error(kind, &format!("{} password=wrong-sesame", site.location));
-        assert!(error.contains("cannot connect to thalweg@127.0.0.1") && error.contains("password"), "{error}");
+        assert!(
+            error.contains("cannot connect to thalweg@127.0.0.1") && error.contains("password"),
+            "{error}"
+        );
 
         let (mut db, scan) = (site.attach(""), format!("{kind:?}_scan('{}'", site.location));
-        let mut shown = vec![error, attach_error(kind, &format!("{} password=open sesame", site.location))];
+        let mut shown =
+            vec![error, attach_error(kind, &format!("{} password=open sesame", site.location))];
         shown.push(db.0.query(&format!("FROM {scan}, 'absent')")).err().unwrap().to_string());
         shown.extend(lines(&mut db.0, "FROM duckdb_databases()"));
         for format in ["TEXT", "JSON", "HTML"] {
-            shown.extend(lines(&mut db.0, &format!("EXPLAIN ANALYZE (VERBOSE, PASSES, FORMAT {format}) FROM t, {scan}, 't')")));
+            shown.extend(lines(
+                &mut db.0,
+                &format!("EXPLAIN ANALYZE (VERBOSE, PASSES, FORMAT {format}) FROM t, {scan}, 't')"),
+            ));
         }
         shown.iter().for_each(|text| assert!(!text.contains("sesame"), "{text}"));
     }
@@ -57,12 +71,24 @@ fn certificates_are_checked_as_far_as_asked() {
     for (kind, roots) in SERVERS.into_iter().zip(["ssl_ca", "sslrootcert"]) {
         let site = Site::new(kind, "");
         let trusting = format!("{} {roots}={authority}", site.location);
-        for options in ["sslmode=disable", "sslmode=verify-ca", "sslmode=verify-full host=localhost"] {
-            Database::new().connect().execute(&format!("ATTACH '{trusting} {options}' AS db (TYPE {kind:?})")).unwrap();
+        for options in
+            ["sslmode=disable", "sslmode=verify-ca", "sslmode=verify-full host=localhost"]
+        {
+            Database::new()
+                .connect()
+                .execute(&format!("ATTACH '{trusting} {options}' AS db (TYPE {kind:?})"))
+                .unwrap();
         }
         // The certificate names localhost alone, and the system does not know its authority.
-        for location in [format!("{trusting} sslmode=verify-full"), format!("{} sslmode=verify-ca", site.location)] {
-            assert!(attach_error(kind, &location).contains("certificate"), "{}", attach_error(kind, &location));
+        for location in [
+            format!("{trusting} sslmode=verify-full"),
+            format!("{} sslmode=verify-ca", site.location),
+        ] {
+            assert!(
+                attach_error(kind, &location).contains("certificate"),
+                "{}",
+                attach_error(kind, &location)
+            );
         }
     }
 }
@@ -70,7 +96,8 @@ fn certificates_are_checked_as_far_as_asked() {
 #[test]
 fn a_server_that_does_not_answer_is_given_up() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let location = format!("host=127.0.0.1 port={} connect_timeout=1", silent.local_addr().unwrap().port());
+    let location =
+        format!("host=127.0.0.1 port={} connect_timeout=1", silent.local_addr().unwrap().port());
     for kind in SERVERS {
         assert!(attach_error(kind, &location).contains("no answer in 1 second"));
     }
@@ -82,7 +109,10 @@ fn a_file_that_is_missing_or_no_database_is_named() {
     let path = folder.path().join("notes.txt");
     assert!(attach_error(Kind::Sqlite, path.to_str().unwrap()).contains("notes.txt: No such file"));
     std::fs::write(&path, "some text that is no database at all").unwrap();
-    assert!(attach_error(Kind::Sqlite, path.to_str().unwrap()).contains("notes.txt: file is not a database"));
+    assert!(
+        attach_error(Kind::Sqlite, path.to_str().unwrap())
+            .contains("notes.txt: file is not a database")
+    );
 }
 
 #[test]
@@ -106,7 +136,11 @@ fn a_lost_connection_is_an_error_and_the_next_statement_has_a_new_one() {
         let mut rows = db.0.query("FROM endless").unwrap();
         rows.next().unwrap().unwrap();
         let id = busy(&site, &mut observer).concat();
-        site.execute(&if kind == Kind::MySql { format!("KILL {id}") } else { format!("SELECT pg_terminate_backend({id})") });
+        site.execute(&if kind == Kind::MySql {
+            format!("KILL {id}")
+        } else {
+            format!("SELECT pg_terminate_backend({id})")
+        });
         assert_eq!(rows.find_map(Result::err).unwrap().kind(), ErrorKind::Io);
         drop(rows);
         db.check("SELECT count(*) FROM digits", &["10"]);
@@ -124,8 +158,12 @@ fn a_pooled_connection_that_the_server_closed_is_replaced() {
 #[test]
 fn an_interrupt_stops_the_statement_at_the_source() {
     for kind in KINDS {
-        let site = Site::with_numbers(kind, "CREATE VIEW endless AS SELECT CAST(sum(a.n + b.n) AS CHAR(20)) AS total, 1 AS one FROM numbers a, numbers b");
-        let (mut db, mut observer) = (site.attach(if kind == Kind::Sqlite { ", ALL_VARCHAR" } else { "" }), site.attach(""));
+        let site = Site::with_numbers(
+            kind,
+            "CREATE VIEW endless AS SELECT CAST(sum(a.n + b.n) AS CHAR(20)) AS total, 1 AS one FROM numbers a, numbers b",
+        );
+        let (mut db, mut observer) =
+            (site.attach(if kind == Kind::Sqlite { ", ALL_VARCHAR" } else { "" }), site.attach(""));
         let interrupter = db.0.interrupter();
         std::thread::scope(|scope| {
             let query = scope.spawn(|| db.0.query("FROM endless").and_then(text_of));

@@ -9,14 +9,21 @@ use crate::lines;
 fn check_types(kind: Kind, setup: &str, cases: &[[&str; 4]]) {
     let columns = cases.iter().enumerate().map(|(nth, case)| format!("c{nth} {}", case[0]));
     let values = cases.iter().map(|case| case[1]).collect::<Vec<_>>().join(", ");
-    let (columns, nulls) = (columns.collect::<Vec<_>>().join(", "), vec!["NULL"; cases.len()].join(", "));
-    let site = Site::new(kind, &format!("{setup} CREATE TABLE t ({columns}); INSERT INTO t VALUES ({values}), ({nulls})"));
+    let (columns, nulls) =
+        (columns.collect::<Vec<_>>().join(", "), vec!["NULL"; cases.len()].join(", "));
+    let site = Site::new(
+        kind,
+        &format!("{setup} CREATE TABLE t ({columns}); INSERT INTO t VALUES ({values}), ({nulls})"),
+    );
     let mut db = site.attach("");
     for (nth, [_, _, ty, text]) in cases.iter().enumerate() {
         let query = format!("SELECT typeof(c{nth}), c{nth} FROM t ORDER BY c{nth} IS NULL");
         assert_eq!(lines(&mut db.0, &query), [format!("{ty} {text}"), format!("{ty} NULL")]);
         let literal = format!("'{}'::{ty}", text.replace('\'', "''"));
-        db.check(&format!("SELECT count(*), min(c{nth}) FROM t WHERE c{nth} = {literal}"), &[&format!("1 {text}")]);
+        db.check(
+            &format!("SELECT count(*), min(c{nth}) FROM t WHERE c{nth} = {literal}"),
+            &[&format!("1 {text}")],
+        );
     }
 }
 
@@ -45,7 +52,12 @@ fn mysql_types() {
     let cases = [
         ["TINYINT UNSIGNED", "255", "UTINYINT", "255"],
         ["MEDIUMINT", "-8", "INTEGER", "-8"],
-        ["DECIMAL(38,2)", "-123456789012345678901234567890.25", "DECIMAL(38,2)", "-123456789012345678901234567890.25"],
+        [
+            "DECIMAL(38,2)",
+            "-123456789012345678901234567890.25",
+            "DECIMAL(38,2)",
+            "-123456789012345678901234567890.25",
+        ],
         ["DECIMAL(50,2)", "0.25", "DOUBLE", "0.25"],
         ["DOUBLE(5,2)", "1.25", "DOUBLE", "1.25"],
         ["BIT(1)", "1", "BOOLEAN", "true"],
@@ -59,7 +71,12 @@ fn mysql_types() {
         ["VARBINARY(4)", "x'00ff'", "BLOB", "\\x00\\xFF"],
         ["TIME(3)", "'10:00:01.5'", "TIME", "10:00:01.5"],
         ["DATETIME(6)", "'1031-05-06 10:00:00.000001'", "TIMESTAMP", "1031-05-06 10:00:00.000001"],
-        ["TIMESTAMP NULL", "'2031-05-06 10:00:00'", "TIMESTAMP WITH TIME ZONE", "2031-05-06 10:00:00+00"],
+        [
+            "TIMESTAMP NULL",
+            "'2031-05-06 10:00:00'",
+            "TIMESTAMP WITH TIME ZONE",
+            "2031-05-06 10:00:00+00",
+        ],
     ];
     check_types(Kind::MySql, "", &cases);
 }
@@ -73,7 +90,12 @@ fn postgres_types() {
         ["REAL", "0.1", "FLOAT", "0.1"],
         ["FLOAT8", "'NaN'", "DOUBLE", "nan"],
         ["NUMERIC", "1e100", "DOUBLE", "1e+100"],
-        ["NUMERIC(38,3)", "-99999999999999999999999999999999999.999", "DECIMAL(38,3)", "-99999999999999999999999999999999999.999"],
+        [
+            "NUMERIC(38,3)",
+            "-99999999999999999999999999999999999.999",
+            "DECIMAL(38,3)",
+            "-99999999999999999999999999999999999.999",
+        ],
         ["NUMERIC(12,7)", "0.0000123", "DECIMAL(12,7)", "0.0000123"],
         ["NUMERIC(9)", "10000", "DECIMAL(9,0)", "10000"],
         ["price", "1.5", "DECIMAL(6,2)", "1.50"],
@@ -86,14 +108,23 @@ fn postgres_types() {
         ["DATE", "'-infinity'", "DATE", "-infinity"],
         ["TIME", "'24:00:00'", "TIME", "24:00:00"],
         ["TIMESTAMP", "'infinity'", "TIMESTAMP", "infinity"],
-        ["TIMESTAMPTZ", "'1931-05-06 10:00:00+02'", "TIMESTAMP WITH TIME ZONE", "1931-05-06 08:00:00+00"],
+        [
+            "TIMESTAMPTZ",
+            "'1931-05-06 10:00:00+02'",
+            "TIMESTAMP WITH TIME ZONE",
+            "1931-05-06 08:00:00+00",
+        ],
         ["INTERVAL", "'1 month -2 days 3 s'", "INTERVAL", "1 month -2 days 00:00:03"],
         ["INTEGER[][]", "'{{1,NULL},{3,4}}'", "INTEGER[][]", "[[1, NULL], [3, 4]]"],
         ["NUMERIC(4,1)[]", "'{1.5}'", "DECIMAL(4,1)[]", "[1.5]"],
         ["mood[]", "'{calm}'", "VARCHAR[]", "[calm]"],
         ["TEXT[]", "'{}'", "VARCHAR[]", "[]"],
     ];
-    check_types(Kind::Postgres, "CREATE DOMAIN price AS NUMERIC(6,2); CREATE TYPE mood AS ENUM ('calm');", &cases);
+    check_types(
+        Kind::Postgres,
+        "CREATE DOMAIN price AS NUMERIC(6,2); CREATE TYPE mood AS ENUM ('calm');",
+        &cases,
+    );
 }
 
 const SHOP: &str = "CREATE TABLE Item (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
@@ -108,7 +139,10 @@ fn tables_and_views_are_found_in_any_letter_case_and_listed() {
         db.check("SELECT NAME FROM ITEM WHERE id = 1", &["oak"]);
         db.check("SELECT twice + 1 FROM db.Later WHERE name = 'elm'", &["5"]);
         db.check("SELECT lower(name) FROM (SHOW TABLES) ORDER BY 1", &["item", "later"]);
-        db.check("SELECT column_name, \"null\", key FROM (DESCRIBE item)", &["id NO PRI", "name NO NULL"]);
+        db.check(
+            "SELECT column_name, \"null\", key FROM (DESCRIBE item)",
+            &["id NO PRI", "name NO NULL"],
+        );
         db.fails("FROM itme", &["does not exist"]);
     }
 }
@@ -121,9 +155,18 @@ fn table_functions_take_a_location_or_an_attached_name() {
         for location in [&site.location, "db"] {
             db.check(&format!("FROM {prefix}_scan('{location}', 'item') WHERE id = 2"), &["2 elm"]);
             let query = "SELECT name, count(*) + 0.5 AS n FROM Item GROUP BY name ORDER BY name;";
-            db.check(&format!("SELECT name, n::DOUBLE FROM {prefix}_query('{location}', '{query}')"), &["elm 1.5", "oak 1.5"]);
-            db.fails(&format!("FROM {prefix}_query('{location}', 'DELETE FROM Item')"), &["not a query"]);
-            db.fails(&format!("FROM {prefix}_scan('{location}', 'absent')"), &["absent", "does not exist"]);
+            db.check(
+                &format!("SELECT name, n::DOUBLE FROM {prefix}_query('{location}', '{query}')"),
+                &["elm 1.5", "oak 1.5"],
+            );
+            db.fails(
+                &format!("FROM {prefix}_query('{location}', 'DELETE FROM Item')"),
+                &["not a query"],
+            );
+            db.fails(
+                &format!("FROM {prefix}_scan('{location}', 'absent')"),
+                &["absent", "does not exist"],
+            );
         }
     }
 }
@@ -131,7 +174,8 @@ fn table_functions_take_a_location_or_an_attached_name() {
 #[test]
 fn a_changed_definition_is_seen_at_once() {
     for kind in KINDS {
-        let mut site = Site::new(kind, "CREATE TABLE t (a INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)");
+        let mut site =
+            Site::new(kind, "CREATE TABLE t (a INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)");
         let mut db = site.attach("");
         db.check("SELECT DISTINCT a FROM t", &["1"]);
         site.execute("DROP TABLE t; CREATE TABLE t (b TEXT, a INTEGER); INSERT INTO t VALUES ('x', 2), ('y', 2)");
@@ -143,7 +187,10 @@ fn a_changed_definition_is_seen_at_once() {
 
 #[test]
 fn sqlite_can_be_read_as_text_and_by_its_extension() {
-    let site = Site::new(Kind::Sqlite, "CREATE TABLE t (v INTEGER); INSERT INTO t VALUES (1), ('many'), (2.5)");
+    let site = Site::new(
+        Kind::Sqlite,
+        "CREATE TABLE t (v INTEGER); INSERT INTO t VALUES (1), ('many'), (2.5)",
+    );
     site.attach(", ALL_VARCHAR").check("FROM t WHERE v <> '1'", &["many", "2.5"]);
     let mut connection = Database::new().connect();
     connection.execute(&format!("ATTACH '{}'", site.location)).unwrap();
@@ -152,8 +199,11 @@ fn sqlite_can_be_read_as_text_and_by_its_extension() {
 
 #[test]
 fn sqlite_keeps_the_order_of_its_rows() {
-    let site = Site::with_numbers(Kind::Sqlite, "CREATE TABLE t (n INTEGER, v INTEGER); CREATE INDEX by_v ON t (v);
-        INSERT INTO t SELECT n, -n / 3 FROM numbers WHERE n < 100 ORDER BY n");
+    let site = Site::with_numbers(
+        Kind::Sqlite,
+        "CREATE TABLE t (n INTEGER, v INTEGER); CREATE INDEX by_v ON t (v);
+        INSERT INTO t SELECT n, -n / 3 FROM numbers WHERE n < 100 ORDER BY n",
+    );
     let mut db = site.attach("");
     for splits in [0, 7] {
         db.execute(&format!("SET remote_splits = {splits}"));

@@ -46,7 +46,9 @@ impl Client {
     fn connect(kind: Kind, location: &str) -> Client {
         match kind {
             Kind::Sqlite => Client::Sqlite(rusqlite::Connection::open(location).unwrap()),
-            Kind::Postgres => Client::Postgres(run(postgres::Server::parse(location).unwrap().connect()).unwrap()),
+            Kind::Postgres => {
+                Client::Postgres(run(postgres::Server::parse(location).unwrap().connect()).unwrap())
+            }
             Kind::MySql => {
                 let mut given = ConnectionOptions::parse(location).unwrap();
                 let mut take = |name| given.take(&[name], None);
@@ -66,7 +68,9 @@ impl Client {
     pub fn try_execute(&mut self, script: &str) -> Result<(), String> {
         match self {
             Client::Sqlite(client) => client.execute_batch(script).map_err(|it| it.to_string()),
-            Client::Postgres(client) => run(client.batch_execute(script)).map_err(|it| format!("{it:?}")),
+            Client::Postgres(client) => {
+                run(client.batch_execute(script)).map_err(|it| format!("{it:?}"))
+            }
             Client::MySql(client) => run(client.query_drop(script)).map_err(|it| it.to_string()),
         }
     }
@@ -90,15 +94,21 @@ impl Site {
             }
             Kind::MySql => {
                 let server = variable("THALWEG_TEST_MYSQL");
-                (server.clone(), format!("{server} database={name}"), format!("CREATE DATABASE {name}; USE {name}"))
+                (
+                    server.clone(),
+                    format!("{server} database={name}"),
+                    format!("CREATE DATABASE {name}; USE {name}"),
+                )
             }
             Kind::Postgres => {
                 let server = variable("THALWEG_TEST_POSTGRES");
-                let location = format!("{server} options=-csearch_path={name} application_name={name}");
+                let location =
+                    format!("{server} options=-csearch_path={name} application_name={name}");
                 (server, location, format!("CREATE SCHEMA {name}; SET search_path = {name}"))
             }
         };
-        let mut site = Site { kind, location, name, client: Client::connect(kind, &server), _folder: folder };
+        let mut site =
+            Site { kind, location, name, client: Client::connect(kind, &server), _folder: folder };
         site.execute(&start);
         if !setup.is_empty() {
             site.execute(setup);
@@ -167,8 +177,15 @@ impl Attached {
     #[track_caller]
     pub fn check(&mut self, sql: &str, expected: &[&str]) {
         for (disabled, seed) in [("source_pushdown", 0), ("", 1), ("", 2), ("", 3), ("", 0)] {
-            self.execute(&format!("SET disabled_optimizers = '{disabled}'; SET cost_seed = {seed}"));
-            assert_eq!(lines(&mut self.0, sql), expected, "{:?} without '{disabled}', seed {seed}: {sql}", self.1);
+            self.execute(&format!(
+                "SET disabled_optimizers = '{disabled}'; SET cost_seed = {seed}"
+            ));
+            assert_eq!(
+                lines(&mut self.0, sql),
+                expected,
+                "{:?} without '{disabled}', seed {seed}: {sql}",
+                self.1
+            );
         }
     }
 
@@ -183,7 +200,8 @@ impl Attached {
     #[track_caller]
     pub fn scans(&mut self, explain: &str, sql: &str) -> Vec<serde_json::Value> {
         let plan = lines(&mut self.0, &format!("{explain} (FORMAT JSON) {sql}")).concat();
-        let plan: serde_json::Value = serde_json::from_str(&plan[plan.find('{').unwrap()..]).unwrap();
+        let plan: serde_json::Value =
+            serde_json::from_str(&plan[plan.find('{').unwrap()..]).unwrap();
         let (mut pending, mut scans) = (vec![&plan["plan"]], Vec::new());
         while let Some(node) = pending.pop() {
             scans.extend(node.get("remote_sql").map(|_| node.clone()));
@@ -203,7 +221,8 @@ impl Attached {
     #[track_caller]
     pub fn transferred(&mut self, sql: &str) -> (u64, usize) {
         let scans = self.scans("EXPLAIN ANALYZE", sql);
-        let splits: Vec<_> = scans.iter().flat_map(|scan| scan["splits"].as_array().unwrap()).collect();
+        let splits: Vec<_> =
+            scans.iter().flat_map(|scan| scan["splits"].as_array().unwrap()).collect();
         (splits.iter().map(|split| split["rows"].as_u64().unwrap()).sum(), splits.len())
     }
 }

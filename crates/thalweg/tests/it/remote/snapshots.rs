@@ -7,7 +7,9 @@ use crate::lines;
 
 #[test]
 fn the_total_is_constant_while_others_transfer() {
-    let journals = [(Kind::Sqlite, "PRAGMA journal_mode = wal;")].into_iter().chain(KINDS.map(|kind| (kind, "")));
+    let journals = [(Kind::Sqlite, "PRAGMA journal_mode = wal;")]
+        .into_iter()
+        .chain(KINDS.map(|kind| (kind, "")));
     for (kind, journal) in journals {
         let setup = "CREATE TABLE account (id INTEGER PRIMARY KEY, balance INTEGER);
             INSERT INTO account SELECT n, 100 FROM numbers WHERE n < 3000";
@@ -37,7 +39,9 @@ fn the_total_is_constant_while_others_transfer() {
             (transferring.join().unwrap(), totals)
         });
         assert!(transfers > 0);
-        totals.into_iter().for_each(|total| assert_eq!(total.unwrap(), [["300000", "3000"]], "{kind:?}"));
+        totals
+            .into_iter()
+            .for_each(|total| assert_eq!(total.unwrap(), [["300000", "3000"]], "{kind:?}"));
     }
 }
 
@@ -45,7 +49,9 @@ fn the_total_is_constant_while_others_transfer() {
 fn a_transaction_keeps_its_snapshot() {
     for kind in KINDS {
         let journal = if kind == Kind::Sqlite { "PRAGMA journal_mode = wal;" } else { "" };
-        let setup = format!("{journal} CREATE TABLE t (n INTEGER); INSERT INTO t SELECT n FROM numbers WHERE n < 2000");
+        let setup = format!(
+            "{journal} CREATE TABLE t (n INTEGER); INSERT INTO t SELECT n FROM numbers WHERE n < 2000"
+        );
         let mut site = Site::with_numbers(kind, &setup);
         let mut db = site.attach("");
         db.execute("SET threads = 4; SET remote_splits = 8; BEGIN; FROM t LIMIT 1");
@@ -72,7 +78,10 @@ fn a_result_that_is_left_unread_holds_up_no_other() {
 #[test]
 fn a_scan_streams_within_a_small_memory_limit() {
     for kind in KINDS {
-        let site = Site::with_numbers(kind, "CREATE TABLE t (n BIGINT, a TEXT); INSERT INTO t SELECT n, 'a text of some length, which is not inlined' FROM numbers");
+        let site = Site::with_numbers(
+            kind,
+            "CREATE TABLE t (n BIGINT, a TEXT); INSERT INTO t SELECT n, 'a text of some length, which is not inlined' FROM numbers",
+        );
         let mut db = site.attach("");
         db.execute("SET threads = 2; SET memory_limit = '3MB'; SET remote_batch_size = 1024");
         let rows = db.0.query("FROM t").unwrap();

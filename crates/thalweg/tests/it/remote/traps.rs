@@ -3,11 +3,19 @@
 use super::site::{KINDS, Kind, Site};
 
 /// Each trap also has to hold where the source can use an index.
-fn with_and_without_index(kind: Kind, column: &str, values: &str, check: impl Fn(&mut super::site::Attached)) {
+fn with_and_without_index(
+    kind: Kind,
+    column: &str,
+    values: &str,
+    check: impl Fn(&mut super::site::Attached),
+) {
     for index in ["", "; CREATE INDEX by_v ON t (v)"] {
-        let rows = values.split(" | ").enumerate().map(|(id, value)| format!("({}, {value})", id + 1));
+        let rows =
+            values.split(" | ").enumerate().map(|(id, value)| format!("({}, {value})", id + 1));
         let rows = rows.collect::<Vec<_>>().join(", ");
-        let setup = format!("CREATE TABLE t (id INTEGER PRIMARY KEY, v {column}); INSERT INTO t VALUES {rows}{index}");
+        let setup = format!(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY, v {column}); INSERT INTO t VALUES {rows}{index}"
+        );
         check(&mut Site::new(kind, &setup).attach(""));
     }
 }
@@ -37,22 +45,38 @@ fn sqlite_times_in_every_spelling() {
         | '2031-05-05 23:00:00-11:00' | '2031-05-07 01:00:00+23:00' | '1999-01-01' | ''";
     with_and_without_index(Kind::Sqlite, "TIMESTAMP", times, |db| {
         db.check("SELECT id FROM t WHERE v >= TIMESTAMP '2031-05-06 09:00:00'", &["1", "4", "5"]);
-        db.check("SELECT id FROM t WHERE v < TIMESTAMP '2031-05-06 09:00:00'", &["2", "3", "6", "7"]);
+        db.check(
+            "SELECT id FROM t WHERE v < TIMESTAMP '2031-05-06 09:00:00'",
+            &["2", "3", "6", "7"],
+        );
         db.check("SELECT id FROM t WHERE v = TIMESTAMP '2031-05-06 10:00:00'", &["1", "4", "5"]);
         db.check("SELECT CAST(v AS TIMESTAMP) FROM t WHERE id = 3", &["2031-05-06 08:30:00"]);
         assert_eq!(db.transferred("FROM t WHERE v < TIMESTAMP '2005-01-01'").0, 1);
     });
-    with_and_without_index(Kind::Sqlite, "DATE", "'2031-05-06' | '2031-05-07' | '2031-05-05'", |db| {
-        db.check("SELECT id FROM t WHERE v >= DATE '2031-05-06'", &["1", "2"]);
-    });
+    with_and_without_index(
+        Kind::Sqlite,
+        "DATE",
+        "'2031-05-06' | '2031-05-07' | '2031-05-05'",
+        |db| {
+            db.check("SELECT id FROM t WHERE v >= DATE '2031-05-06'", &["1", "2"]);
+        },
+    );
 }
 
 #[test]
 fn sqlite_decimals_are_floats() {
-    with_and_without_index(Kind::Sqlite, "DECIMAL(4,2)", "0.60 | 0.70 | 0.80 | 0.1 + 0.2 | 9", |db| {
-        db.check("SELECT v FROM t WHERE v BETWEEN 0.7 - 0.1 AND 0.7 + 0.1", &["0.60", "0.70", "0.80"]);
-        db.check("SELECT id FROM t WHERE v = 0.3", &["4"]);
-    });
+    with_and_without_index(
+        Kind::Sqlite,
+        "DECIMAL(4,2)",
+        "0.60 | 0.70 | 0.80 | 0.1 + 0.2 | 9",
+        |db| {
+            db.check(
+                "SELECT v FROM t WHERE v BETWEEN 0.7 - 0.1 AND 0.7 + 0.1",
+                &["0.60", "0.70", "0.80"],
+            );
+            db.check("SELECT id FROM t WHERE v = 0.3", &["4"]);
+        },
+    );
     with_and_without_index(Kind::Sqlite, "TEXT", "'9.50' | '120.00'", |db| {
         db.check("SELECT v FROM t WHERE v::DECIMAL(6,2) > 50", &["120.00"]);
     });
@@ -69,7 +93,10 @@ fn sqlite_row_ids_may_be_negative_absent_or_shadowed() {
     );
     let mut db = site.attach("");
     db.execute("SET remote_splits = 5");
-    db.check("SELECT (SELECT count(*) FROM a), (SELECT count(*) FROM b), (SELECT count(*) FROM c)", &["4 1 3"]);
+    db.check(
+        "SELECT (SELECT count(*) FROM a), (SELECT count(*) FROM b), (SELECT count(*) FROM c)",
+        &["4 1 3"],
+    );
     db.check("SELECT rowid FROM a WHERE n = -2", &["-2"]);
     db.check("SELECT count(n), count(*) FROM d", &["1 2"]);
 }
@@ -86,29 +113,45 @@ fn text_compares_bytewise_in_any_collation() {
         (Kind::Postgres, "VARCHAR(9) COLLATE \"en-x-icu\""),
     ];
     for (kind, column) in columns {
-        with_and_without_index(kind, column, "'oak' | 'OAK' | 'elm' | 'oak ' | 'öak' | 'Zest' | '€'", |db| {
-            db.check("SELECT id FROM t WHERE v = 'oak' LIMIT 2", &["1"]);
-            db.check("SELECT id FROM t WHERE v IN ('OAK', '木') ORDER BY id", &["2"]);
-            db.check("SELECT id FROM t WHERE v <> 'oak' AND id < 5 ORDER BY id", &["2", "3", "4"]);
-            db.check("SELECT id FROM t WHERE v > 'oak' ORDER BY id", &["4", "5", "7"]);
-            db.check("SELECT id FROM t WHERE v < 'a' ORDER BY id", &["2", "6"]);
-            db.check("SELECT id FROM t WHERE v LIKE 'oa%' ORDER BY id", &["1", "4"]);
-            db.check("SELECT id FROM t WHERE v LIKE '_ak' ORDER BY id", &["1", "5"]);
-            db.check("SELECT id FROM t WHERE v NOT LIKE '%a%' ORDER BY id", &["2", "3", "6", "7"]);
-            db.check("SELECT id FROM t WHERE v ILIKE 'o%k' ORDER BY id", &["1", "2"]);
-            db.check("SELECT count(DISTINCT v), min(v), max(v) FROM t", &["7 OAK €"]);
-            db.check("SELECT min(v), max(v) FROM t", &["OAK €"]);
-            db.check("SELECT v FROM t ORDER BY v LIMIT 2", &["OAK", "Zest"]);
-            db.check("SELECT count(*) FROM t a JOIN t b USING (v)", &["7"]);
-            db.check("SELECT id FROM t JOIN (VALUES ('oak'), ('木')) w(v) USING (v)", &["1"]);
-        });
+        with_and_without_index(
+            kind,
+            column,
+            "'oak' | 'OAK' | 'elm' | 'oak ' | 'öak' | 'Zest' | '€'",
+            |db| {
+                db.check("SELECT id FROM t WHERE v = 'oak' LIMIT 2", &["1"]);
+                db.check("SELECT id FROM t WHERE v IN ('OAK', '木') ORDER BY id", &["2"]);
+                db.check(
+                    "SELECT id FROM t WHERE v <> 'oak' AND id < 5 ORDER BY id",
+                    &["2", "3", "4"],
+                );
+                db.check("SELECT id FROM t WHERE v > 'oak' ORDER BY id", &["4", "5", "7"]);
+                db.check("SELECT id FROM t WHERE v < 'a' ORDER BY id", &["2", "6"]);
+                db.check("SELECT id FROM t WHERE v LIKE 'oa%' ORDER BY id", &["1", "4"]);
+                db.check("SELECT id FROM t WHERE v LIKE '_ak' ORDER BY id", &["1", "5"]);
+                db.check(
+                    "SELECT id FROM t WHERE v NOT LIKE '%a%' ORDER BY id",
+                    &["2", "3", "6", "7"],
+                );
+                db.check("SELECT id FROM t WHERE v ILIKE 'o%k' ORDER BY id", &["1", "2"]);
+                db.check("SELECT count(DISTINCT v), min(v), max(v) FROM t", &["7 OAK €"]);
+                db.check("SELECT min(v), max(v) FROM t", &["OAK €"]);
+                db.check("SELECT v FROM t ORDER BY v LIMIT 2", &["OAK", "Zest"]);
+                db.check("SELECT count(*) FROM t a JOIN t b USING (v)", &["7"]);
+                db.check("SELECT id FROM t JOIN (VALUES ('oak'), ('木')) w(v) USING (v)", &["1"]);
+            },
+        );
     }
 }
 
 #[test]
 fn mysql_long_texts_differ_past_what_the_server_sorts() {
     let long = |end| format!("concat(repeat('x', 2000), '{end}')");
-    let setup = format!("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ({}), ({}), ({})", long("b"), long("a"), long("c"));
+    let setup = format!(
+        "CREATE TABLE t (v TEXT); INSERT INTO t VALUES ({}), ({}), ({})",
+        long("b"),
+        long("a"),
+        long("c")
+    );
     let site = Site::new(Kind::MySql, &setup);
     let mut db = site.attach("");
     db.check("SELECT count(*) FROM (SELECT DISTINCT v FROM t)", &["3"]);
@@ -117,7 +160,9 @@ fn mysql_long_texts_differ_past_what_the_server_sorts() {
 
 #[test]
 fn mysql_zero_dates_are_null() {
-    for (column, shown) in [("DATE NOT NULL", ""), ("DATETIME", " 00:00:00"), ("TIMESTAMP NULL", " 00:00:00+00")] {
+    for (column, shown) in
+        [("DATE NOT NULL", ""), ("DATETIME", " 00:00:00"), ("TIMESTAMP NULL", " 00:00:00+00")]
+    {
         with_and_without_index(Kind::MySql, column, "'0000-00-00' | '2031-05-06'", |db| {
             db.check("SELECT count(v), min(v) FROM t", &[&format!("1 2031-05-06{shown}")]);
             db.check("SELECT count(*) FROM t WHERE v < DATE '2000-01-01'", &["0"]);
@@ -191,7 +236,10 @@ fn nulls_sort_where_they_are_told() {
             db.check("SELECT v FROM t ORDER BY v LIMIT 2", &["5", "8"]);
             db.check("SELECT v FROM t ORDER BY v DESC LIMIT 2 OFFSET 1", &["5", "NULL"]);
             db.check("SELECT v FROM t ORDER BY v DESC NULLS FIRST LIMIT 2", &["NULL", "8"]);
-            db.check("SELECT count(*), sum(v), min(v), avg(v) FROM t WHERE v > 9", &["0 NULL NULL NULL"]);
+            db.check(
+                "SELECT count(*), sum(v), min(v), avg(v) FROM t WHERE v > 9",
+                &["0 NULL NULL NULL"],
+            );
         });
     }
 }
@@ -203,10 +251,15 @@ fn names_and_values_stay_what_they_are() {
             Kind::MySql => ("`a\"b``c{}`", "`? $1 '`"),
             _ => ("\"a\"\"b`c{}\"", "\"? $1 '\""),
         };
-        let setup = format!("CREATE TABLE {table} ({column} TEXT); INSERT INTO {table} VALUES ('it''s; --'), ('50%!')");
+        let setup = format!(
+            "CREATE TABLE {table} ({column} TEXT); INSERT INTO {table} VALUES ('it''s; --'), ('50%!')"
+        );
         let site = Site::new(kind, &setup);
         let mut db = site.attach("");
         db.check("FROM \"a\"\"b`c{}\" WHERE \"? $1 '\" = 'it''s; --'", &["it's; --"]);
-        db.check("FROM \"a\"\"b`c{}\" WHERE \"? $1 '\" LIKE '%!' OR \"? $1 '\" LIKE '%\\'", &["50%!"]);
+        db.check(
+            "FROM \"a\"\"b`c{}\" WHERE \"? $1 '\" LIKE '%!' OR \"? $1 '\" LIKE '%\\'",
+            &["50%!"],
+        );
     }
 }

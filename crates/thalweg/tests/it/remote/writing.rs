@@ -8,7 +8,9 @@ fn a_database_is_read_only_unless_asked() {
     for kind in KINDS {
         let site = Site::new(kind, "CREATE TABLE t (n INTEGER)");
         let mut db = site.attach("");
-        for change in ["INSERT INTO t VALUES (1)", "CREATE TABLE u AS SELECT 1 AS n", "DROP TABLE t"] {
+        for change in
+            ["INSERT INTO t VALUES (1)", "CREATE TABLE u AS SELECT 1 AS n", "DROP TABLE t"]
+        {
             db.fails(change, &["read-only", "READ_WRITE"]);
         }
     }
@@ -34,7 +36,12 @@ fn values_come_back_as_they_were_written() {
 #[test]
 fn the_source_fills_in_its_defaults() {
     for (kind, serial) in KINDS.into_iter().zip(["INTEGER", "INTEGER AUTO_INCREMENT", "SERIAL"]) {
-        let site = Site::new(kind, &format!("CREATE TABLE t (id {serial} PRIMARY KEY, a INTEGER NOT NULL DEFAULT 7, b TEXT)"));
+        let site = Site::new(
+            kind,
+            &format!(
+                "CREATE TABLE t (id {serial} PRIMARY KEY, a INTEGER NOT NULL DEFAULT 7, b TEXT)"
+            ),
+        );
         let mut db = site.attach(", READ_WRITE");
         db.execute("INSERT INTO t (b) VALUES ('x'); INSERT INTO t BY NAME SELECT 1 AS a; INSERT INTO t DEFAULT VALUES");
         db.check("FROM t ORDER BY id", &["1 7 x", "2 1 NULL", "3 7 NULL"]);
@@ -47,7 +54,8 @@ fn the_source_fills_in_its_defaults() {
 #[test]
 fn a_failed_statement_or_a_rollback_leaves_nothing() {
     for kind in KINDS {
-        let site = Site::new(kind, "CREATE TABLE t (n INTEGER PRIMARY KEY); INSERT INTO t VALUES (-1)");
+        let site =
+            Site::new(kind, "CREATE TABLE t (n INTEGER PRIMARY KEY); INSERT INTO t VALUES (-1)");
         let mut db = site.attach(", READ_WRITE");
         let failing = "SELECT if(range < 9000, range, error('late')) AS n, repeat('x', 200) AS a FROM range(9001)";
         db.fails(&format!("CREATE TABLE u AS {failing}"), &["late"]);
@@ -61,7 +69,10 @@ fn a_failed_statement_or_a_rollback_leaves_nothing() {
         db.check("FROM t", &["-1"]);
         let own = match kind {
             Kind::Sqlite => "SELECT name FROM sqlite_schema".into(),
-            _ => format!("SELECT table_name FROM information_schema.tables WHERE table_schema = ''{}''", site.name),
+            _ => format!(
+                "SELECT table_name FROM information_schema.tables WHERE table_schema = ''{}''",
+                site.name
+            ),
         };
         db.check(&format!("FROM {kind:?}_query('db', '{own}')"), &["t"]);
     }
@@ -74,7 +85,10 @@ fn a_statement_does_not_read_its_own_rows() {
         let mut db = site.attach(", READ_WRITE");
         db.execute("SET remote_splits = 4; CREATE TABLE t AS SELECT range AS n, repeat('x', 300) AS a FROM range(4000)");
         db.execute("INSERT INTO t FROM t UNION ALL FROM t");
-        db.execute(&format!("INSERT INTO t FROM {kind:?}_scan('{}', 't') WHERE n < 10", site.location));
+        db.execute(&format!(
+            "INSERT INTO t FROM {kind:?}_scan('{}', 't') WHERE n < 10",
+            site.location
+        ));
         db.check("SELECT count(*) FROM t", &["12030"]);
         if kind == Kind::MySql {
             db.execute("CREATE OR REPLACE TABLE t AS SELECT count(*) AS rows FROM t");
@@ -86,7 +100,10 @@ fn a_statement_does_not_read_its_own_rows() {
 #[test]
 fn a_cancelled_read_keeps_what_the_transaction_wrote() {
     for kind in KINDS {
-        let site = Site::with_numbers(kind, "CREATE TABLE t (n INTEGER); CREATE VIEW endless AS SELECT a.n FROM numbers a, numbers b");
+        let site = Site::with_numbers(
+            kind,
+            "CREATE TABLE t (n INTEGER); CREATE VIEW endless AS SELECT a.n FROM numbers a, numbers b",
+        );
         let mut db = site.attach(", READ_WRITE");
         db.execute("BEGIN; INSERT INTO t VALUES (1); FROM endless WHERE md5(n::VARCHAR) > '' LIMIT 1; INSERT INTO t VALUES (2); COMMIT");
         db.check("FROM t ORDER BY n", &["1", "2"]);
@@ -102,5 +119,6 @@ fn what_a_source_cannot_hold_is_refused() {
         db.fails("CREATE TABLE t AS SELECT [1] AS v", &["no type for column \"v\""]);
     }
     let site = Site::new(Kind::Sqlite, "");
-    site.attach(", READ_WRITE").fails("CREATE TABLE t AS SELECT 1234567890123456.78 AS v", &["cannot hold"]);
+    site.attach(", READ_WRITE")
+        .fails("CREATE TABLE t AS SELECT 1234567890123456.78 AS v", &["cannot hold"]);
 }
