@@ -23,7 +23,13 @@ impl Files {
 
     /// Whether any line that starts after `offset` starts with `mark`. It searches on the current
     /// rayon pool.
-    pub fn has_line_starting(&self, path: &str, offset: u64, mark: u8, interrupt: &Interrupt) -> Result<bool> {
+    pub fn has_line_starting(
+        &self,
+        path: &str,
+        offset: u64,
+        mark: u8,
+        interrupt: &Interrupt,
+    ) -> Result<bool> {
         const PIECE: u64 = 256 << 10;
         const MOST_ANSWERS: usize = 64;
         let question = (self.only_file(path, interrupt)?, offset, mark);
@@ -40,7 +46,8 @@ impl Files {
             Ok(memchr::memmem::find(buffer, &[b'\n', mark]).is_some())
         };
         let pieces = (0..file.len().saturating_sub(offset).div_ceil(PIECE)).into_par_iter();
-        let found = pieces.map_init(Vec::new, search).find_any(|found: &Result<bool>| *found != Ok(false));
+        let found =
+            pieces.map_init(Vec::new, search).find_any(|found: &Result<bool>| *found != Ok(false));
         let answer = found.unwrap_or(Ok(false))?;
         let mut answers = ANSWERS.lock();
         answers.truncate(MOST_ANSWERS - 1);
@@ -51,7 +58,9 @@ impl Files {
     fn only_file(&self, path: &str, interrupt: &Interrupt) -> Result<PinnedFile> {
         match <[PinnedFile; 1]>::try_from(self.list(path, Format::Csv, interrupt)?) {
             Ok([file]) => Ok(file),
-            Err(files) => bail!(InvalidInput, "{path}: expected one file, but found {}", files.len()),
+            Err(files) => {
+                bail!(InvalidInput, "{path}: expected one file, but found {}", files.len())
+            }
         }
     }
 }

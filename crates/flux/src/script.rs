@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use thalweg_flux_syntax::ast::{File, Statement, StatementKind};
+use thalweg_flux_syntax::{check, parse};
 use thalweg_plan::{Error, Result, Span, bail, error};
 
 use crate::interpreter::Interpreter;
@@ -33,13 +34,19 @@ pub enum TestOutcome {
 /// The name of a result that `yield` has not named.
 pub const DEFAULT_RESULT: &str = "_result";
 
-fn parse(text: &str) -> Result<File> {
-    thalweg_flux_syntax::parse(text)
+/// Checks the script with only the test case that is to run, if any.
+fn checked(text: &str, case: Option<&str>) -> Result<File> {
+    let mut file = parse(text)?;
+    file.body.retain(|statement| match &statement.kind {
+        StatementKind::TestCase { name, .. } => Some(&*name.name) == case,
+        _ => true,
+    });
+    check(&file).map(|()| file)
 }
 
 /// Runs a script's statements and all that it writes, and returns its results.
 pub fn run(text: &str, host: &dyn Host) -> Result<Vec<Output>> {
-    let (file, cx) = (parse(text)?, Interpreter::new(host));
+    let (file, cx) = (checked(text, None)?, Interpreter::new(host));
     let values = execute(&cx, &file, &file.body)?;
     let shown = values.iter().filter(|value| !matches!(value, Value::Function(_)));
     let text = |value: &Value| Output {
@@ -80,7 +87,7 @@ pub fn run_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> TestO
 }
 
 fn try_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> Result<TestOutcome> {
-    let (file, cx) = (parse(text)?, Interpreter::new(host));
+    let (file, cx) = (checked(text, Some(case))?, Interpreter::new(host));
     let found = file.body.iter().find_map(|statement| match &statement.kind {
         StatementKind::TestCase { name, extends, body } if *name.name == *case => {
             Some((extends, body))

@@ -134,8 +134,7 @@ impl Connection {
 
     fn run(&mut self, statement: &Statement, values: &[Constant], start: Instant) -> Result<Rows> {
         let (wanted, given) = (statement.parameters().len(), values.len());
-        let reviser = Reviser(self.settings.optimizer.clone());
-        let workspace = self.engine.workspace(self.interrupt.clone()).replanning(reviser);
+        let workspace = self.workspace();
         let implicit = self.open.is_none().then(|| self.begin(&workspace));
         let transaction = implicit.as_ref().or(self.open.as_ref().map(|open| &open.transaction));
         let snapshot = transaction.expect("one of the two exists").snapshot.clone();
@@ -184,6 +183,11 @@ impl Connection {
         Ok(Rows::nothing())
     }
 
+    fn workspace(&self) -> Workspace {
+        let reviser = Reviser(self.settings.optimizer.clone());
+        self.engine.workspace(self.interrupt.clone()).replanning(reviser)
+    }
+
     fn begin(&self, workspace: &Workspace) -> Transaction {
         let shared = self.engine.committed.lock().clone();
         let attached = Sessions::new(self.engine.attachments.clone(), workspace.clone());
@@ -215,5 +219,32 @@ impl Connection {
         transaction.absorb(&mut scope)?;
         implicit.map_or(Ok(()), |transaction| self.commit(transaction, &scope))?;
         Ok(rows)
+    }
+
+    /// Runs `work` as one statement, in the open transaction or in one that it then commits.
+    pub(crate) fn as_statement<T>(
+        &mut self,
+        work: impl FnOnce(&mut Scope) -> Result<T>,
+    ) -> Result<T> {
+        let mut outcome = None;
+        self.guarded(|connection, start| {
+            if connection.open.as_ref().is_some_and(|open| open.is_aborted.load(Relaxed)) {
+                let error = error!(Transaction, "the current transaction is aborted");
+                return Err(error.with_hint("end it with ROLLBACK"));
+            }
+            let (engine, settings) = (connection.engine.clone(), connection.settings.clone());
+            let workspace = connection.workspace();
+            let mut implicit = connection.open.is_none().then(|| connection.begin(&workspace));
+            let open = connection.open.as_mut().map(|open| &mut open.transaction);
+            let transaction = implicit.as_mut().or(open).expect("one of the two exists");
+            let snapshot = transaction.snapshot.clone();
+            let mut scope = Scope::new(&engine, &workspace, &settings, snapshot, Vec::new(), start);
+            scope.may_act = true;
+            outcome = Some(work(&mut scope)?);
+            transaction.absorb(&mut scope)?;
+            implicit.map_or(Ok(()), |transaction| connection.commit(transaction, &scope))?;
+            Ok(Rows::nothing())
+        })?;
+        Ok(outcome.expect("the work has succeeded"))
     }
 }

@@ -25,6 +25,7 @@ mod catalog;
 mod connection;
 mod engine;
 mod explain;
+mod flux;
 mod plan_cache;
 mod planning;
 mod prepared;
@@ -39,6 +40,7 @@ mod table_functions;
 
 pub use arrow;
 pub use connection::{Connection, Database, Interrupter};
+pub use flux::*;
 pub use rows::{Nesting, ResultKind, Rows, TextBatch};
 pub use thalweg_opt::CustomPass;
 /// The IR and the physical plan, for a [`CustomPass`] to work on.

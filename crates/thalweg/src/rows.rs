@@ -129,7 +129,7 @@ impl Rows {
         next.transpose()
     }
 
-    fn next_batch(&mut self) -> Result<Option<Batch>> {
+    pub(crate) fn next_batch(&mut self) -> Result<Option<Batch>> {
         let (mut execution, workspace) = match std::mem::replace(&mut self.state, State::Finished) {
             State::Planned(plan, workspace) => {
                 (workspace.executor().run(plan.into(), workspace.query_context(false)), workspace)

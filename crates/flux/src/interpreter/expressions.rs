@@ -176,6 +176,9 @@ impl Interpreter<'_> {
         }
         let values = || arms.iter().map(|(_, value)| value).chain([&otherwise]);
         let ty = values().map(Value::ty).find(|ty| *ty != DataType::Null).unwrap_or(DataType::Null);
+        if values().all(Value::is_null) {
+            return Ok(Value::Null(ty));
+        }
         let scalar = |value: &Value| match value {
             Value::Null(_) => Ok(self.ir.null(&ty)),
             Value::Regexp(_) | Value::Dict(_) => Err(not_compilable()),

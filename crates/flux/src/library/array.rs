@@ -189,7 +189,8 @@ fn repeat(cx: &Interpreter, args: &Arguments) -> Result<Value> {
 fn fold(cx: &Interpreter, args: &Arguments, mut watch: impl FnMut(&Value)) -> Result<Value> {
     let function = args.get("fn")?;
     items(args)?.iter().try_fold(args.required("identity")?, |state, item| {
-        cx.call_back(&function, [("x", item.clone()), ("accumulator", state)]).inspect(&mut watch)
+        let named = [("x", item.clone()), ("accumulator", state.clone()), ("acc", state)];
+        cx.call_back(&function, named).inspect(&mut watch)
     })
 }
 

@@ -218,6 +218,9 @@ impl Part {
         if old.iter().any(|column| !new.contains(column)) {
             self.concatenate(cx, old);
         }
+        if self.columns.is_empty() {
+            self.retain_rows(cx, cx.ir.truth(false));
+        }
     }
 
     /// The same where the new key follows from the old, so that empty tables have one too.

@@ -56,6 +56,6 @@ fn list(f: &mut Formatter<'_>, brackets: &str, items: Vec<String>) -> fmt::Resul
     if items.len() <= 3 {
         return write!(f, "{open}{}{close}", items.join(", "));
     }
-    let lines = items.join(", \n").replace('\n', "\n    ");
+    let lines = items.join(",\n").replace('\n', "\n    ");
     write!(f, "{open}\n    {lines}\n{close}")
 }

@@ -30,11 +30,19 @@ fn first_by(call: &AggregateCall) -> Result<AggregateKernel> {
             has_nulls_last: bits >> (2 * at) & 2 == 2,
         });
         let ty = call.result.clone();
-        mergeable(move || FirstBy::<KEYS> { picks: Picks::new(ty.clone()), best: Vec::new(), orders: orders.clone() })
+        mergeable(move || FirstBy::<KEYS> {
+            picks: Picks::new(ty.clone()),
+            best: Vec::new(),
+            orders: orders.clone(),
+        })
     }
-    let is_word = |ty: &DataType| ty.is_float() || ty.int_range().is_some_and(|it| *it.end() <= u64::MAX.into());
+    let is_word = |ty: &DataType| {
+        ty.is_float() || ty.int_range().is_some_and(|it| *it.end() <= u64::MAX.into())
+    };
     match call.arguments.len() - 1 {
-        _ if !call.arguments[1..].iter().all(is_word) => bail!(Binder, "flux_first_by orders only by numbers and times"),
+        _ if !call.arguments[1..].iter().all(is_word) => {
+            bail!(Binder, "flux_first_by orders only by numbers and times")
+        }
         1 => of::<1>(call),
         2 => of::<2>(call),
         3 => of::<3>(call),
@@ -54,8 +62,12 @@ impl KeyOrder {
     fn ranks(&self, key: &Vector) -> Vec<i64> {
         let flip = -i64::from(self.is_descending);
         let mut ranks = match self.ty {
-            DataType::Float | DataType::Double => simd::map(&key.floats(), move |it| float_rank(it) ^ flip),
-            DataType::UBigInt => simd::map(&key.ints().as_width::<i128>(), move |it| it as i64 ^ i64::MIN ^ flip),
+            DataType::Float | DataType::Double => {
+                simd::map(&key.floats(), move |it| float_rank(it) ^ flip)
+            }
+            DataType::UBigInt => {
+                simd::map(&key.ints().as_width::<i128>(), move |it| it as i64 ^ i64::MIN ^ flip)
+            }
             _ => simd::map(&key.ints().as_width::<i64>(), move |it| it ^ flip),
         };
         if let Some(valid) = key.validity() {
@@ -129,9 +141,16 @@ fn quantile(call: &AggregateCall) -> Result<AggregateKernel> {
         each_of(filled(lists), |group| {
             let values = &mut all[lists.range(group)];
             let rank = (fraction * values.len() as f64 - 0.5).clamp(0.0, values.len() as f64 - 1.0);
-            let (_, &mut low, above) = values.select_nth_unstable_by_key(rank as usize, |it| float_rank(*it));
-            let high = above.iter().copied().min_by_key(|it| float_rank(*it)).filter(|_| rank.fract() > 0.0);
-            Ok(high.map_or(low, |high| (low * (1.0 - rank.fract()) + high * rank.fract()).max(low).min(high)))
+            let (_, &mut low, above) =
+                values.select_nth_unstable_by_key(rank as usize, |it| float_rank(*it));
+            let high = above
+                .iter()
+                .copied()
+                .min_by_key(|it| float_rank(*it))
+                .filter(|_| rank.fract() > 0.0);
+            Ok(high.map_or(low, |high| {
+                (low * (1.0 - rank.fract()) + high * rank.fract()).max(low).min(high)
+            }))
         })
     };
     mergeable(Gather::new(call, finish).maker())

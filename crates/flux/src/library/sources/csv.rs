@@ -79,7 +79,7 @@ fn annotated_text(
         }
         while records.has_row() {
             let row = records.row(&block)?;
-            table_of(headings, tables, &row)?.rows.push(row);
+            table_of(headings, tables, &row)?.rows.extend((!row.is_empty()).then_some(row));
             count += 1;
             cx.check_growth(count, headings.len())?;
         }

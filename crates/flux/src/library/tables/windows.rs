@@ -56,7 +56,9 @@ impl Grid {
             both => both,
         };
         let location = cx.location(args)?;
-        let durations = [every, period, args.or("offset", zero)?];
+        let mut offset = args.or("offset", zero)?;
+        offset.months = offset.months.saturating_sub(location.offset.months);
+        let durations = [every, period, offset];
         let counts = durations.iter().flat_map(|it| [it.months, it.nanos]).map(Value::Int);
         let zone = [Value::String(location.zone), Value::Int(location.offset.nanos)];
         let grid = Grid { every, period, constants: counts.chain(zone).collect() };
