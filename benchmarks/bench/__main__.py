@@ -31,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", type=some_of(PEERS), help=f"some of {','.join(PEERS)}, or '' for none")
     add("--repeats", type=int, default=3, help="cold runs of each query; default: 3")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--memory-limit", default="", metavar="SIZE", help="for Thalweg and DuckDB, such as 500MB")
     add("--binary", type=Path, help="default: build the release binary")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting for Thalweg")
     add("--data-home", type=Path, default=default_data_home(), help="default: %(default)s")
@@ -88,9 +89,13 @@ def run_timings(
     standings: baseline.Standings = {}
     for mode in options.mode:
         peers = DEFAULT_PEERS[mode] if options.peers is None else options.peers
-        contest = Contest(data, queries, peers, binary, options.threads, options.set)
+        limit = options.memory_limit
+        peers = [peer for peer in peers if peer.startswith("duckdb") or not limit]
+        contest = Contest(data, queries, peers, binary, options.threads, options.set, limit)
         results = contest.cold(options.repeats) if mode == "cold" else contest.warm()
-        title = f"{data.folder.name}, {mode}, {options.threads} threads"
+        title = f"{data.folder.name}, {mode}, {options.threads} threads" + (
+            limit and f", in {limit}"
+        )
         print_report(title, results)
         standings |= baseline.standings(title, results)
         all_right &= not any(samples.failure for samples in results[THALWEG].values())

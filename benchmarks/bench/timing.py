@@ -47,6 +47,8 @@ class Contest:
     binary: Path
     threads: int
     settings: list[str]
+    memory_limit: str = ""
+    """For Thalweg and DuckDB. The other peers have no such setting."""
 
     def cold(self, repeats: int) -> Results:
         """Each run has a fresh process, which also pays for naming the files that it reads."""
@@ -85,9 +87,10 @@ class Contest:
 
     def _start(self, name: str) -> Engine:
         if name == THALWEG:
-            return Thalweg(self.binary, self.threads, self.settings)
+            limit = [f"memory_limit = '{self.memory_limit}'"] if self.memory_limit else []
+            return Thalweg(self.binary, self.threads, self.settings + limit)
         database = self.data.duckdb_database() if name == DUCKDB_TABLES else None
-        return Peer(name, self.threads, database)
+        return Peer(name, self.threads, database, self.memory_limit)
 
     def _register(self, name: str, engine: Engine, tables: dict[str, Path]) -> float:
         return 0 if name == DUCKDB_TABLES else engine.register(tables)

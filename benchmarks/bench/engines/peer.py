@@ -12,10 +12,12 @@ PYTHON_WITH_DUCKLAKE = Path(__file__).parents[3] / "scripts" / "python-lake"
 
 
 class Peer(Engine):
-    def __init__(self, name: str, threads: int, database: Path | None = None) -> None:
+    def __init__(
+        self, name: str, threads: int, database: Path | None = None, memory_limit: str = ""
+    ) -> None:
         python = str(PYTHON_WITH_DUCKLAKE) if name == DUCKLAKE else sys.executable
         worker = [python, "-W", "ignore", "-m", f"{__package__}.worker"]
-        arguments = [name, str(threads), str(database or "")]
+        arguments = [name, str(threads), str(database or ""), memory_limit]
         super().__init__(worker + arguments, os.environ | {"POLARS_MAX_THREADS": str(threads)})
         # The interpreter and its imports are not the engine's doing.
         self.register({})

@@ -3,6 +3,7 @@
 import json
 import sys
 import sysconfig
+import tempfile
 import time
 from pathlib import Path
 from typing import Protocol
@@ -19,12 +20,16 @@ class Session(Protocol):
 
 
 class DuckDb:
-    def __init__(self, threads: int, database: str) -> None:
+    def __init__(self, threads: int, database: str, memory_limit: str) -> None:
         import duckdb
 
         self._connection = duckdb.connect(database or ":memory:", read_only=bool(database))
         self._connection.execute(f"SET threads = {threads}; SET parquet_metadata_cache = true")
         self._connection.execute("SET enable_progress_bar = false")
+        if memory_limit:
+            self._spilled = tempfile.TemporaryDirectory()
+            self._connection.execute("SET temp_directory = ?", [self._spilled.name])
+            self._connection.execute("SET memory_limit = ?", [memory_limit])
 
     def register(self, name: str, file: Path) -> None:
         self._connection.execute(create_view(name, file))
@@ -78,17 +83,17 @@ class DataFusion:
         return self._context.sql(sql).to_arrow_table()
 
 
-def open_session(peer: str, threads: int, database: str) -> Session:
+def open_session(peer: str, threads: int, database: str, memory_limit: str) -> Session:
     if peer == "ducklake":
         return DuckLake(threads)
     if peer == "polars":
         return Polars()
-    return DataFusion(threads) if peer == "datafusion" else DuckDb(threads, database)
+    return DataFusion(threads) if peer == "datafusion" else DuckDb(threads, database, memory_limit)
 
 
 def main() -> None:
-    peer, threads, database = sys.argv[1:]
-    session = open_session(peer, int(threads), database)
+    peer, threads, database, memory_limit = sys.argv[1:]
+    session = open_session(peer, int(threads), database, memory_limit)
     # A first query pays for imports that the packages put off.
     session.query("SELECT 1 AS one")
 
