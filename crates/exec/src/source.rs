@@ -58,6 +58,16 @@ pub trait Source: Debug + Send + Sync + 'static {
         self.pushdown().is_some()
     }
 
+    /// Whether reading goes over a network, where it may cost money. No background job reads it.
+    fn is_on_network(&self) -> bool {
+        self.is_remote()
+    }
+
+    /// How many of the last columns tell of a row's place, and so need no statistics.
+    fn hidden_columns(&self) -> usize {
+        0
+    }
+
     /// Statistics that the source has at hand. A remote one that has any is never sampled.
     fn statistics(&self) -> Option<Arc<Statistics>> {
         None

@@ -28,14 +28,27 @@ pub enum Coverage {
     Whole,
 }
 
+impl Coverage {
+    /// `Whole`, if `sample` is about all of `rows`, which may be only a guess.
+    pub fn of(sample: &Batch, rows: f64) -> Option<Coverage> {
+        (sample.rows as f64 >= 0.95 * rows).then_some(Coverage::Whole)
+    }
+}
+
 /// TUNING: a column of this many rows decodes in a millisecond or two.
-const CHEAP_ROWS: f64 = 512.0 * 1024.0;
+pub const CHEAP_ROWS: f64 = 512.0 * 1024.0;
 const CHEAP_MORSELS: usize = 32;
 
 /// Whether planning can afford a sample from all over a table.
 pub fn is_cheap(source: &dyn Source, morsels: usize, rows: f64) -> bool {
     let is_small = rows <= CHEAP_ROWS && morsels <= CHEAP_MORSELS;
-    source.is_in_memory() || (is_small && source.row_count().is_some() && !source.is_remote())
+    source.is_in_memory() || (is_small && source.row_count().is_some() && !source.is_on_network())
+}
+
+/// How many of `rows` to keep where all are read anyway: all of a small table, so that it can tell
+/// exactly which keys it has.
+pub fn generous_rows(rows: f64) -> f64 {
+    if rows <= CHUNK_ROWS as f64 { rows.max(1.0) } else { 64.0 * 1024.0 }
 }
 
 /// Which rows of a scan to draw.
@@ -49,16 +62,15 @@ struct Design {
 
 impl Design {
     fn new(source: &dyn Source, morsels: usize, rows: f64) -> Design {
-        const SPREAD_ROWS: f64 = 64.0 * 1024.0;
         if is_cheap(source, morsels, rows) {
             let drawn = morsels.min(4 * CHEAP_MORSELS);
-            let in_view = rows * drawn as f64 / morsels as f64;
-            let is_whole = drawn == morsels && rows <= CHUNK_ROWS as f64;
-            let (coverage, share) = match is_whole {
-                true => (Coverage::Whole, 1.0),
-                false => (Coverage::Spread, SPREAD_ROWS / in_view),
+            let share = generous_rows(rows) / (rows * drawn as f64 / morsels as f64);
+            return Design {
+                coverage: Coverage::Spread,
+                morsels: drawn,
+                window: usize::MAX,
+                share,
             };
-            return Design { coverage, morsels: drawn, window: CHEAP_ROWS as usize, share };
         }
         // TUNING: decoding a morsel's dictionary and a page is a fair part of scanning it, so a
         // sample of a large file reads about one morsel in a hundred.
@@ -104,9 +116,8 @@ pub fn draw(
         return Ok(None);
     }
     let sample = Batch::concat(&parts);
-    // A source that can only guess its size may turn out to have given all.
-    let is_all = sample.rows as f64 >= 0.95 * rows;
-    Ok(Some((sample, if is_all { Coverage::Whole } else { design.coverage })))
+    let coverage = Coverage::of(&sample, rows).unwrap_or(design.coverage);
+    Ok(Some((sample, coverage)))
 }
 
 fn draw_from(

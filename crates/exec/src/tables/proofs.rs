@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thalweg_plan::{Comparison, Result};
-use thalweg_vector::{Selection, Vector, ops};
+use thalweg_vector::{Data, Ints, Selection, Vector, ops};
 
 use super::Pace;
 use super::drawing::{self, next_chunk};
@@ -30,7 +30,10 @@ impl Run {
     pub fn extend(&mut self, values: &Vector) {
         let Some(last) = values.len().checked_sub(1) else { return };
         let never_null = values.validity().is_none_or(|valid| valid.all());
-        let mut next = Run { never_null, sorted: never_null && self.sorted, ..Run::new() };
+        let is_nested =
+            matches!(values.slice(0..1).flat().data(), Data::Lists(_) | Data::Struct(_));
+        let mut next =
+            Run { never_null, sorted: never_null && self.sorted && !is_nested, ..Run::new() };
         next.compare(&values.slice(0..last), &values.slice(1..last + 1));
         next.ends = next.sorted.then(|| [0, last].map(|at| values.slice(at..at + 1).detached()));
         self.append(next);
@@ -64,17 +67,16 @@ pub fn examine(
     query: Arc<QueryContext>,
     pace: Pace,
 ) -> Result<(Run, bool)> {
-    let mut memory = query.memory.reservation("the proof of a key");
     let scan = drawing::open(source, &[column], None, false, query.clone())?;
-    let read = |morsel| read(&*scan, morsel, column, &query, pace);
-    let mut parts = Vec::new();
-    for morsel in parallel_map(0..scan.morsel_count(), read) {
-        let (values, reservation) = morsel?;
-        parts.extend(values);
-        memory.absorb(reservation);
+    let mut whole = Reading::new(&query);
+    let read = |morsel| Reading::new(&query).read(&*scan, morsel, column, pace);
+    for part in parallel_map(0..scan.morsel_count(), read) {
+        let Reading { run, parts, memory } = part?;
+        whole.run.append(run);
+        whole.parts.extend(parts);
+        whole.memory.absorb(memory);
     }
-    let mut run = Run::new();
-    parts.iter().for_each(|part| run.extend(part));
+    let Reading { run, parts, mut memory } = whole;
     if run.sorted {
         return Ok((run.clone(), run.rising));
     }
@@ -91,23 +93,42 @@ pub fn examine(
     Ok((run, true))
 }
 
-fn read(
-    scan: &dyn SourceScan,
-    morsel: usize,
-    column: usize,
-    query: &QueryContext,
-    pace: Pace,
-) -> Result<(Vec<Vector>, Reservation)> {
-    let (mut reader, mut parts) = (scan.open(morsel)?, Vec::new());
-    let mut memory = query.memory.reservation("the proof of a key");
-    while let Some(chunk) = next_chunk(&mut *reader)? {
-        pace()?;
-        let rows = Selection::new(chunk.rows);
-        if rows.count() > 0 {
-            let values = reader.read(column, rows.mask())?.filter(&rows);
-            memory.grow(values.used_bytes())?;
-            parts.push(values);
-        }
+struct Reading {
+    run: Run,
+    /// Integers as they are, and any other values as their hashes.
+    parts: Vec<Vector>,
+    memory: Reservation,
+}
+
+impl Reading {
+    fn new(query: &QueryContext) -> Reading {
+        let memory = query.memory.reservation("the proof of a key");
+        Reading { run: Run::new(), parts: Vec::new(), memory }
     }
-    Ok((parts, memory))
+
+    fn read(
+        mut self,
+        scan: &dyn SourceScan,
+        morsel: usize,
+        column: usize,
+        pace: Pace,
+    ) -> Result<Reading> {
+        let mut reader = scan.open(morsel)?;
+        while let Some(chunk) = next_chunk(&mut *reader)? {
+            pace()?;
+            let rows = Selection::new(chunk.rows);
+            if rows.count() == 0 {
+                continue;
+            }
+            let mut values = reader.read(column, rows.mask())?.filter(&rows).flat().into_owned();
+            self.run.extend(&values);
+            if !matches!(values.data(), Data::Ints(_)) {
+                let hashes: Vec<_> = ops::hash(&values).into_iter().map(u64::cast_signed).collect();
+                values = Ints::measured(hashes).into();
+            }
+            self.memory.grow(values.used_bytes())?;
+            self.parts.push(values);
+        }
+        Ok(self)
+    }
 }

@@ -95,8 +95,8 @@ impl SourceTable {
 
     /// Why statistics should be collected without being asked for, if they should.
     pub fn staleness(&self) -> Option<Staleness> {
-        let staleness = || self.statistics().map_or(Some(Staleness::Missing), |(_, why)| why);
-        if self.source.is_remote() { None } else { staleness() }
+        let staleness = self.statistics().map_or(Some(Staleness::Missing), |(_, why)| why);
+        staleness.filter(|_| !self.source.is_on_network())
     }
 
     /// Makes `statistics` the latest, for this version and those that follow.

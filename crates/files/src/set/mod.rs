@@ -58,6 +58,7 @@ pub(crate) struct FileSet {
     /// For each member, and then one for the end.
     first_ordinals: Vec<i64>,
     bounds: Vec<OnceLock<Bounds>>,
+    is_on_network: bool,
 }
 
 impl FileSet {
@@ -83,6 +84,7 @@ impl FileSet {
                 .collect(),
             first_ordinals,
             bounds: Vec::new(),
+            is_on_network: files.iter().any(PinnedFile::is_remote),
         };
         if options.has_row_numbers {
             set.add_column(
@@ -185,6 +187,10 @@ impl Source for FileSet {
         let are_exact = valued.all(|part| self.members[part].extremes(column, ty).is_some());
         let Bounds { min, max, .. } = self.bounds(column);
         min.zip(max).filter(|_| are_exact)
+    }
+
+    fn is_on_network(&self) -> bool {
+        self.is_on_network
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {

@@ -110,9 +110,8 @@ impl Statistician {
         own.count_against(&self.0.samples);
         let Some(reason) = is_lasting(table).then(|| own.staleness()).flatten() else { return };
         let state = &mut *self.0.state.lock();
-        let is_its = |job: &&mut Job| job.history.as_ptr() == Arc::as_ptr(own.history());
         let version = Arc::downgrade(table);
-        match state.jobs.iter_mut().rev().find(is_its) {
+        match state.jobs.iter_mut().rev().find(|job| job.is_for(own)) {
             _ if !state.is_automatic => {}
             Some(job) if job.finished.is_none() => job.table = version,
             Some(Job { status: Status::Failed(_), reason: Some(_), table, .. })
@@ -137,7 +136,10 @@ impl Statistician {
     ) -> Result<Arc<Statistics>> {
         let own = super::source_table(table)?;
         own.count_against(&self.0.samples);
-        let id = self.0.state.lock().add(table, own, None).start();
+        let mut state = self.0.state.lock();
+        state.jobs.retain(|job| job.status != Status::Pending || !job.is_for(own));
+        let id = state.add(table, own, None).start();
+        drop(state);
         let outcome = without_panic(analyze);
         self.0.state.lock().finish(id, Status::of(&outcome));
         outcome
@@ -281,6 +283,10 @@ impl Job {
     fn start(&mut self) -> usize {
         (self.status, self.started) = (Status::Running, Some(SystemTime::now()));
         self.id
+    }
+
+    fn is_for(&self, table: &SourceTable) -> bool {
+        self.history.as_ptr() == Arc::as_ptr(table.history())
     }
 
     /// Whether the table lives on in a later version, which can use the statistics of `analyzed`.
