@@ -20,7 +20,7 @@ class Session(Protocol):
 
 
 class DuckDb:
-    def __init__(self, threads: int, database: str, memory_limit: str) -> None:
+    def __init__(self, threads: int, database: str, memory_limit: str = "") -> None:
         import duckdb
 
         self._connection = duckdb.connect(database or ":memory:", read_only=bool(database))
