@@ -32,6 +32,8 @@ class History:
         self.past = {}
         # DuckDB takes its bounds for exact even if they come from rows that it never committed.
         self.has_loose_bounds = False
+        # Its flush of deletes from a file that it has rewritten makes it read that file twice.
+        self.has_rewritten = self.has_garbled_past = False
         for engine in self.chance.sample([thalweg, duckdb], 2):
             self.run(engine, lake.attach())
             self.run(engine, "USE lake")
@@ -56,8 +58,12 @@ class History:
         self.check()
 
     def maintain(self, engine):
+        sql = self.statements.maintenance()
+        if engine is self.duckdb:
+            self.has_rewritten |= "rewrite" in sql
+            self.has_garbled_past |= "flush" in sql and self.has_rewritten
         try:
-            self.run(engine, self.statements.maintenance())
+            self.run(engine, sql)
         except StatementError as error:
             if engine is self.thalweg or not any(it in str(error) for it in DUCKDB_FAILURES):
                 raise
@@ -109,7 +115,7 @@ class History:
         then = self.chance.choice(list(self.past))
         for name, (columns, rows) in self.past[then].items():
             query = f"FROM {name} AT (VERSION => {then})"
-            for engine in (self.thalweg, self.duckdb):
+            for engine in [self.thalweg] if self.has_garbled_past else [self.thalweg, self.duckdb]:
                 expect_equal(as_text(engine, query), rows, f"{engine.name}: {query}")
             if all(self.past.get(it, {}).get(name, [None])[0] == columns for it in range(then, snapshot + 1)):
                 self.check_changes(name, then, snapshot)

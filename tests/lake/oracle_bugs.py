@@ -118,6 +118,19 @@ CASES = [
         inlining_limit=10,
     ),
     Case(
+        "the past of a rewritten file whose inlined deletes are flushed",
+        [
+            "CREATE TABLE t AS FROM range(100) AS r(i)",
+            "DELETE FROM t WHERE i = 0",
+            "DELETE FROM t WHERE i >= 50",
+            "CALL ducklake_rewrite_data_files('lake', delete_threshold => 0.1)",
+            FLUSH,
+        ],
+        "SELECT count(i) FROM t AT (VERSION => 3)",
+        "49",
+        inlining_limit=10,
+    ),
+    Case(
         "expiry after a rename (527)",
         [
             "CREATE TABLE old AS SELECT 1 AS i",

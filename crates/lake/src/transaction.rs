@@ -265,8 +265,8 @@ impl Transaction {
         if self.changed.is_empty() && Arc::ptr_eq(&self.base, &self.objects) {
             return Ok(());
         }
-        let writes = commit::plan(self, host)?;
-        commit::run(self, &writes, host)
+        let mut writes = commit::plan(self, host)?;
+        commit::run(self, &mut writes, host)
     }
 
     pub(crate) fn put_version(&mut self, version: Arc<TableVersion>) {

@@ -7,12 +7,12 @@ use itertools::Itertools;
 use thalweg_plan::Result;
 
 use super::objects::partition_specs;
-use super::snapshots::{Snapshot, time_text};
+use super::snapshots::time_text;
 use super::sql::{Cell, Sql, cells, record};
 use super::{StoredPath, inlined, visible_at};
 use crate::model::{
-    ColumnId, ColumnStats, DataFile, DeleteFile, FileId, LiveFile, MappedField, NameMapping,
-    NewFile, ObjectId, Partition, SnapshotId,
+    ColumnId, ColumnStats, DataFile, DeleteFile, FileId, MappedField, NameMapping, NewFile,
+    ObjectId, Partition, SnapshotId,
 };
 use crate::objects::Table;
 use crate::objects::types::MAX_NESTING;
@@ -59,23 +59,9 @@ record! {
     }
 }
 
-/// The files that a snapshot sees, oldest first.
-pub fn live(sql: &mut Sql, table: &Table, snapshot: &Snapshot) -> Result<Vec<LiveFile>> {
-    let none = Arc::<[u64]>::default();
-    let live = |mut file: FileHistory| {
-        file.inlined_deletes.retain(|&(_, deleted_at)| deleted_at <= snapshot.id);
-        let deleted = match &file.inlined_deletes[..] {
-            [] => none.clone(),
-            some => some.iter().map(|&(position, _)| position).dedup().collect(),
-        };
-        let mut delete_file = file.delete_files.pop();
-        // DuckDB's flush writes deletes of several snapshots to one file without saying so.
-        if let Some(later) = delete_file.as_mut().filter(|it| it.id >= snapshot.next_file_id) {
-            Arc::make_mut(later).partial_max.get_or_insert(SnapshotId::MAX);
-        }
-        LiveFile { data: file.data, delete_file, deleted }
-    };
-    Ok(load(sql, table, &visible_at(snapshot.id))?.into_iter().map(live).collect())
+/// The files that a snapshot sees, oldest first, each with the delete files that it sees.
+pub fn visible(sql: &mut Sql, table: &Table, snapshot: SnapshotId) -> Result<Vec<FileHistory>> {
+    load(sql, table, &visible_at(snapshot))
 }
 
 /// Every file that any snapshot sees, oldest first.

@@ -3,10 +3,11 @@
 //! Files are written and synced first, with no lock held. The commit then takes the catalog's write
 //! lock and reads what others have committed since the transaction began. Unless that conflicts, it
 //! numbers its objects after theirs and writes its rows. So a writer that has lost a race neither
-//! rewrites a file nor races again.
+//! rewrites a data file nor races again.
 
 mod conflicts;
 mod definitions;
+mod deletes;
 mod rows;
 mod write;
 
@@ -17,6 +18,7 @@ use foldhash::{HashMap, HashSet};
 use thalweg_plan::{ErrorKind, Result, bail, error};
 use thalweg_vector::Batch;
 
+pub use self::deletes::DeleteList;
 pub use self::write::{Compaction, TableWrite, plan};
 use crate::catalog::changes::Change;
 use crate::catalog::options::Options;
@@ -46,9 +48,14 @@ struct Commit<'a> {
     inlined: HashMap<ObjectId, Batch>,
 }
 
-pub fn run(transaction: &mut Transaction, writes: &[TableWrite], host: &dyn Host) -> Result<()> {
+pub fn run(
+    transaction: &mut Transaction,
+    writes: &mut [TableWrite],
+    host: &dyn Host,
+) -> Result<()> {
     transaction.lake.check_writable()?;
     let options = transaction.options()?;
+    deletes::write_files(transaction, writes, transaction.snapshot.id + 1, host)?;
     let mut tries = 0;
     loop {
         tries += 1;
@@ -65,7 +72,7 @@ pub fn run(transaction: &mut Transaction, writes: &[TableWrite], host: &dyn Host
 /// Sets `is_final` if another try would be of no use, or unsafe.
 fn attempt(
     transaction: &mut Transaction,
-    writes: &[TableWrite],
+    writes: &mut [TableWrite],
     options: &Options,
     host: &dyn Host,
     is_final: &mut bool,
@@ -76,6 +83,7 @@ fn attempt(
     if let Some(latest) = &latest {
         conflicts::check(transaction, writes, latest, &theirs, host)
             .inspect_err(|_| *is_final = true)?;
+        deletes::write_files(transaction, writes, latest.id + 1, host)?;
     }
     let named: HashSet<&str> = writes.iter().flat_map(TableWrite::paths).collect();
     // A clean-up holds the same lock, so a file that is here now is safe.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use thalweg_plan::{DataType, Result, Value, error};
 use thalweg_vector::{Batch, Ints, Vector};
 
-use super::{Commit, Compaction, TableWrite};
+use super::{Commit, Compaction, DeleteList, TableWrite};
 use crate::catalog::changes::{Action, Change};
 use crate::catalog::sql::quoted;
 use crate::catalog::table_stats::{self, Growth};
@@ -27,13 +27,7 @@ impl Commit<'_> {
         };
         let file_ids = self.add_files(id, write, &mut next_row_id)?;
 
-        let mut delete_files = write.delete_files.clone();
-        for (data_file, file) in &mut delete_files {
-            *data_file = file_ids.get(data_file).copied().unwrap_or(*data_file);
-            file.id = self.new_file_id();
-            file.begin_snapshot = file.begin_snapshot.min(self.snapshot.id);
-        }
-        files::insert_deletes(self.sql, id, &write.table.folder, &delete_files)?;
+        self.add_delete_files(id, write, &file_ids)?;
         if !write.inlined_deletes.is_empty() {
             inlined::insert_file_deletes(self.sql, id, self.snapshot.id, &write.inlined_deletes)?;
         }
@@ -41,14 +35,8 @@ impl Commit<'_> {
     }
 
     fn end_rows(&mut self, id: ObjectId, write: &TableWrite) -> Result<()> {
-        let ended = || write.ended_files.iter().copied();
-        self.sql.execute_in(&self.ending("ducklake_data_file", "data_file_id IN"), ended())?;
-        let replaced =
-            write.delete_files.iter().map(|(data_file, _)| *data_file).filter(|&it| it >= 0);
-        self.sql.execute_in(
-            &self.ending("ducklake_delete_file", "data_file_id IN"),
-            ended().chain(replaced),
-        )?;
+        let ending = self.ending("ducklake_data_file", "data_file_id IN");
+        self.sql.execute_in(&ending, write.ended_files.iter().copied())?;
         if !write.ended_rows.is_empty() {
             for table in inlined::list(self.sql, id)? {
                 let statement = self.ending(&quoted(&table.name), "row_id IN");
@@ -75,7 +63,7 @@ impl Commit<'_> {
                     merged.iter().map(|it| (it.id, &*it.path)),
                 )
             }
-            Compaction::Flush { through, replaced } => {
+            Compaction::Flush(through) => {
                 let mut tables =
                     Vec::from_iter(inlined::list(self.sql, id)?.iter().map(|it| quoted(&it.name)));
                 let deletes = inlined::deletes_table(id);
@@ -86,14 +74,7 @@ impl Commit<'_> {
                         &[],
                     )?;
                 }
-                let statement = "DELETE FROM ducklake_delete_file WHERE delete_file_id IN";
-                self.sql.execute_in(statement, replaced.iter().map(|file| file.id))?;
-                files::schedule_deletion(
-                    self.sql,
-                    data_path,
-                    time,
-                    replaced.iter().map(|it| (it.id, &*it.path)),
-                )
+                Ok(())
             }
         }
     }
@@ -156,6 +137,33 @@ impl Commit<'_> {
         }
         files::insert_data(self.sql, id, &write.table.folder, &added)?;
         Ok(ids)
+    }
+
+    fn add_delete_files(
+        &mut self,
+        id: ObjectId,
+        write: &TableWrite,
+        final_ids: &HashMap<FileId, FileId>,
+    ) -> Result<()> {
+        let replaced = || write.delete_lists.iter().flat_map(|list| &list.replaced);
+        let statement = "DELETE FROM ducklake_delete_file WHERE delete_file_id IN";
+        self.sql.execute_in(statement, replaced().map(|file| file.id))?;
+        let (data_path, time) = (&self.transaction.lake.data_path, self.snapshot.time);
+        files::schedule_deletion(
+            self.sql,
+            data_path,
+            time,
+            replaced().map(|it| (it.id, &*it.path)),
+        )?;
+
+        let mut added = Vec::new();
+        for DeleteList { data, written, .. } in &write.delete_lists {
+            let Some(mut file) = written.clone() else { continue };
+            (file.id, file.begin_snapshot) =
+                (self.new_file_id(), file.begin_snapshot.min(self.snapshot.id));
+            added.push((final_ids.get(&data.id).copied().unwrap_or(data.id), file));
+        }
+        files::insert_deletes(self.sql, id, &write.table.folder, &added)
     }
 
     fn recorded_mapping(

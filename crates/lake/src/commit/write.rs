@@ -1,31 +1,29 @@
-//! What a commit does to one table's rows, with all files written.
+//! What a commit does to one table's rows.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use thalweg_exec::{QueryContext, parallel_map};
-use thalweg_files::Files;
+use thalweg_exec::parallel_map;
 use thalweg_plan::Result;
 use thalweg_vector::Batch;
 
+use super::deletes::{DeleteList, Fate};
 use crate::catalog::changes::Action;
-use crate::data::{read_deletes, write_deletes};
-use crate::model::{DataFile, DeleteFile, FileId, LiveFile, NewFile, SnapshotId, UNCOMMITTED};
+use crate::model::{DataFile, FileId, LiveFile, NewFile, SnapshotId};
 use crate::objects::Table;
 use crate::rows::TableVersion;
 use crate::{Host, Transaction};
 
-/// A new file whose `begin_snapshot` is [`UNCOMMITTED`] begins with the commit.
+/// A new file whose `begin_snapshot` is `UNCOMMITTED` begins with the commit.
 #[derive(Default)]
 pub struct TableWrite {
     pub table: Arc<Table>,
-    /// With negative ids, by which `delete_files` may name them.
+    /// With negative ids, by which `delete_lists` may name them.
     pub files: Vec<NewFile>,
     /// Rows to inline.
     pub rows: Option<Batch>,
-    /// Each takes the place of any that its data file has.
-    pub delete_files: Vec<(FileId, DeleteFile)>,
+    pub delete_lists: Vec<DeleteList>,
     pub inlined_deletes: Vec<(FileId, u64)>,
     pub ended_files: Vec<FileId>,
     /// The ids of inlined rows.
@@ -37,8 +35,8 @@ pub struct TableWrite {
 }
 
 pub enum Compaction {
-    /// All that was inlined up to a snapshot is now in files, which replace these delete files.
-    Flush { through: SnapshotId, replaced: Vec<Arc<DeleteFile>> },
+    /// All that was inlined up to a snapshot is now in files.
+    Flush(SnapshotId),
     /// The new files stand for these in every snapshot.
     Merge(Vec<Arc<DataFile>>),
     /// The new files stand for the ended ones from now on.
@@ -48,16 +46,17 @@ pub enum Compaction {
 impl TableWrite {
     /// The files that the commit names for the first time.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let deletes = self.delete_files.iter().map(|(_, file)| file.path.as_str());
+        let deletes =
+            self.delete_lists.iter().flat_map(|list| &list.written).map(|file| file.path.as_str());
         self.files.iter().map(|new| new.file.path.as_str()).chain(deletes)
     }
 
     pub fn actions(&self) -> Vec<Action> {
         let deletes_by_file =
-            !self.ended_files.is_empty() || self.delete_files.iter().any(|it| it.0 >= 0);
+            !self.ended_files.is_empty() || self.delete_lists.iter().any(|it| it.data.id >= 0);
         let deletes_inline = !self.inlined_deletes.is_empty() || !self.ended_rows.is_empty();
         match self.compaction {
-            Some(Compaction::Flush { .. }) => vec![Action::Flushed],
+            Some(Compaction::Flush(_)) => vec![Action::Flushed],
             Some(Compaction::Merge(_)) => vec![Action::Merged],
             Some(Compaction::Rewrite) => vec![Action::Rewrote],
             None => [
@@ -73,7 +72,7 @@ impl TableWrite {
     }
 }
 
-/// Decides how each delete is stored, and writes the delete files.
+/// Decides how each delete is stored.
 pub fn plan(transaction: &mut Transaction, host: &dyn Host) -> Result<Vec<TableWrite>> {
     let (options, mut writes) = (transaction.options()?, Vec::new());
     for version in transaction.changed.clone().into_values() {
@@ -84,15 +83,8 @@ pub fn plan(transaction: &mut Transaction, host: &dyn Host) -> Result<Vec<TableW
     Ok(writes)
 }
 
-/// What becomes of a file that has lost rows.
-enum Fate {
-    Emptied,
-    Inlined,
-    Listed(DeleteFile),
-}
-
 fn plan_table(
-    transaction: &mut Transaction,
+    transaction: &Transaction,
     version: &TableVersion,
     inlining_limit: usize,
     host: &dyn Host,
@@ -118,7 +110,7 @@ fn plan_table(
     let (store, query) = (&transaction.lake.store, host.query());
     let settle = |file: &LiveFile| match edits.deleted.get(&file.data.id) {
         Some(positions) if !edits.emptied.contains(&file.data.id) => {
-            fate(store, table, file, positions, are_few && file.data.id >= 0, &query)
+            Fate::of(store, file, positions, are_few && file.data.id >= 0, &query)
         }
         _ => Ok(Fate::Emptied),
     };
@@ -126,11 +118,6 @@ fn plan_table(
         0 | 1 => losers.iter().map(settle).collect(),
         _ => host.executor().install(|| parallel_map(&losers, settle)),
     };
-    for fate in &fates {
-        if let Ok(Fate::Listed(file)) = fate {
-            transaction.written.push(file.path.clone());
-        }
-    }
 
     let mut emptied = BTreeSet::new();
     for (file, fate) in losers.iter().zip(fates) {
@@ -140,35 +127,11 @@ fn plan_table(
             Fate::Inlined => {
                 write.inlined_deletes.extend(edits.deleted[&id].iter().map(|&it| (id, it)))
             }
-            Fate::Listed(listed) => write.delete_files.push((id, listed)),
+            Fate::Listed(list) => write.delete_lists.push(list),
         }
     }
     write.ended_files = emptied.range(0..).copied().collect();
     let kept = edits.files.iter().filter(|new| !emptied.contains(&new.file.id));
     write.files = kept.map(|new| NewFile::clone(new)).collect();
     Ok(write)
-}
-
-fn fate(
-    store: &Files,
-    table: &Table,
-    file: &LiveFile,
-    positions: &[u64],
-    may_inline: bool,
-    query: &Arc<QueryContext>,
-) -> Result<Fate> {
-    let listed = file.delete_file.as_ref().map_or(0, |it| it.rows);
-    let at_most = listed + (file.deleted.len() + positions.len()) as u64;
-    if may_inline && at_most < file.data.rows {
-        return Ok(Fate::Inlined);
-    }
-    let old = file.delete_file.as_ref().map(|it| read_deletes(store, it, query)).transpose()?;
-    let old = old.into_iter().flatten().map(|(position, _)| position).sorted_unstable();
-    // Inlined deletes stay out of the file, since DuckDB adds up the counts of the two.
-    let listed = old.merge(positions.iter().copied()).dedup().collect_vec();
-    if listed.iter().merge(file.deleted.iter()).dedup().count() as u64 == file.data.rows {
-        return Ok(Fate::Emptied);
-    }
-    let written = write_deletes(store, &table.folder, &file.data, &listed, None)?;
-    Ok(Fate::Listed(DeleteFile { begin_snapshot: UNCOMMITTED, ..written }))
 }

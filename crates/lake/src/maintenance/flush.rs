@@ -1,6 +1,5 @@
 //! Moves inlined rows and deletes out of the catalog, with their history.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -12,9 +11,8 @@ use super::{Job, deletions};
 use crate::catalog::files;
 use crate::catalog::inlined::{self, InlinedRows};
 use crate::catalog::sql::Purpose;
-use crate::commit::Compaction;
-use crate::data::write_deletes;
-use crate::model::{Column, DataFile, DeleteFile, Hidden, PartitionSpec, SnapshotId};
+use crate::commit::{Compaction, DeleteList};
+use crate::model::{Column, Hidden, PartitionSpec, SnapshotId};
 use crate::rows::reading::{Within, for_each_batch, source_of};
 use crate::rows::writing::Shape;
 
@@ -42,12 +40,11 @@ pub fn run(mut job: Job, is_dry_run: bool) -> Result<u64> {
         done += table.rows.rows as u64;
         job.host.report_progress(&job.table.name, done, count);
     }
-    for file in &files {
-        let deleted = deletions(&lake.store, file, job.host)?;
-        list_deletes(&mut job, &file.data, &deleted)?;
+    for file in files {
+        let entries = deletions(&lake.store, &file, job.host)?.into_iter().collect();
+        job.write.delete_lists.push(DeleteList::new(file.data, entries, file.delete_files));
     }
-    let replaced = files.into_iter().flat_map(|file| file.delete_files).collect();
-    job.write.compaction = Some(Compaction::Flush { through, replaced });
+    job.write.compaction = Some(Compaction::Flush(through));
     job.commit().map(|()| count)
 }
 
@@ -84,7 +81,7 @@ fn flush_rows(job: &mut Job, InlinedRows { columns, rows, ends, .. }: &InlinedRo
     for file in written.into_iter().filter(|_| !ends.is_empty()) {
         let source = source_of(&lake.store, &table.name, Arc::default(), vec![file.clone().into()]);
         let wanted = [Hidden::RowId, Hidden::Snapshot, Hidden::Position].map(|it| it as usize);
-        let mut deleted = BTreeMap::new();
+        let mut deleted = Vec::new();
         for_each_batch(job.host, source, &wanted, Within::default(), |rows| {
             let [ids, begins, positions] = [0, 1, 2].map(|at| rows.columns[at].ints());
             let end = |row| {
@@ -93,7 +90,9 @@ fn flush_rows(job: &mut Job, InlinedRows { columns, rows, ends, .. }: &InlinedRo
             deleted.extend((0..rows.rows).filter_map(end));
             Ok(())
         })?;
-        list_deletes(job, &file, &deleted)?;
+        job.write
+            .delete_lists
+            .extend((!deleted.is_empty()).then(|| DeleteList::new(file, deleted, Vec::new())));
     }
     Ok(())
 }
@@ -105,15 +104,4 @@ fn can_partition(spec: &PartitionSpec, old: &[Column], present: &[Column]) -> bo
             [old, present].map(|all| all.iter().find(|it| it.id == key.column).map(|it| &it.ty));
         old.is_some() && old == present
     })
-}
-
-fn list_deletes(job: &mut Job, file: &DataFile, deleted: &BTreeMap<u64, SnapshotId>) -> Result<()> {
-    let (positions, snapshots): (Vec<u64>, Vec<SnapshotId>) = deleted.iter().unzip();
-    let Some((&first, &last)) = snapshots.iter().minmax().into_option() else { return Ok(()) };
-    let written =
-        write_deletes(&job.lake().store, &job.table.folder, file, &positions, Some(&snapshots))?;
-    job.transaction.written.push(written.path.clone());
-    let written = DeleteFile { begin_snapshot: first, partial_max: Some(last), ..written };
-    job.write.delete_files.push((file.id, written));
-    Ok(())
 }

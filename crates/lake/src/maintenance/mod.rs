@@ -63,7 +63,7 @@ impl<'a> Job<'a> {
         if self.options.global("require_commit_message") == Some("true") {
             self.transaction.message.message = Some(format!("Maintain {}", self.table.name));
         }
-        commit::run(&mut self.transaction, &[self.write], self.host)
+        commit::run(&mut self.transaction, &mut [self.write], self.host)
     }
 }
 

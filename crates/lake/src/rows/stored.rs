@@ -5,12 +5,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use parking_lot::Mutex;
+use thalweg_exec::{MemoryBudget, QueryContext};
+use thalweg_files::Files;
 use thalweg_plan::{Moment, Result};
 use thalweg_vector::Batch;
 
+use crate::catalog::files::{self, FileHistory};
+use crate::catalog::inlined;
+use crate::catalog::snapshots::{self, Snapshot};
 use crate::catalog::sql::{Pool, Purpose};
-use crate::catalog::{files, inlined, snapshots};
+use crate::data::read_deletes;
 use crate::model::{ColumnId, ColumnStats, FileId, FileStats, LiveFile, ObjectId, SnapshotId};
 use crate::objects::Table;
 use crate::objects::evolve::evolve;
@@ -53,21 +59,22 @@ impl Stored {
         self.loaded.lock().clone()
     }
 
-    pub fn load(&self) -> Result<Loaded> {
+    pub fn load(&self, store: &Files) -> Result<Loaded> {
         let mut loaded = self.loaded.lock();
         match &*loaded {
             Some(loaded) => Ok(loaded.clone()),
-            None => Ok(loaded.insert(self.fetch()?).clone()),
+            None => Ok(loaded.insert(self.fetch(store)?).clone()),
         }
     }
 
     /// Maintenance may have moved the snapshot's rows since it was taken, but in any one state of
     /// the catalog each of them is in exactly one place.
-    fn fetch(&self) -> Result<Loaded> {
+    fn fetch(&self, store: &Files) -> Result<Loaded> {
         let (table, snapshot) = (&self.table, self.through.load(Relaxed));
         let mut sql = self.pool.begin(Purpose::Read)?;
         let found = snapshots::find(&mut *sql, Moment::Version(snapshot))?;
-        let files = Arc::new(files::live(&mut *sql, table, &found)?);
+        let files = files::visible(&mut *sql, table, snapshot)?.into_iter();
+        let files = Arc::new(files.map(|file| live(store, file, &found)).collect::<Result<_>>()?);
         let inlined = inlined::load(&mut *sql, table.id, Some(snapshot))?;
         let inlined = inlined.iter().map(|it| evolve(&it.rows, &it.columns, &table.columns));
         let stats =
@@ -79,6 +86,23 @@ impl Stored {
             inlined: inlined.collect::<Result<_>>()?,
         })
     }
+}
+
+/// DuckDB's flush has two quirks: it may give a data file a second delete file, and it does not mark
+/// one that holds the deletes of several snapshots.
+fn live(store: &Files, file: FileHistory, snapshot: &Snapshot) -> Result<LiveFile> {
+    let FileHistory { data, mut delete_files, inlined_deletes: mut deletes, .. } = file;
+    let mut delete_file = delete_files.pop();
+    if let Some(later) = delete_file.as_mut().filter(|it| it.id >= snapshot.next_file_id) {
+        Arc::make_mut(later).partial_max.get_or_insert(SnapshotId::MAX);
+    }
+    for other in delete_files {
+        let query = Arc::new(QueryContext::new(MemoryBudget::new(usize::MAX)));
+        deletes.extend(read_deletes(store, &other, &query)?);
+    }
+    let deleted = deletes.into_iter().filter(|&(_, deleted_at)| deleted_at <= snapshot.id);
+    let deleted = deleted.map(|(position, _)| position).sorted_unstable().dedup().collect();
+    Ok(LiveFile { data, delete_file, deleted })
 }
 
 impl Loaded {

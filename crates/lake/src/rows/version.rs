@@ -157,7 +157,10 @@ impl TableVersion {
 
 impl Rows {
     fn load(&self) -> Result<Loaded> {
-        self.base.stored.as_ref().map_or(Ok(Loaded::empty()), |stored| stored.load())
+        self.base
+            .stored
+            .as_ref()
+            .map_or(Ok(Loaded::empty()), |stored| stored.load(&self.base.store))
     }
 
     fn open(&self) -> Result<&Opened> {

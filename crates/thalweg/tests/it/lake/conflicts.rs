@@ -66,6 +66,19 @@ fn the_loser_of_a_race_follows_the_winner_or_fails() {
 }
 
 #[test]
+fn deletes_belong_to_the_snapshot_that_their_commit_gets() {
+    let lake = TestLake::in_sqlite();
+    let (mut winner, mut loser) = (lake.connect(), lake.connect());
+    loser.run(&format!("{SETUP}; {DELETE_BY_FILE}; BEGIN; DELETE FROM t WHERE i < 70"));
+    winner.run("CREATE SCHEMA s");
+    loser.run("COMMIT");
+    for (version, rows) in [(4, "202"), (5, "152"), (6, "152"), (7, "132")] {
+        winner.gives(&format!("SELECT count(v) FROM t AT (VERSION => {version})"), rows);
+    }
+    winner.gives("CALL delete_orphaned_files(cleanup_all => true)", "");
+}
+
+#[test]
 fn a_schema_is_not_dropped_under_a_new_table() {
     let lake = TestLake::in_sqlite();
     let (mut winner, mut loser) = (lake.connect(), lake.connect());
