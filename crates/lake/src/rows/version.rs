@@ -15,6 +15,7 @@ use crate::Lake;
 use crate::data::TableSource;
 use crate::model::{Column, Contents, Hidden, SnapshotId};
 use crate::objects::Table;
+use crate::open::is_url;
 
 pub struct TableVersion {
     rows: Arc<Rows>,
@@ -203,6 +204,14 @@ impl Source for Rows {
 
     fn extremes(&self, column: usize) -> Option<(Value, Value)> {
         self.source()?.extremes(column)
+    }
+
+    fn is_on_network(&self) -> bool {
+        is_url(&self.table.folder)
+    }
+
+    fn hidden_columns(&self) -> usize {
+        Hidden::ALL.len()
     }
 
     fn statistics(&self) -> Option<Arc<Statistics>> {

@@ -40,6 +40,9 @@ const FUNCTIONS: &[(&str, TableFunction)] = &[
 
 pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
     let name = call.name.as_str();
+    if let Some(table) = crate::attached::lake::call(scope, call)? {
+        return Ok(table);
+    }
     if let Some(database) = &call.database
         && let Some(session) = scope.snapshot.attached.get(database)?
     {
