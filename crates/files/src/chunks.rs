@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 
 use futures_lite::future::block_on;
-use thalweg_exec::{Chunk, Pruner, QueryContext, ScanRequest, Source};
+use thalweg_exec::{Chunk, MorselReader, Pruner, QueryContext, ScanRequest, Source};
 use thalweg_plan::{Bounds, Result, Value};
 use thalweg_vector::Batch;
 
@@ -16,20 +16,42 @@ pub fn for_each_chunk(
     query: &Arc<QueryContext>,
     mut visit: impl FnMut(Batch, &Chunk) -> Result<()>,
 ) -> Result<()> {
-    let scan = source.scan(ScanRequest {
-        columns: columns.to_vec(),
-        pruner: Arc::new(Everything),
-        // This keeps the columns out of the cache.
-        is_sample: true,
-        query: query.clone(),
+    for_each_reader(source, columns, Arc::new(Everything), query, |reader, chunk| {
+        let vectors = columns.iter().map(|&column| reader.read(column, &chunk.rows));
+        visit(Batch::new(vectors.collect::<Result<_>>()?, chunk.rows.len()), chunk)
+    })
+}
+
+/// How many rows a scan would have to test, once `pruner` has ruled out what it can.
+pub fn rows_left_by(
+    source: Arc<dyn Source>,
+    pruner: Arc<dyn Pruner>,
+    query: &Arc<QueryContext>,
+) -> Result<u64> {
+    let mut rows = 0;
+    for_each_reader(source, &[], pruner, query, |_, chunk| {
+        rows += chunk.rows.count() as u64;
+        Ok(())
     })?;
+    Ok(rows)
+}
+
+fn for_each_reader(
+    source: Arc<dyn Source>,
+    columns: &[usize],
+    pruner: Arc<dyn Pruner>,
+    query: &Arc<QueryContext>,
+    mut visit: impl FnMut(&mut dyn MorselReader, &Chunk) -> Result<()>,
+) -> Result<()> {
+    // Passing for a sample keeps the columns out of the cache.
+    let (columns, is_sample) = (columns.to_vec(), true);
+    let scan = source.scan(ScanRequest { columns, pruner, is_sample, query: query.clone() })?;
     for morsel in 0..scan.morsel_count() {
         let mut reader = scan.open(morsel)?;
         while let Some(chunk) = block_on(poll_fn(|context| reader.poll_chunk(context)))? {
             query.interrupt.check()?;
             if chunk.rows.any() {
-                let vectors = columns.iter().map(|&column| reader.read(column, &chunk.rows));
-                visit(Batch::new(vectors.collect::<Result<_>>()?, chunk.rows.len()), &chunk)?;
+                visit(&mut *reader, &chunk)?;
             }
         }
     }

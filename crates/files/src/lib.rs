@@ -35,11 +35,13 @@ mod write;
 
 pub use self::parquet::{LeafStatistics, ParquetFile, StoredField};
 pub use access::{Access, AccessPolicy};
-pub use chunks::for_each_chunk;
+pub use chunks::{for_each_chunk, rows_left_by};
 pub use files::Files;
 pub use s3::{SecretSummary, Secrets};
 pub use set::{
     Conversion, Member, Origin, Parts, bounds_of_constant, folder_name, folder_values, scan_parts,
 };
 pub use stored::{Draft, StoredEntry};
-pub use write::{Destination, FileWriter, LONGEST_BOUND, Output, ParquetEncoding, Partitions};
+pub use write::{
+    Destination, FileWriter, Output, PAGE_ROWS, ParquetEncoding, Partitions, shortened_bound,
+};

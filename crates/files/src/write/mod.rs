@@ -15,7 +15,7 @@ mod upload;
 mod whole;
 
 pub use self::output::Output;
-pub use self::parquet::{LONGEST_BOUND, ParquetEncoding};
+pub use self::parquet::{PAGE_ROWS, ParquetEncoding, shortened_bound};
 pub use self::partitions::{Destination, Partitions};
 
 use std::path::{Path, PathBuf};

@@ -97,7 +97,7 @@ fn a_folder_that_has_files_is_changed_only_as_told() {
 }
 
 #[test]
-fn more_partitions_than_open_files_lose_no_row() {
+fn many_partitions_lose_no_row() {
     let harness = Harness::new();
     let keys: Vec<String> = (0..900).map(|row| format!("k{}", row % 300)).collect();
     let keys: Vec<&str> = keys.iter().map(String::as_str).collect();

@@ -1,6 +1,6 @@
 //! Statistics in the catalog's text, and what they promise.
 
-use thalweg_files::{LONGEST_BOUND, LeafStatistics};
+use thalweg_files::{LeafStatistics, shortened_bound};
 use thalweg_functions::parse;
 use thalweg_plan::{Bounds, DataType, Storage, Value};
 use thalweg_vector::{Batch, Selection, Vector};
@@ -113,7 +113,7 @@ pub(super) fn column_stats(
 ) -> ColumnStats {
     let text = |end: &Option<Value>, is_max| {
         let end = end.as_ref().filter(|_| leaf.stored_type != "timetz")?;
-        bound_text(&shortened(end, &leaf.ty, is_max)?, &leaf.ty)
+        bound_text(&shortened_bound(end, &leaf.ty, is_max)?, &leaf.ty)
     };
     ColumnStats {
         bytes: Some(stored.bytes),
@@ -122,31 +122,6 @@ pub(super) fn column_stats(
         min: text(&stored.bounds.min, false),
         max: text(&stored.bounds.max, true),
         contains_nan: has_nan.filter(|_| leaf.ty.is_float()),
-    }
-}
-
-/// A bound that is not too long to store: the start of the value, rounded up if it is a maximum.
-fn shortened(bound: &Value, ty: &DataType, is_max: bool) -> Option<Value> {
-    match bound {
-        Value::Bytes(bytes) if bytes.len() > LONGEST_BOUND && *ty == DataType::Blob => {
-            let mut start = bytes[..LONGEST_BOUND].to_vec();
-            if is_max {
-                start.truncate(start.iter().rposition(|&byte| byte < u8::MAX)? + 1);
-                *start.last_mut()? += 1;
-            }
-            Some(Value::Bytes(start.into()))
-        }
-        Value::Bytes(bytes) if bytes.len() > LONGEST_BOUND => {
-            let text = bound.as_str()?;
-            let mut start = text[..text.floor_char_boundary(LONGEST_BOUND)].to_owned();
-            if is_max {
-                let next = std::iter::from_fn(|| start.pop())
-                    .find_map(|it| char::from_u32(it as u32 + 1))?;
-                start.push(next);
-            }
-            Some(Value::text(&start))
-        }
-        short => Some(short.clone()),
     }
 }
 
@@ -202,14 +177,5 @@ mod tests {
             let value = parse_bound(text, &ty).expect(text);
             assert_eq!(bound_text(&value, &ty).as_deref(), Some(text));
         }
-    }
-
-    #[test]
-    fn a_long_maximum_is_rounded_up() {
-        let long = Value::text(&"é".repeat(200));
-        let [min, max] =
-            [false, true].map(|is_max| shortened(&long, &DataType::Varchar, is_max).unwrap());
-        assert_eq!(min, Value::text(&"é".repeat(128)));
-        assert_eq!(max, Value::text(&("é".repeat(127) + "ê")));
     }
 }

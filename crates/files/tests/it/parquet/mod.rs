@@ -1,4 +1,5 @@
 mod damage;
 mod decoding;
+mod encoding;
 mod generate;
 mod pruning;

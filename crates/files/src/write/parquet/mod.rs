@@ -1,34 +1,45 @@
-//! Rows as Parquet. The `parquet` crate encodes them, a row group's columns in parallel.
+//! Rows as Parquet, a row group's columns in parallel.
+//!
+//! The usual flat columns are encoded by `column`. The `parquet` crate does nested and rare types,
+//! the rarer codecs, and the footer.
+
+mod bounds;
+mod column;
+mod dictionary;
+mod hybrid;
+mod schema;
+
+pub use bounds::shortened_bound;
+pub use column::PAGE_ROWS;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, FixedSizeBinaryBuilder};
 use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef};
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
-use parquet::basic::{Compression, ConvertedType, LogicalType, ZstdLevel};
+use bytes::Bytes;
+use parquet::arrow::ArrowSchemaConverter;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
+};
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{Type, TypePtr};
+use parquet::schema::types::{ColumnDescPtr, TypePtr};
 use rayon::prelude::*;
 use thalweg_functions::cast;
-use thalweg_plan::{
-    Constant, DataType, Field, Interval, MAX_DECIMAL_PRECISION, Result, bail, error,
-};
+use thalweg_plan::{Constant, DataType, Field, Interval, Result, bail, error};
 use thalweg_vector::arrow::{arrow_field, to_arrow};
-use thalweg_vector::{Batch, Vector};
+use thalweg_vector::{Batch, Vector, ops};
 
+use self::bounds::LONGEST_BOUND;
+use self::schema::{INTERVAL_BYTES, annotated, numbered, storable};
 use super::{Encoder, Encoding, Output};
 use crate::access::io_error;
 use crate::options::Options;
 
 /// The same as DuckDB's, and near to a chunk.
 const ROW_GROUP_ROWS: usize = 122_880;
-
-/// Bounds on longer text are cut to this many bytes.
-pub const LONGEST_BOUND: usize = 256;
-
-const INTERVAL_BYTES: i32 = 12;
 
 /// Parquet with its options, for certain columns.
 pub struct ParquetEncoding {
@@ -38,6 +49,7 @@ pub struct ParquetEncoding {
     properties: WriterPropertiesPtr,
     group_rows: usize,
     group_bytes: usize,
+    codec: Compression,
 }
 
 struct Column {
@@ -98,8 +110,9 @@ impl ParquetEncoding {
             arrow_schema.fields().iter().map(|it| numbered(it, &mut ids)).collect();
         let plain =
             ArrowSchemaConverter::new().convert(&Schema::new(numbered)).map_err(io_error)?;
+        let codec = compression(options)?;
         let properties = WriterProperties::builder()
-            .set_compression(compression(options)?)
+            .set_compression(codec)
             .set_created_by(concat!("Thalweg version ", env!("CARGO_PKG_VERSION")).into())
             .set_statistics_truncate_length(Some(LONGEST_BOUND))
             // TUNING: a larger dictionary has too few repeats in one row group to pay.
@@ -108,6 +121,7 @@ impl ParquetEncoding {
             schema: annotated(&plain.root_schema_ptr(), &mut leaves.iter()).map_err(io_error)?,
             group_rows: options.count(&["row_group_size"])?.unwrap_or(ROW_GROUP_ROWS).max(1),
             group_bytes: usize::MAX,
+            codec,
             properties: Arc::new(properties.build()),
             columns,
             arrow_schema,
@@ -141,73 +155,6 @@ fn compression(options: &mut Options) -> Result<Compression> {
         (Compression::ZSTD(_), Some(level)) => Ok(Compression::ZSTD(level)),
         _ => bail!(Binder, "COMPRESSION_LEVEL needs COMPRESSION zstd"),
     }
-}
-
-/// The nearest type that Parquet has. Lists the primitive types within it, depth first.
-fn storable(ty: &DataType, leaves: &mut Vec<DataType>) -> DataType {
-    let leaf = match ty {
-        DataType::List(element) => return DataType::list(storable(element, leaves)),
-        DataType::Map(key, value) => {
-            return DataType::Map(storable(key, leaves).into(), storable(value, leaves).into());
-        }
-        DataType::Struct(fields) => {
-            let member = |field: &Field| Field::new(&field.name, storable(&field.ty, leaves));
-            return DataType::Struct(fields.iter().map(member).collect());
-        }
-        DataType::Null => DataType::Integer,
-        DataType::Enum(_) => DataType::Varchar,
-        DataType::HugeInt => DataType::Decimal { precision: MAX_DECIMAL_PRECISION, scale: 0 },
-        _ => ty.clone(),
-    };
-    leaves.push(leaf.clone());
-    leaf
-}
-
-/// The field, with the next of `ids` on it and on each within it. A map's entries have none.
-fn numbered<'a>(field: &ArrowField, ids: &mut impl Iterator<Item = &'a i64>) -> ArrowField {
-    let Some(id) = ids.next() else { return field.clone() };
-    let mut members = |ty: &Arrow| match ty {
-        Arrow::Struct(fields) => Arrow::Struct(fields.iter().map(|it| numbered(it, ids)).collect()),
-        primitive => primitive.clone(),
-    };
-    let ty = match field.data_type() {
-        Arrow::List(element) => Arrow::List(numbered(element, ids).into()),
-        Arrow::Map(entries, sorted) => {
-            let pair = members(entries.data_type());
-            Arrow::Map(ArrowField::clone(entries).with_data_type(pair).into(), *sorted)
-        }
-        other => members(other),
-    };
-    let id = [(PARQUET_FIELD_ID_META_KEY.to_owned(), id.to_string())];
-    field.clone().with_data_type(ty).with_metadata(id.into())
-}
-
-/// The schema, with the annotations that Arrow's types do not carry.
-fn annotated<'a>(
-    node: &TypePtr,
-    leaves: &mut impl Iterator<Item = &'a DataType>,
-) -> parquet::errors::Result<TypePtr> {
-    let info = node.get_basic_info();
-    if node.is_group() {
-        let fields = node
-            .get_fields()
-            .iter()
-            .map(|field| annotated(field, leaves))
-            .collect::<Result<_, _>>()?;
-        return Ok(Arc::new(Type::GroupType { basic_info: info.clone(), fields }));
-    }
-    let leaf = Type::primitive_type_builder(info.name(), node.get_physical_type())
-        .with_repetition(info.repetition())
-        .with_id(info.has_id().then(|| info.id()));
-    let leaf = match leaves.next() {
-        Some(DataType::Uuid) => leaf.with_length(16).with_logical_type(Some(LogicalType::Uuid)),
-        Some(DataType::Json) => leaf.with_logical_type(Some(LogicalType::Json)),
-        Some(DataType::Interval) => {
-            leaf.with_length(INTERVAL_BYTES).with_converted_type(ConvertedType::INTERVAL)
-        }
-        _ => return Ok(node.clone()),
-    };
-    leaf.build().map(Arc::new)
 }
 
 impl Column {
@@ -276,41 +223,82 @@ struct ParquetEncoder {
     groups: ArrowRowGroupWriterFactory,
 }
 
+/// How one column of a row group is to be encoded.
+enum Method {
+    Own(ColumnDescPtr),
+    /// With a writer for each leaf.
+    Library(Vec<ArrowColumnWriter>),
+}
+
+enum Encoded {
+    Own(Bytes, Box<ColumnCloseResult>),
+    Library(Vec<ArrowColumnChunk>),
+}
+
+impl ParquetEncoder {
+    fn methods(&self) -> Result<Vec<Method>> {
+        let leaves = self.file.schema_descr().columns();
+        let is_own = |leaf: &ColumnDescPtr| column::can_encode(leaf, self.encoding.codec);
+        let group = self.file.flushed_row_groups().len();
+        let writers =
+            (!leaves.iter().all(is_own)).then(|| self.groups.create_column_writers(group));
+        let mut writers = writers.transpose().map_err(io_error)?.into_iter().flatten();
+        let mut next_leaf = 0;
+        let method = |column: &Column| {
+            let (first, writers) =
+                (&leaves[next_leaf], writers.by_ref().take(column.leaves).collect());
+            next_leaf += column.leaves;
+            if is_own(first) { Method::Own(first.clone()) } else { Method::Library(writers) }
+        };
+        Ok(self.encoding.columns.iter().map(method).collect())
+    }
+}
+
+impl ParquetEncoding {
+    fn encode(&self, at: usize, method: Method, batches: &[Batch]) -> Result<Encoded> {
+        let column = &self.columns[at];
+        let mut writers = match method {
+            Method::Library(writers) => writers,
+            Method::Own(leaf) => {
+                let values = ops::concat(batches.iter().map(|batch| &batch.columns[at]));
+                let values = cast(&values, &column.given.ty, &column.stored)?;
+                let encoded = column::encode(&values, &column.stored, leaf, self.codec);
+                return encoded
+                    .map(|(bytes, closed)| Encoded::Own(bytes, closed.into()))
+                    .map_err(io_error);
+            }
+        };
+        for batch in batches {
+            let array = column.array(&batch.columns[at])?;
+            let leaves = compute_leaves(self.arrow_schema.field(at), &array).map_err(io_error)?;
+            let mut pairs = writers.iter_mut().zip(&leaves);
+            pairs.try_for_each(|(writer, leaf)| writer.write(leaf)).map_err(io_error)?;
+        }
+        let chunks = writers.into_iter().map(|writer| writer.close().map_err(io_error));
+        chunks.collect::<Result<_>>().map(Encoded::Library)
+    }
+}
+
 impl Encoder for ParquetEncoder {
     /// Writes one row group.
     fn write(&mut self, batches: &[Batch]) -> Result<()> {
-        let ParquetEncoding { columns, arrow_schema, .. } = &*self.encoding;
-        let writers = self.groups.create_column_writers(self.file.flushed_row_groups().len());
-        let mut writers = writers.map_err(io_error)?.into_iter();
-        let writers: Vec<Vec<_>> =
-            columns.iter().map(|column| writers.by_ref().take(column.leaves).collect()).collect();
-        let encode = |(at, mut writers): (usize, Vec<ArrowColumnWriter>)| {
-            for batch in batches {
-                let array = columns[at].array(&batch.columns[at]);
-                let array = array.map_err(|error| {
-                    error.within(format_args!("column \"{}\"", columns[at].given.name))
-                })?;
-                let leaves = compute_leaves(arrow_schema.field(at), &array).map_err(io_error)?;
-                writers
-                    .iter_mut()
-                    .zip(&leaves)
-                    .try_for_each(|(writer, leaf)| writer.write(leaf))
-                    .map_err(io_error)?;
-            }
-            writers.into_iter().map(|writer| writer.close().map_err(io_error)).collect()
+        let encoding = &*self.encoding;
+        let encode = |(at, method): (usize, Method)| {
+            let name = &encoding.columns[at].given.name;
+            encoding
+                .encode(at, method, batches)
+                .map_err(|it| it.within(format_args!("column \"{name}\"")))
         };
-        let chunks: Vec<Vec<_>> = writers
-            .into_par_iter()
-            .with_max_len(1)
-            .enumerate()
-            .map(encode)
-            .collect::<Result<_>>()?;
+        let methods = self.methods()?.into_par_iter().with_max_len(1).enumerate();
+        let columns: Vec<Encoded> = methods.map(encode).collect::<Result<_>>()?;
         let mut group = self.file.next_row_group().map_err(io_error)?;
-        chunks
-            .into_iter()
-            .flatten()
-            .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
-            .map_err(io_error)?;
+        let append = |column| match column {
+            Encoded::Own(bytes, closed) => group.append_column(&bytes, *closed),
+            Encoded::Library(chunks) => {
+                chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))
+            }
+        };
+        columns.into_iter().try_for_each(append).map_err(io_error)?;
         group.close().map_err(io_error)?;
         self.file.inner_mut().rest();
         Ok(())
