@@ -15,6 +15,7 @@
 //! - DuckDB can read and write all that is written here. What the format lacks goes in tags and in
 //!   one table of our own.
 
+pub mod advisor;
 mod catalog;
 mod commit;
 pub mod data;

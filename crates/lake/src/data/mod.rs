@@ -23,6 +23,7 @@ mod writer;
 pub use deletes::{read_deletes, write_deletes};
 pub use import::{ImportOptions, inspect};
 pub use order::Order;
+pub(crate) use partition::PartitionFilter;
 pub use partition::partition_keys;
 pub use source::TableSource;
 pub use statistics::{bound_text, parse_bound, stats_of};

@@ -20,7 +20,7 @@ pub struct Order {
 
 impl Order {
     /// The positions of the rows, in order.
-    pub(super) fn sort(&self, rows: &Batch) -> Result<Vec<u32>> {
+    pub(crate) fn sort(&self, rows: &Batch) -> Result<Vec<u32>> {
         let keys_of = |part: Batch| Ok(Batch::new((self.keys)(&part)?, part.rows));
         let keys =
             Batch::concat(&rows.slices(CHUNK_ROWS).map(keys_of).collect::<Result<Vec<_>>>()?);

@@ -8,7 +8,7 @@ use thalweg_plan::calendar::{CivilDate, INFINITE_DATE, INFINITE_TIMESTAMP, MICRO
 use thalweg_plan::{DataType, Result, Value, bail};
 use thalweg_vector::{Data, Ints, Mask, Vector};
 
-use crate::model::{Column, DataFile, ObjectId, PartitionKey, Transform};
+use crate::model::{Column, ObjectId, Partition, PartitionKey, Transform};
 
 /// File systems allow a name 255 bytes. Only the catalog's values count, so a name may be cut.
 const LONGEST_FOLDER: usize = 200;
@@ -125,7 +125,7 @@ pub(super) fn folder(key: &str, value: Option<&str>) -> String {
 
 /// Rules out files by their keys, where a minimum and a maximum cannot: a bucket holds values from
 /// all over, and so does a month without a year.
-pub(super) struct PartitionFilter<'a> {
+pub(crate) struct PartitionFilter<'a> {
     columns: &'a [Column],
     pruner: &'a dyn Pruner,
     /// By spec, and then by key.
@@ -145,11 +145,7 @@ impl<'a> PartitionFilter<'a> {
         PartitionFilter { columns, pruner, tests: HashMap::default() }
     }
 
-    pub fn may_match(&mut self, file: &DataFile) -> bool {
-        // An imported file's keys were taken from its path, and nobody has checked them.
-        let Some(partition) = file.partition.as_ref().filter(|_| file.mapping.is_none()) else {
-            return true;
-        };
+    pub fn may_match(&mut self, partition: &Partition) -> bool {
         let PartitionFilter { columns, pruner, tests } = self;
         let keys = partition.spec.keys.iter();
         let tests = tests.entry(partition.spec.id);

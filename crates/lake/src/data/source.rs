@@ -303,8 +303,10 @@ impl Source for TableSource {
         let pruner = request.pruner.clone();
         let mut filter = PartitionFilter::new(&self.contents.columns, &*pruner);
         let may_match = |&part: &usize| {
-            let file = self.contents.files.get(part);
-            !self.ordinals(part).is_empty() && file.is_none_or(|file| filter.may_match(&file.data))
+            // An imported file's keys were taken from its path, and nobody has checked them.
+            let file = self.contents.files.get(part).filter(|file| file.data.mapping.is_none());
+            let partition = file.and_then(|file| file.data.partition.as_ref());
+            !self.ordinals(part).is_empty() && partition.is_none_or(|it| filter.may_match(it))
         };
         scan_parts(self.clone(), self.parts().filter(may_match), request)
     }
