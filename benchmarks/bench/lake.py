@@ -43,7 +43,7 @@ SELECTIVE = {
     "one day": f"{TOTAL} WHERE day = '2023-05-17'",
     "one id": "SELECT ts, amount FROM events WHERE id = 4567890",
     "six hours": f"{TOTAL} WHERE ts BETWEEN '2024-02-02 06:00' AND '2024-02-02 12:00'",
-    "an account's month": f"{TOTAL} WHERE account = 4242 AND day BETWEEN '2023-03-01' AND '2023-03-31'",
+    "an account's month": f"{TOTAL} WHERE account = 4242 AND day >= '2025-05-03'",
     "an account's all": f"{TOTAL} WHERE account = 4242",
     "a month by its fields": f"{TOTAL} WHERE year(day) = 2024 AND month(day) = 7",
     "a join": f"{TOTAL} JOIN (SELECT 7000000 + 100 * i AS id FROM range(50) r(i)) USING (id)",
