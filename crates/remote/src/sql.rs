@@ -50,7 +50,8 @@ impl Sql {
             if nth > 0 {
                 pieces.extend_from_slice(&parts.next().expect("a hole has a part").0);
             }
-            pieces.push(Piece::Text(text));
+            // With no empty pieces, a template that is only a hole gives SQL equal to its part.
+            pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
         }
         Sql(pieces)
     }

@@ -13,11 +13,20 @@ use super::stages::Stages;
 use crate::prelude::*;
 use crate::search::cost;
 
+/// TUNING: grouping fewer rows in the wrong place costs less than drawing a sample.
+const WORTH_A_SAMPLE: f64 = 50_000.0;
+
 pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> RelId {
     if memo.tables.iter().all(|table| table.pushdown().is_none()) {
         return root;
     }
     memo.allow_samples_for(root);
+    // Whether a source should group turns on the number of groups.
+    if memo.contains(root, Contains::AGGREGATE)
+        && memo.tables.iter().any(|table| table.estimate_rows() > WORTH_A_SAMPLE)
+    {
+        memo.statistics.may_sample.set(true);
+    }
     Pusher { memo }.visit(root, wanted).plan
 }
 

@@ -18,7 +18,7 @@ impl Dialect for PostgresDialect {
             group: 90.0,
             total: 25.0,
             rank: 50.0,
-            hash_join: Some(90.0),
+            hash_join: Some(40.0),
         }
     }
 

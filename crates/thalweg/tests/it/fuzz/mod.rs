@@ -19,6 +19,7 @@ mod choices;
 mod expressions;
 mod facts;
 mod queries;
+mod remote;
 mod schema;
 mod session;
 mod sources;
@@ -165,7 +166,6 @@ impl Tables {
         }
     }
 
-    /// The rows, sorted. Equal values have equal text.
     fn run(
         &mut self,
         check: &'static str,
@@ -179,15 +179,19 @@ impl Tables {
             sql,
         ];
         let rows = statements.iter().try_fold(Table::new(), |_, it| self.session.run(it));
-        let mut rows = rows.map_err(|error| Failure {
+        rows.map(comparable).map_err(|error| Failure {
             check,
             details: format!("{};\n{error}", statements.join(";\n")),
-        })?;
-        rows.iter_mut()
-            .flatten()
-            .filter(|cell| ["-0.0", "-nan"].contains(&cell.as_str()))
-            .for_each(|cell| drop(cell.drain(..1)));
-        rows.sort();
-        Ok(rows)
+        })
     }
+}
+
+/// The rows, sorted. Equal values have equal text.
+fn comparable(mut rows: Table) -> Table {
+    rows.iter_mut()
+        .flatten()
+        .filter(|cell| ["-0.0", "-nan"].contains(&cell.as_str()))
+        .for_each(|cell| drop(cell.drain(..1)));
+    rows.sort();
+    rows
 }

@@ -5,9 +5,12 @@
 
 use super::choices::Choices;
 use super::schema::TABLES;
-use super::{Case, QUERIES_PER_SCHEMA, Table, seeds};
-use crate::remote::site::{Attached, Kind, Site};
-use crate::text_of;
+use super::session::Session;
+use super::{Case, Table, seeds};
+use crate::remote::site::{Kind, Site};
+
+/// A server takes long to make a table.
+const QUERIES_PER_SCHEMA: u64 = 50;
 
 #[test]
 fn pushdown_to_sqlite_changes_no_answer() {
@@ -32,13 +35,14 @@ fn check(kind: Kind) {
         _ => "",
     };
     let mut site = Site::new(kind, setup);
-    let (mut db, seeds) = (site.attach(""), Vec::from_iter(seeds()));
+    let (mut db, seeds) = (Session::new(), Vec::from_iter(seeds()));
+    db.run(&site.statement("db", "")).and_then(|_| db.run("USE db")).unwrap();
     let (mut compared, mut failures) = (0, Vec::new());
     for seeds in seeds.chunk_by(|a, b| a / QUERIES_PER_SCHEMA == b / QUERIES_PER_SCHEMA) {
         let mut data = Choices::from_seed(seeds[0] / QUERIES_PER_SCHEMA);
         let setup = TABLES.iter().map(|name| table(kind, name, &mut data)).collect::<String>();
         site.execute(&setup);
-        db.execute(&format!("SET remote_splits = {}", data.pick(&[0, 0, 3])));
+        db.run(&format!("SET remote_splits = {}", data.pick(&[0, 0, 3]))).unwrap();
         for &seed in seeds {
             let query = Case::new(&mut Choices::from_seed(seed)).query;
             // Pushdown may remove an error, such as that of an unsigned difference.
@@ -47,8 +51,7 @@ fn check(kind: Kind) {
             for cost_seed in [0, seed + 1] {
                 let found = run(&mut db, &query, "", cost_seed);
                 if found.as_ref() != Ok(&expected) {
-                    let sent = db.sent(&query);
-                    println!("seed {seed}\n{setup}SET cost_seed = {cost_seed};\n{query};\n{sent}");
+                    println!("seed {seed}\n{setup}SET cost_seed = {cost_seed};\n{query};");
                     println!("expected {expected:?}\nfound    {found:?}\n");
                     failures.push(seed);
                     assert!(failures.len() < super::MOST_FAILURES, "{failures:?}");
@@ -61,10 +64,10 @@ fn check(kind: Kind) {
     assert!(failures.is_empty() && compared * 10 >= seeds.len() * 8, "{failures:?}, {compared}");
 }
 
-/// The rows, sorted. Equal values have equal text.
-fn run(db: &mut Attached, query: &str, disabled: &str, cost_seed: u64) -> Result<Table, String> {
-    db.execute(&format!("SET disabled_optimizers = '{disabled}'; SET cost_seed = {cost_seed}"));
-    db.0.query(query).and_then(text_of).map(super::comparable).map_err(|error| error.to_string())
+fn run(db: &mut Session, query: &str, disabled: &str, cost_seed: u64) -> Result<Table, String> {
+    db.run(&format!("SET disabled_optimizers = '{disabled}'"))?;
+    db.run(&format!("SET cost_seed = {cost_seed}"))?;
+    db.run(query).map(super::comparable)
 }
 
 /// A column's name, the types that it may have, and its values.

@@ -71,9 +71,13 @@ fn certificates_are_checked_as_far_as_asked() {
     for (kind, roots) in SERVERS.into_iter().zip(["ssl_ca", "sslrootcert"]) {
         let site = Site::new(kind, "");
         let trusting = format!("{} {roots}={authority}", site.location);
-        for options in
-            ["sslmode=disable", "sslmode=verify-ca", "sslmode=verify-full host=localhost"]
-        {
+        // The MySQL driver cannot check the issuer without the name.
+        let only_issuer = if kind == Kind::MySql {
+            "sslmode=verify-ca host=localhost"
+        } else {
+            "sslmode=verify-ca"
+        };
+        for options in ["sslmode=disable", only_issuer, "sslmode=verify-full host=localhost"] {
             Database::new()
                 .connect()
                 .execute(&format!("ATTACH '{trusting} {options}' AS db (TYPE {kind:?})"))

@@ -161,7 +161,7 @@ fn table_functions_take_a_location_or_an_attached_name() {
             );
             db.fails(
                 &format!("FROM {prefix}_query('{location}', 'DELETE FROM Item')"),
-                &["not a query"],
+                &[if kind == Kind::MySql { "READ ONLY" } else { "not a query" }],
             );
             db.fails(
                 &format!("FROM {prefix}_scan('{location}', 'absent')"),

@@ -28,7 +28,9 @@ fn values_come_back_as_they_were_written() {
         let mut db = site.attach(", READ_WRITE");
         let row = format!("{row}{}", if kind == Kind::Postgres { postgres } else { "" });
         db.execute(&format!("CREATE TABLE t AS {row}; INSERT INTO t {row}"));
-        let expected = lines(&mut db.0, &row).concat();
+        // MySQL's BOOLEAN is a TINYINT.
+        let truth = if kind == Kind::MySql { "1" } else { "true" };
+        let expected = lines(&mut db.0, &row).concat().replacen("true", truth, 1);
         site.attach("").check("FROM t", &[&expected, &expected]);
     }
 }
