@@ -5,24 +5,36 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use thalweg_plan::{Result, bail};
 
-use crate::{MemoryBudget, Replanner};
+use crate::{MemoryBudget, Progress, Replanner};
 
-/// Stops a running statement from another thread, or from a signal handler.
+/// Stops a running statement from another thread, or from a signal handler. That thread can also
+/// see how far the statement has come.
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt(Arc<Signals>);
+
+#[derive(Debug, Default)]
+struct Signals {
+    is_raised: AtomicBool,
+    progress: Progress,
+}
 
 impl Interrupt {
     pub fn raise(&self) {
-        self.0.store(true, Relaxed);
+        self.0.is_raised.store(true, Relaxed);
     }
 
     pub fn clear(&self) {
-        self.0.store(false, Relaxed);
+        self.0.is_raised.store(false, Relaxed);
+        self.0.progress.reset();
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.0.progress
     }
 
     /// An error once raised. Every loop that may run for over a few milliseconds calls it.
     pub fn check(&self) -> Result<()> {
-        if self.0.load(Relaxed) {
+        if self.0.is_raised.load(Relaxed) {
             bail!(Interrupted, "the statement was interrupted");
         }
         Ok(())

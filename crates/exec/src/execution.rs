@@ -27,6 +27,7 @@ enum State {
 
 impl Execution {
     pub(crate) fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Execution {
+        query.interrupt.progress().expect_scans(&plan);
         Execution { stages: Stages::new(executor, plan, query), state: State::Waiting }
     }
 

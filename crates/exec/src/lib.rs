@@ -26,6 +26,7 @@ mod memory;
 mod operators;
 mod pipeline;
 mod profile;
+mod progress;
 mod scan;
 mod source;
 mod tables;
@@ -38,6 +39,7 @@ pub use keys::{SORT_BYTES_PER_ROW, sorted_rows};
 pub use memory::*;
 pub use operators::Replanner;
 pub use profile::{FilterProfile, NodeProfile, PipelineProfile, Profile, Split};
+pub use progress::Progress;
 pub use source::*;
 pub use tables::{
     Bucket, ColumnStatistics, GroupStatistics, History, Lineage, Origin, Pace, SampleMemory,

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Constraint,
     Transaction,
     Io,
+    /// The program that embeds the engine has forbidden it.
+    Permission,
     OutOfMemory,
     Interrupted,
     NotImplemented,

@@ -20,19 +20,20 @@ mod limits;
 mod parser;
 mod script;
 mod stored;
+mod tokens;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 pub use alteration::*;
 pub use binder::FollowUp;
 pub use bound::*;
-pub use parser::Redactor;
-pub use parser::{
-    MacroParts, is_literal, macro_parts, parse_clustering, with_database_replaced,
-};
+pub use parser::{MacroParts, is_literal, macro_parts, parse_clustering, with_database_replaced};
+pub use parser::{Redactor, is_reserved_word};
 pub use script::{is_complete, split};
 pub use stored::{RowExpressions, bind_row_expressions, reads_column, with_column_renamed};
-use thalweg_plan::{Catalog, Constant, Evaluator, Functions, Result, Span};
+use thalweg_plan::{Catalog, Constant, DataType, Evaluator, Functions, Result, Span};
+pub use tokens::{TokenKind, tokens};
 
 /// A parsed statement. It is cheap to clone, and may be bound many times.
 #[derive(Clone, Debug)]
@@ -52,6 +53,34 @@ impl Statement {
     /// The text without what surrounds the statement, such as the PREPARE that named it.
     pub fn own_text(&self) -> &str {
         &self.text[self.span.start..self.span.end]
+    }
+
+    /// Whether it is a query, of which DESCRIBE and SHOW are forms.
+    pub fn is_query(&self) -> bool {
+        matches!(*self.syntax, ast::Statement::Query(_))
+    }
+
+    /// Whether it leaves all data and definitions as they are, unless it calls a procedure in FROM.
+    pub fn only_reads(&self) -> bool {
+        use ast::Statement::*;
+        match &*self.syntax {
+            Explain { statement, options, .. } => {
+                !options.analyze || matches!(**statement, Query(_))
+            }
+            Query(_) | Set(..) | Reset(_) | SetVariable(..) | Use(_) | Prepare(..)
+            | Deallocate(_) => true,
+            _ => false,
+        }
+    }
+
+    /// False if its form alone rules that out.
+    pub fn may_return_rows(&self) -> bool {
+        use ast::Statement::*;
+        match &*self.syntax {
+            Change(change) => !change.returning.is_empty(),
+            Query(_) | Explain { .. } | Call(..) | Execute(..) => true,
+            _ => false,
+        }
     }
 
     /// Whether the queries in it are run, rather than explained, described or stored.
@@ -80,6 +109,9 @@ pub struct Context<'a> {
     pub evaluator: &'a dyn Evaluator,
     /// A value for each of [`Statement::parameters`].
     pub parameters: &'a [Constant],
+    /// For a binding that is only to find types, a place for each parameter. One whose place is
+    /// empty is taken for NULL, and the type that it is first converted to is put there.
+    pub parameter_types: &'a [OnceCell<DataType>],
 }
 
 /// Parses one statement, which may end in a semicolon.

@@ -12,6 +12,7 @@ use thalweg_sql::{Bound, Statement};
 
 use crate::attached::{Sessions, lake};
 use crate::catalog::{FullName, Objects, Transaction, dotted};
+use crate::embedding::{Extensions, check_confined};
 use crate::engine::{Engine, Workspace};
 use crate::planning::Reviser;
 use crate::prepared::PreparedStatements;
@@ -34,6 +35,7 @@ pub struct Connection {
     temporary: Objects,
     current_schema: FullName,
     prepared: PreparedStatements,
+    extensions: Arc<Extensions>,
     /// What BEGIN started. Without it, each statement is a transaction.
     open: Option<OpenTransaction>,
 }
@@ -42,6 +44,15 @@ struct OpenTransaction {
     transaction: Transaction,
     /// Shared with results, as a query may fail while its rows are read.
     is_aborted: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransactionState {
+    /// Each statement is a transaction.
+    None,
+    Open,
+    /// A statement has failed, and only ROLLBACK can follow.
+    Aborted,
 }
 
 /// Stops a connection's current statement from another thread.
@@ -72,8 +83,18 @@ impl Database {
             temporary: Objects::default(),
             current_schema: self.0.attachments.home_schema(),
             prepared: PreparedStatements::default(),
+            extensions: Arc::default(),
             open: None,
         }
+    }
+
+    /// How many threads a query may use.
+    pub fn threads(&self) -> usize {
+        self.0.threads()
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.0
     }
 }
 
@@ -86,6 +107,16 @@ impl Default for Database {
 impl Interrupter {
     pub fn interrupt(&self) {
         self.0.raise();
+    }
+
+    /// Fails if the current statement has been interrupted. It is for a long loop over its rows.
+    pub fn check(&self) -> Result<()> {
+        self.0.check()
+    }
+
+    /// The share of its tables that the current statement has read, from 0 to 1.
+    pub fn progress(&self) -> f64 {
+        self.0.progress().fraction()
     }
 }
 
@@ -120,6 +151,48 @@ impl Connection {
         Interrupter(self.interrupt.clone())
     }
 
+    pub fn transaction_state(&self) -> TransactionState {
+        match &self.open {
+            None => TransactionState::None,
+            Some(open) if open.is_aborted.load(Relaxed) => TransactionState::Aborted,
+            Some(_) => TransactionState::Open,
+        }
+    }
+
+    /// Does to the open transaction, if there is one, what a failed statement does.
+    pub fn abort_transaction(&mut self) {
+        self.open.iter().for_each(|open| open.is_aborted.store(true, Relaxed));
+    }
+
+    /// Rolls back, and forgets all that statements have set up for this connection alone. What
+    /// the program has registered stays.
+    pub fn reset(&mut self) {
+        let (interrupt, extensions) = (self.interrupt.clone(), self.extensions.clone());
+        *self = Connection { interrupt, extensions, ..Database(self.engine.clone()).connect() };
+    }
+
+    pub(crate) fn extensions(&mut self) -> &mut Extensions {
+        Arc::make_mut(&mut self.extensions)
+    }
+
+    /// Lets `look` bind statements against what the next one would see, and keeps no change.
+    pub(crate) fn inspect<T>(
+        &mut self,
+        values: Vec<Constant>,
+        look: impl FnOnce(&mut Scope, &PreparedStatements) -> Result<T>,
+    ) -> Result<T> {
+        self.interrupt.clear();
+        let workspace = self.workspace();
+        let snapshot = match &self.open {
+            Some(open) => open.transaction.snapshot.clone(),
+            None => self.begin(&workspace).snapshot,
+        };
+        let mut scope =
+            Scope::new(&self.engine, &workspace, &self.settings, snapshot, values, Instant::now());
+        scope.extensions = self.extensions.clone();
+        without_panic(|| look(&mut scope, &self.prepared))
+    }
+
     /// Any failure aborts the open transaction, so that a script cannot commit half of its work.
     fn guarded(&mut self, run: impl FnOnce(&mut Self, Instant) -> Result<Rows>) -> Result<Rows> {
         self.interrupt.clear();
@@ -141,6 +214,7 @@ impl Connection {
         let (engine, settings) = (self.engine.clone(), self.settings.clone());
         let mut scope =
             Scope::new(&engine, &workspace, &settings, snapshot, values.to_vec(), start);
+        scope.extensions = self.extensions.clone();
 
         let is_aborted = self.open.as_ref().is_some_and(|open| open.is_aborted.load(Relaxed));
         scope.may_act = !is_aborted && statement.runs_its_queries();
@@ -153,7 +227,11 @@ impl Connection {
             bail!(InvalidInput, "{given} values were given for {wanted} parameters");
         }
 
-        match self.prepared.expand(&mut scope, bound?)? {
+        let bound = self.prepared.expand(&mut scope, bound?)?;
+        if self.extensions.is_confined {
+            check_confined(&bound)?;
+        }
+        match bound {
             Bound::Begin if self.open.is_some() => {
                 bail!(Transaction, "cannot start a transaction within a transaction")
             }
@@ -239,7 +317,7 @@ impl Connection {
             let transaction = implicit.as_mut().or(open).expect("one of the two exists");
             let snapshot = transaction.snapshot.clone();
             let mut scope = Scope::new(&engine, &workspace, &settings, snapshot, Vec::new(), start);
-            scope.may_act = true;
+            (scope.may_act, scope.extensions) = (true, connection.extensions.clone());
             outcome = Some(work(&mut scope)?);
             transaction.absorb(&mut scope)?;
             implicit.map_or(Ok(()), |transaction| connection.commit(transaction, &scope))?;

@@ -23,6 +23,7 @@ mod attached;
 mod bundle;
 mod catalog;
 mod connection;
+mod embedding;
 mod engine;
 mod explain;
 mod flux;
@@ -39,14 +40,24 @@ mod storage;
 mod table_functions;
 
 pub use arrow;
-pub use connection::{Connection, Database, Interrupter};
+pub use connection::{Connection, Database, Interrupter, TransactionState};
+pub use embedding::{BatchStream, Batches, Description, ScalarFunction, TableSource, values};
 pub use flux::*;
 pub use rows::{Nesting, ResultKind, Rows, TextBatch};
 pub use thalweg_opt::CustomPass;
 /// The IR and the physical plan, for a [`CustomPass`] to work on.
 pub use thalweg_plan as plan;
 pub use thalweg_plan::{Constant, DataType, Error, ErrorKind, Field, Result, Span, Value};
-pub use thalweg_sql::{Statement, is_complete, parse, split};
+pub use thalweg_sql::{
+    Statement, TokenKind, is_complete, is_reserved_word, parse, quoted_name, split, tokens,
+};
+
+/// The engine's own form of columns, which [`Rows::next_vectors`] gives. It may change in any
+/// release.
+pub mod vector {
+    pub use thalweg_functions::cast;
+    pub use thalweg_vector::*;
+}
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]

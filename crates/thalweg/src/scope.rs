@@ -14,6 +14,7 @@ use thalweg_sql::{Bound, ObjectKind, Statement};
 use thalweg_vector::Batch;
 
 use crate::catalog::{Entry, FullName, Object, Snapshot};
+use crate::embedding::Extensions;
 use crate::engine::{Engine, Workspace};
 use crate::explain::Observer;
 use crate::settings::Settings;
@@ -36,6 +37,7 @@ pub struct Scope<'a> {
     pub parameters: Vec<Constant>,
     /// Whether a table function may change anything. It may not when a query is only explained.
     pub may_act: bool,
+    pub extensions: Arc<Extensions>,
 }
 
 impl<'a> Scope<'a> {
@@ -59,12 +61,14 @@ impl<'a> Scope<'a> {
             parsing: start.elapsed(),
             parameters,
             may_act: false,
+            extensions: Arc::default(),
         }
     }
 
     pub fn binding(&self) -> thalweg_sql::Context<'_> {
-        let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
-        thalweg_sql::Context { catalog: self, functions, evaluator, parameters: &self.parameters }
+        let (functions, evaluator) = (&*self.extensions, &ConstantEvaluator);
+        let (parameters, parameter_types) = (&self.parameters, &[]);
+        thalweg_sql::Context { catalog: self, functions, evaluator, parameters, parameter_types }
     }
 
     pub fn bind(&self, statement: &Statement) -> Result<Bound> {
@@ -112,6 +116,9 @@ impl<'a> Scope<'a> {
 
 impl Catalog for Scope<'_> {
     fn relation(&self, name: &[String]) -> Result<Option<Relation>> {
+        if let Some(registered) = self.extensions.relation(name) {
+            return Ok(Some(registered));
+        }
         match self.snapshot.find(ObjectKind::Table, name)? {
             Some(entry) => Ok(Some(match &entry.object {
                 Object::View(view) => Relation::View(view.clone()),
@@ -154,6 +161,9 @@ impl Catalog for Scope<'_> {
     }
 
     fn find_macro(&self, name: &[String]) -> Option<Arc<Macro>> {
+        if let Some(registered) = self.extensions.find_macro(name) {
+            return Some(registered);
+        }
         let entry = self.snapshot.find(ObjectKind::Macro, name).ok().flatten();
         match entry.as_ref().map(|entry| &entry.object) {
             Some(Object::Macro(definition)) => Some(definition.clone()),

@@ -104,8 +104,10 @@ impl Compiler<'_> {
                     ..Argument::of_type(scalars.ty(id).clone())
                 };
                 let arguments: Vec<_> = ids.iter().map(argument).collect();
+                let custom = function.custom.as_ref().and_then(|it| it.0.downcast_ref().cloned());
+                let built_in = || scalar_kernel(&function.name, &arguments, ty);
                 Op::Call {
-                    kernel: scalar_kernel(&function.name, &arguments, ty)?,
+                    kernel: custom.map_or_else(built_in, Ok)?,
                     arguments: self.all(ids)?,
                     only_passes_nulls: function.strict && !function.makes_null,
                 }

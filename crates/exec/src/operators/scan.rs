@@ -9,7 +9,7 @@ use super::Stages;
 use crate::layout::Layout;
 use crate::pipeline::Pipeline;
 use crate::scan::{BoundsPruner, RowFilter, RuntimeFilter, ScanFeed};
-use crate::{ScanRequest, Source, SourceTable};
+use crate::{Progress, ScanRequest, Source, SourceTable};
 
 impl Stages {
     pub(super) fn scan(&self, id: NodeId, scan: &Scan) -> Result<Pipeline> {
@@ -45,9 +45,11 @@ impl Stages {
             query: query.clone(),
         };
         let output = self.output_positions(id, &layout)?;
+        let rows = Progress::rows_of(&self.plan, scan.source);
         Ok(Pipeline::new(meter.clone(), move || {
             let source = source.scan(request)?;
-            Ok(Arc::new(ScanFeed { source, columns, filters, output, query, meter }))
+            let morsel_rows = rows / source.morsel_count().max(1) as u64;
+            Ok(Arc::new(ScanFeed { source, columns, filters, output, morsel_rows, query, meter }))
         }))
     }
 

@@ -23,6 +23,8 @@ pub struct ScanFeed {
     pub columns: Vec<usize>,
     pub filters: Vec<RowFilter>,
     pub output: Vec<usize>,
+    /// What each morsel counts for in the statement's progress.
+    pub morsel_rows: u64,
     pub query: Arc<QueryContext>,
     pub meter: Meter,
 }
@@ -73,6 +75,7 @@ impl FeedReader for ScanReader {
         let Some(morsel) = &mut self.morsel else { return Poll::Ready(Ok(None)) };
         let Some(chunk) = ready!(morsel.poll_chunk(context))? else {
             self.morsel = None;
+            self.feed.query.interrupt.progress().pass(self.feed.morsel_rows);
             return Poll::Ready(Ok(None));
         };
         let mut columns = ChunkColumns {

@@ -50,7 +50,7 @@ pub(crate) fn list(
     for path in paths {
         interrupt.check()?;
         if !policy.allows(&path) {
-            bail!(Io, "{pattern}: leads outside the folders that this database may use");
+            bail!(Permission, "{pattern}: leads outside the folders that this database may use");
         }
         let metadata = path.metadata().map_err(|cause| io_error(cause).within(path.display()))?;
         files.extend(metadata.is_file().then(|| PinnedFile::new(&path, &metadata)));

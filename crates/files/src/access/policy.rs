@@ -37,7 +37,7 @@ impl AccessPolicy {
 
     pub fn check_host(&self, host: &str) -> Result<()> {
         if self.folders.is_some() && !self.hosts.iter().any(|it| it.eq_ignore_ascii_case(host)) {
-            bail!(Io, "{host}: not among the hosts that this database may use");
+            bail!(Permission, "{host}: not among the hosts that this database may use");
         }
         Ok(())
     }
@@ -48,10 +48,10 @@ impl AccessPolicy {
 
     pub fn check(&self, path: &Path, access: Access) -> Result<()> {
         if self.read_only && access == Access::Write {
-            bail!(Io, "{}: this database may not write files", path.display());
+            bail!(Permission, "{}: this database may not write files", path.display());
         }
         if !self.allows(path) {
-            bail!(Io, "{}: outside the folders that this database may use", path.display());
+            bail!(Permission, "{}: outside the folders that this database may use", path.display());
         }
         Ok(())
     }

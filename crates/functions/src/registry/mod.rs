@@ -72,6 +72,7 @@ impl Functions for Registry {
             can_fail: typed.can_fail,
             strict: !definition.sees_nulls,
             makes_null: definition.makes_null,
+            custom: None,
         };
         Ok(Signature { function, arguments: typed.arguments, result: typed.result })
     }

@@ -1,7 +1,9 @@
 //! Scalar expressions.
 
+use std::any::Any;
 use std::cmp::Ordering;
 use std::convert::Infallible;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -94,6 +96,27 @@ pub struct Function {
     pub strict: bool,
     /// Whether the result may be NULL though no argument is.
     pub makes_null: bool,
+    /// Set unless the function is built in.
+    #[serde(skip)]
+    pub custom: Option<CustomBody>,
+}
+
+/// The kernel of a program's own function, in a form that only the executor knows.
+#[derive(Clone, Debug)]
+pub struct CustomBody(pub Arc<dyn Any + Send + Sync>);
+
+impl PartialEq for CustomBody {
+    fn eq(&self, other: &CustomBody) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for CustomBody {}
+
+impl Hash for CustomBody {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).addr().hash(state);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

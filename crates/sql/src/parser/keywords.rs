@@ -98,3 +98,9 @@ pub fn is_keyword(word: &str) -> bool {
     let word = word.to_ascii_uppercase();
     is_reserved(&word) || is_function_only(&word) || needs_as(&word) || is_unreserved(&word)
 }
+
+/// Whether a word, in any case, can never be a column's or a table's name without quotes.
+pub fn is_reserved_word(word: &str) -> bool {
+    let word = word.to_ascii_uppercase();
+    is_reserved(&word) || is_function_only(&word)
+}

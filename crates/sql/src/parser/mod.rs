@@ -24,7 +24,7 @@ mod types;
 
 use std::collections::BTreeSet;
 
-pub use keywords::is_keyword;
+pub use keywords::{is_keyword, is_reserved_word};
 use logos::Logos;
 use thalweg_plan::{Error, Result, Span, error, with_stack};
 

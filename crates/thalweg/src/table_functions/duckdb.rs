@@ -51,6 +51,11 @@ pub fn indexes(all: &Inventory) -> Listing {
     with_name(Listing::of(items), "index_name")
         .column("table_name", |(_, index)| index.table.name.clone())
         .column("is_unique", |(_, index)| index.unique)
+        .column("column_names", |(name, index)| {
+            let table = all.tables().find(|(entry, _)| entry.name.is(&index.table))?.1;
+            let own = table.indexes.iter().find(|it| it.name.eq_ignore_ascii_case(&name.name))?;
+            Some(own.columns.iter().map(|&at| table.columns[at].name.clone()).collect::<Vec<_>>())
+        })
         .finish()
 }
 
@@ -64,6 +69,9 @@ pub fn constraints(all: &Inventory) -> Listing {
         .column("referenced_column_names", |(_, it)| {
             it.reference.clone().map_or(Vec::new(), |it| it.columns)
         })
+        .column("referenced_schema", |(_, it)| Some(it.reference.as_ref()?.table.schema.clone()))
+        .column("referenced_constraint", |(_, it)| Some(it.reference.as_ref()?.key_name.clone()))
+        .column("cascades", |(_, it)| Some(it.reference.as_ref()?.cascades))
         .finish()
 }
 

@@ -1,7 +1,7 @@
 //! Literals, intervals and parameters.
 
 use thalweg_plan::{
-    Constant, DataType, MAX_DECIMAL_PRECISION, Result, ScalarId, Value, bail, error,
+    Constant, DataType, MAX_DECIMAL_PRECISION, Result, Scalar, ScalarId, Value, bail, error,
 };
 
 use super::Operand;
@@ -26,6 +26,15 @@ impl Binder<'_> {
             Ok(number) => Some(number - 1),
             Err(_) => self.parameter_names.binary_search_by(|known| known.as_str().cmp(name)).ok(),
         };
+        let is_sought =
+            |at: &usize| self.context.parameter_types.get(*at).is_some_and(|it| it.get().is_none());
+        if let Some(position) = position.filter(is_sought) {
+            return Ok(self
+                .ir
+                .scalars
+                .add(Scalar::Parameter(position as u32), DataType::Null)
+                .into());
+        }
         match position.and_then(|position| self.context.parameters.get(position)) {
             Some(Constant { value, ty }) => {
                 // Any other type was asked for, and holds.
