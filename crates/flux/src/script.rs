@@ -113,6 +113,8 @@ fn try_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> Result<Te
         let mut lines = Vec::new();
         for part in stream.parts(&cx)? {
             let rows = cx.read(&part)?.into_iter().flat_map(|table| table.rows);
+            let mark = part.position("_diff").ok();
+            let rows = rows.filter(|row| mark.is_none_or(|at| !row[at].to_string().is_empty()));
             lines.extend(rows.map(|row| {
                 part.record(&row).iter().map(|(name, value)| format!("{name}={value}")).join(" ")
             }));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 use thalweg_flux_syntax::ast::BinaryOp;
 use thalweg_plan::{self as plan, DataType, Result, bail};
 
@@ -77,8 +77,8 @@ fn by_key(cx: &Interpreter, stream: &Stream) -> Result<ByKey> {
     Ok(tables)
 }
 
-/// The rows of `want` and `got` that differ, with `-` or `+` in the column `_diff`. Tables pair up
-/// by key and columns by name, and what is missing equals what is empty or null.
+/// The tables that differ, with `-` in `_diff` where only `want` has a row and `+` where only `got`
+/// has. Tables pair up by key and columns by name. What is missing equals what is empty or null.
 fn differences(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let (mut got, want) = (by_key(cx, &args.input("got")?)?, by_key(cx, &args.get("want")?)?);
     let mut pairs =
@@ -98,7 +98,7 @@ fn differences(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
             }
         }
         let [want, got] = pair.map(|side| side.map(|(own, table)| aligned(&own, table, &headings)));
-        let rows = unmatched(&want.unwrap_or_default(), &got.unwrap_or_default());
+        let rows = compared(&want.unwrap_or_default(), &got.unwrap_or_default());
         headings.push(Heading::new("_diff", DataType::Varchar));
         if let Some(first) = rows.first() {
             let table = Table { blank: Table::like(&headings, first).blank, rows };
@@ -117,27 +117,44 @@ fn aligned(own: &[Heading], table: Table, headings: &[Heading]) -> Vec<Vec<Value
     table.rows.into_iter().map(align).collect()
 }
 
-/// The rows between what the two have in common at their starts and at their ends, where they differ.
-fn unmatched(want: &[Vec<Value>], got: &[Vec<Value>]) -> Vec<Vec<Value>> {
+/// The rows of both, marked so that as many as can be match, or none if all do.
+fn compared(want: &[Vec<Value>], got: &[Vec<Value>]) -> Vec<Vec<Value>> {
     const TOLERANCE: f64 = 1e-6;
-    let is_same = |(a, b): &(&Vec<Value>, &Vec<Value>)| {
-        a.iter().zip(*b).all(|pair| match pair {
+    /// Larger tables are compared only position by position.
+    const MOST_PAIRS: usize = 1 << 22;
+    let is_same = |w: usize, g: usize| {
+        want[w].iter().zip(&got[g]).all(|pair| match pair {
             (Value::Float(a), Value::Float(b)) if (a - b).abs() <= TOLERANCE => true,
             (a, b) => a.compare(b).is_eq(),
         })
     };
-    let end = want.iter().rev().zip(got.iter().rev()).take_while(is_same).count();
-    let pairs = want[..want.len() - end].iter().zip_longest(&got[..got.len() - end]);
-    let differing =
-        pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both(a, b) if is_same(&(a, b))));
-    let (want, got): (Vec<_>, Vec<_>) = differing.map(EitherOrBoth::left_and_right).unzip();
-    let marked = |rows: Vec<Option<&Vec<Value>>>, mark: &str| {
-        rows.into_iter()
-            .flatten()
-            .map(|row| [&row[..], &[Value::string(mark)]].concat())
-            .collect_vec()
-    };
-    [marked(want, "-"), marked(got, "+")].concat()
+    if want.len() == got.len() && (0..want.len()).all(|at| is_same(at, at)) {
+        return Vec::new();
+    }
+    // For each pair of positions, how many rows from there on can match.
+    let is_small = want.len().saturating_mul(got.len()) <= MOST_PAIRS;
+    let mut common = vec![vec![0; got.len() + 1]; if is_small { want.len() + 1 } else { 0 }];
+    for (w, g) in (0..common.len().saturating_sub(1)).rev().cartesian_product((0..got.len()).rev())
+    {
+        common[w][g] = if is_same(w, g) {
+            common[w + 1][g + 1] + 1
+        } else {
+            common[w + 1][g].max(common[w][g + 1])
+        };
+    }
+    let (mut rows, mut w, mut g) = (Vec::new(), 0, 0);
+    while w < want.len() || g < got.len() {
+        let (row, mark) = match (want.get(w), got.get(g)) {
+            (Some(row), Some(_)) if is_same(w, g) => (row, ""),
+            (Some(row), None) => (row, "-"),
+            (Some(row), _) if is_small && common[w + 1][g] >= common[w][g + 1] => (row, "-"),
+            (Some(row), _) if !is_small && w <= g => (row, "-"),
+            _ => (&got[g], "+"),
+        };
+        rows.push([&row[..], &[Value::string(mark)]].concat());
+        (w, g) = (w + usize::from(mark != "+"), g + usize::from(mark != "-"));
+    }
+    rows
 }
 
 fn diff(cx: &Interpreter, args: &Arguments) -> Result<Value> {

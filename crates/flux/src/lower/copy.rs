@@ -2,14 +2,16 @@
 
 use foldhash::HashMap;
 use thalweg_plan::{
-    ColumnId, CteId, Rel, RelId, Result, Scalar, ScalarId, ScanSource, bail, with_stack,
+    ColumnId, CteId, Field, Query, Rel, RelId, Result, Scalar, ScalarId, ScanSource, bail,
+    with_stack,
 };
 
 use super::{Builder, Origin, Part};
 use crate::interpreter::Interpreter;
 
 struct Renaming<'a> {
-    ir: &'a Builder<'a>,
+    from: &'a Builder<'a>,
+    to: &'a Builder<'a>,
     columns: HashMap<ColumnId, ColumnId>,
     /// Whether a column that is not listed gets a new id, rather than stay.
     renames_all: bool,
@@ -24,7 +26,7 @@ impl Part {
         if cx.ir.ir.borrow().relation_count() > MOST_OPERATORS {
             bail!(InvalidInput, "the script's plans have more than {MOST_OPERATORS} operators");
         }
-        let mut renaming = Renaming::new(&cx.ir, HashMap::default(), true);
+        let mut renaming = Renaming::new(&cx.ir, &cx.ir, HashMap::default(), true);
         let mut copy = Part { rel: renaming.rel(self.rel), ..self.clone() };
         renaming.part(&mut copy);
         Ok(copy)
@@ -32,14 +34,30 @@ impl Part {
 
     /// Makes the part read other columns. Its relation is left to the caller.
     pub fn rename_columns(&mut self, cx: &Interpreter, columns: HashMap<ColumnId, ColumnId>) {
-        Renaming::new(&cx.ir, columns, false).part(self);
+        Renaming::new(&cx.ir, &cx.ir, columns, false).part(self);
+    }
+}
+
+impl Builder<'_> {
+    /// A query that holds only what `root` needs, and so keeps no other source open.
+    pub(super) fn extract(&self, root: RelId, output: Vec<(String, ColumnId)>) -> Query {
+        let own = Builder::new(self.functions);
+        let mut renaming = Renaming::new(self, &own, HashMap::default(), true);
+        let root = renaming.rel(root);
+        let output = output.into_iter().map(|(name, it)| (name, renaming.column(it))).collect();
+        Query { ir: own.ir.take(), root, output }
     }
 }
 
 impl<'a> Renaming<'a> {
-    fn new(ir: &'a Builder, columns: HashMap<ColumnId, ColumnId>, all: bool) -> Renaming<'a> {
+    fn new(
+        from: &'a Builder,
+        to: &'a Builder,
+        columns: HashMap<ColumnId, ColumnId>,
+        all: bool,
+    ) -> Renaming<'a> {
         let (scalars, ctes) = Default::default();
-        Renaming { ir, columns, renames_all: all, scalars, ctes }
+        Renaming { from, to, columns, renames_all: all, scalars, ctes }
     }
 
     fn part(&mut self, part: &mut Part) {
@@ -59,9 +77,12 @@ impl<'a> Renaming<'a> {
     }
 
     fn column(&mut self, column: ColumnId) -> ColumnId {
-        let (ir, renames_all) = (self.ir, self.renames_all);
+        let Renaming { from, to, renames_all, .. } = *self;
         *self.columns.entry(column).or_insert_with(|| match renames_all {
-            true => ir.copy_column(column),
+            true => {
+                let Field { name, ty } = from.ir.borrow().scalars[column].clone();
+                to.new_column(&name, ty)
+            }
             false => column,
         })
     }
@@ -70,33 +91,32 @@ impl<'a> Renaming<'a> {
         if let Some(&done) = self.scalars.get(&id) {
             return done;
         }
-        let scalar = self.ir.ir.borrow().scalars[id].clone();
+        let scalar = self.from.ir.borrow().scalars[id].clone();
         let renamed = match scalar {
             Scalar::Column(column) => Scalar::Column(self.column(column)),
             other => with_stack(|| other.map_operands(|operand| self.scalar(operand))),
         };
-        let copy = self.ir.node(renamed, self.ir.ty(id));
-        let copy = self.ir.fact(id).map_or(copy, |fact| self.ir.note(copy, fact));
+        let copy = self.to.node(renamed, self.from.ty(id));
+        let copy = self.from.fact(id).map_or(copy, |fact| self.to.note(copy, fact));
         self.scalars.insert(id, copy);
         copy
     }
 
     fn rel(&mut self, id: RelId) -> RelId {
-        let mut rel = self.ir.rel(id);
+        let mut rel = self.from.rel(id);
         with_stack(|| rel.replace_inputs(|input| self.rel(input)));
         rel.replace_columns(&mut |column| self.column(column));
         rel.replace_scalars(|scalar| self.scalar(scalar));
-        let mut ir = self.ir.ir.borrow_mut();
         match &mut rel {
             Rel::With { cte, .. } | Rel::Scan { source: ScanSource::Cte(cte), .. } => {
-                *cte = *self.ctes.entry(*cte).or_insert_with(|| ir.new_cte());
+                *cte = *self.ctes.entry(*cte).or_insert_with(|| self.to.ir.borrow_mut().new_cte());
             }
             Rel::Scan { source: ScanSource::Table(table), .. } => {
-                let rows = ir[*table].clone();
-                *table = ir.add_table(rows);
+                let rows = self.from.ir.borrow()[*table].clone();
+                *table = self.to.ir.borrow_mut().add_table(rows);
             }
             _ => {}
         }
-        ir.add(rel)
+        self.to.add(rel)
     }
 }

@@ -74,7 +74,7 @@ impl Interpreter<'_> {
     pub fn query(&self, rel: RelId, values: &[(&str, ScalarId)]) -> Query {
         let (root, columns) = self.ir.project(rel, values);
         let output = values.iter().map(|(name, _)| name.to_string()).zip(columns).collect();
-        Query { ir: self.ir.ir.borrow().clone(), root, output }
+        self.ir.extract(root, output)
     }
 
     /// Runs a query whose rows are few.

@@ -11,20 +11,24 @@ use super::{Attached, Attachment, Attachments, Session};
 use crate::engine::Workspace;
 use crate::scope::Scope;
 
+type Writer = (Arc<dyn Session>, Arc<str>);
+
 pub struct Sessions {
     pub attachments: Arc<Attachments>,
     workspace: Workspace,
     begun: Mutex<Vec<(Attachment, Arc<dyn Session>)>>,
     /// A key may hold a password.
     unnamed: Mutex<HashMap<String, Arc<dyn Session>>>,
+    /// The same for those that are written to, each with its default schema.
+    unnamed_writers: Mutex<HashMap<String, Writer>>,
     /// The one database that the transaction changes, since two could not commit as one.
     written: Mutex<Option<Arc<str>>>,
 }
 
 impl Sessions {
     pub fn new(attachments: Arc<Attachments>, workspace: Workspace) -> Sessions {
-        let (begun, unnamed, written) = Default::default();
-        Sessions { attachments, workspace, begun, unnamed, written }
+        let (begun, unnamed, unnamed_writers, written) = Default::default();
+        Sessions { attachments, workspace, begun, unnamed, unnamed_writers, written }
     }
 
     /// `None` unless a database of this name is attached.
@@ -62,6 +66,21 @@ impl Sessions {
         Ok(unnamed[key].clone())
     }
 
+    /// As [`unnamed`](Self::unnamed), but committed with the transaction.
+    pub fn unnamed_writer(
+        &self,
+        key: &str,
+        open: impl FnOnce() -> Result<Arc<dyn Attached>>,
+    ) -> Result<Writer> {
+        let mut writers = self.unnamed_writers.lock();
+        if !writers.contains_key(key) {
+            let database = open()?;
+            let schema = database.default_schema();
+            writers.insert(key.into(), (database.begin(&self.workspace)?, schema));
+        }
+        Ok(writers[key].clone())
+    }
+
     /// Like [`require`](Self::require), for a statement that changes the database.
     pub fn writable(&self, database: &str) -> Result<Arc<dyn Session>> {
         let session = self.require(database)?;
@@ -94,7 +113,8 @@ impl Sessions {
         begun.sort_by_key(|(it, _)| {
             written.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&it.name))
         });
-        begun.iter().try_for_each(|(_, session)| session.commit(scope))
+        begun.iter().try_for_each(|(_, session)| session.commit(scope))?;
+        self.unnamed_writers.lock().drain().try_for_each(|(_, (session, _))| session.commit(scope))
     }
 }
 

@@ -97,7 +97,7 @@ impl Host for ScriptHost<'_, '_> {
     }
 
     fn append_remotely(&self, database: &Remote, table: &str, rows: Query) -> Result<()> {
-        super::remote::append(&mut self.scope.borrow_mut(), database, table, rows)
+        super::remote::append(&self.scope.borrow(), database, table, rows)
     }
 
     fn explain(&self, query: Query, request: ExplainRequest) -> Result<Vec<String>> {

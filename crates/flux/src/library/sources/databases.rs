@@ -40,7 +40,7 @@ fn sqlite(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
 
 fn server_table(cx: &Interpreter, args: &Arguments, kind: &'static str) -> Result<Vec<Part>> {
     let database = match args.maybe::<Name>("dsn")? {
-        Some(dsn) => Remote::of_dsn(kind, &dsn),
+        Some(dsn) => Remote { kind, address: dsn.to_string() },
         None => {
             let database = if kind == "mysql" { "database" } else { "dbname" };
             let names = [
@@ -58,9 +58,9 @@ fn server_table(cx: &Interpreter, args: &Arguments, kind: &'static str) -> Resul
             Remote { kind, address: settings(given) }
         }
     };
-    let (schema, table) = (args.string_or("schema", "public")?, args.string("table")?);
-    let name: &[&str] = if kind == "postgres" { &[&schema, &table] } else { &[&table] };
-    Ok(vec![read(cx, &database, "scan", name)?.with_times_from_text(cx)?])
+    let (schema, table) = (args.maybe::<Name>("schema")?, args.string("table")?);
+    let name = schema.iter().chain([&table]).map(|it| &**it).collect_vec();
+    Ok(vec![read(cx, &database, "scan", &name)?.with_times_from_text(cx)?])
 }
 
 fn query(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
@@ -76,16 +76,14 @@ fn read(cx: &Interpreter, database: &Remote, function: &str, arguments: &[&str])
 fn append(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let (database, table) = (Remote::of_driver(args)?, args.string("table")?);
     // What passes through is what was written, even if the write changes what the input reads.
-    cx.each_part(cx.tables(args)?, |part| {
-        cx.materialize("to", &part, &part.headings(cx), |it| Ok(Some(it)))
-    })
-    .and_then(|parts| {
-        for mut part in parts.iter().cloned() {
-            part.drop_empty_tables(cx);
-            cx.host.append_remotely(&database, &table, part.query(cx).query)?;
-        }
-        Ok(parts)
-    })
+    let copy =
+        |part: Part| cx.materialize("to", &part, &part.headings(cx), |table| Ok(Some(table)));
+    let parts = cx.each_part(cx.tables(args)?, copy)?;
+    for mut part in parts.iter().cloned() {
+        part.drop_empty_tables(cx);
+        cx.host.append_remotely(&database, &table, part.query(cx).query)?;
+    }
+    Ok(parts)
 }
 
 /// A connection string of quoted settings.
@@ -106,48 +104,12 @@ impl Remote {
                 "the driver \"{other}\" is not supported: use sqlite3, mysql or postgres"
             ),
         };
-        Ok(Remote::of_dsn(kind, &args.string("dataSourceName")?))
+        let name = args.string("dataSourceName")?;
+        // Go's driver for SQLite takes a URI, with options of its own.
+        let path = name
+            .strip_prefix("file:")
+            .filter(|_| kind == "sqlite")
+            .and_then(|it| it.split('?').next());
+        Ok(Remote { kind, address: path.unwrap_or(&name).into() })
     }
-
-    /// Besides what ATTACH takes, this reads the forms of Go's drivers.
-    fn of_dsn(kind: &'static str, dsn: &str) -> Remote {
-        let address = match kind {
-            "sqlite" => dsn.strip_prefix("file:").map(|path| without_options(path).into()),
-            "mysql" => mysql_settings(dsn),
-            _ => None,
-        };
-        Remote { kind, address: address.unwrap_or_else(|| dsn.into()) }
-    }
-}
-
-fn without_options(text: &str) -> &str {
-    text.split_once('?').map_or(text, |(before, _)| before)
-}
-
-/// Reads `user:password@tcp(host:port)/database?options`.
-fn mysql_settings(dsn: &str) -> Option<String> {
-    let (login, rest) = dsn.rsplit_once("tcp(")?;
-    let (server, rest) = rest.split_once(")/")?;
-    let login = login.strip_suffix('@').unwrap_or(login);
-    let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (host, port) =
-        server.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((server, ""));
-    let mut options = rest.split(['?', '&']).skip(1);
-    let tls = match options.find_map(|option| option.strip_prefix("tls=")) {
-        None | Some("preferred") => "",
-        Some("false") => "disabled",
-        Some("skip-verify") => "required",
-        Some(_) => "verify_identity",
-    };
-    let pairs = [
-        ("host", host.trim_matches(['[', ']'])),
-        ("port", port),
-        ("user", user),
-        ("password", password),
-        ("database", without_options(rest)),
-        ("ssl_mode", tls),
-    ];
-    Some(settings(
-        pairs.into_iter().filter(|(_, it)| !it.is_empty()).map(|(key, it)| (key, it.into())),
-    ))
 }

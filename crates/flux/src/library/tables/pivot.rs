@@ -230,7 +230,8 @@ fn filters_of(cx: &Interpreter, mut rel: RelId) -> (RelId, Vec<ScalarId>) {
 
 /// A table for each column that is not in the key or in `otherColumns`, with the rows that have it.
 fn unpivot(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
-    let others: Vec<Name> = args.or("otherColumns", vec!["_time".into()])?;
+    let mut others: Vec<Name> = args.or("otherColumns", vec!["_time".into()])?;
+    others.retain(|name| &**name != "_field");
     let mut parts = Vec::new();
     for mut part in cx.tables(args)? {
         part.drop_empty_tables(cx);
