@@ -13,6 +13,6 @@ mod runtime;
 mod server;
 pub mod tls;
 
-pub use options::{ConnectionOptions, without_passwords};
+pub use options::{ConnectionOptions, with_starred_passwords, without_passwords};
 pub use runtime::{runtime, wait};
 pub use server::*;

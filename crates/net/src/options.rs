@@ -94,9 +94,18 @@ impl ConnectionOptions {
 
 /// `text`, such as a statement, with the password of each connection string in it hidden.
 pub fn without_passwords(text: &str) -> String {
+    replace_passwords(text, |_| HIDDEN.into())
+}
+
+/// The same with a star for each byte, so that positions in the text still hold.
+pub fn with_starred_passwords(text: &str) -> String {
+    replace_passwords(text, |bytes| "*".repeat(bytes))
+}
+
+fn replace_passwords(text: &str, stand_in: impl Fn(usize) -> String) -> String {
     let (mut shown, mut rest) = (String::new(), text);
     while let Some((start, end)) = first_password(rest) {
-        shown.extend([&rest[..start], HIDDEN]);
+        shown.extend([&rest[..start], &stand_in(end - start)]);
         rest = &rest[end..];
     }
     shown + rest
@@ -127,7 +136,23 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
             let start = text.len() - value.len();
             Some((start, start + value.find('\'').unwrap_or(value.len())))
         });
-    in_pairs.chain(in_urls).chain(in_keys).filter(|(start, end)| start < end).min()
+    // As in Flux's `password: "..."` and `"user:password@tcp(host)/database"`.
+    let in_arguments = lower.match_indices("password:").filter_map(|(at, name)| {
+        let value = text[at + name.len()..].trim_start().strip_prefix('"')?;
+        let start = text.len() - value.len();
+        Some((start, start + value.replace("\\\\", "  ").replace("\\\"", "  ").find('"')?))
+    });
+    let in_logins = lower.match_indices("@tcp(").filter_map(|(end, _)| {
+        let login = text[..end].rfind(['"', '\'']).map_or(0, |quote| quote + 1);
+        Some((login + text[login..end].find(':')? + 1, end))
+    });
+    in_pairs
+        .chain(in_urls)
+        .chain(in_keys)
+        .chain(in_arguments)
+        .chain(in_logins)
+        .filter(|(start, end)| start < end)
+        .min()
 }
 
 /// How far a password reaches in text that may be inside a SQL string, where quotes are doubled.
@@ -220,6 +245,10 @@ mod tests {
             ),
             ("SET s3_secret_access_key = 'a'", "SET s3_secret_access_key = '***'"),
             ("SELECT 'secret', 'x'", "SELECT 'secret', 'x'"),
+            (
+                r#"from(password: "a\"b", dsn: "u:pw@tcp(db)/x")"#,
+                r#"from(password: "***", dsn: "u:***@tcp(db)/x")"#,
+            ),
             ("FROM 'https://db:80/x.csv'", "FROM 'https://db:80/x.csv'"),
         ] {
             assert_eq!(without_passwords(text), shown);

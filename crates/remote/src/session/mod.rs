@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use thalweg_exec::Interrupt;
-use thalweg_plan::{DataType, Field, Result, Table, TableDefinition};
+use thalweg_plan::{DataType, Field, Query, Result, Table, TableDefinition};
 
 pub use self::connections::{Connections, LOOK_PERIOD, Lease};
 use self::staging::Staging;
@@ -105,10 +105,10 @@ impl Session {
         self.source("the query", Select::new(dialect, Origin::Query(query), terms, rows))
     }
 
-    /// Whether `table` lies in this database, by whichever session it is read.
-    pub fn could_read(&self, table: &dyn Table) -> bool {
-        RemoteTable::of(table)
-            .is_some_and(|it| it.reader.connections.database.is_same_as(&self.database))
+    /// Whether `query` reads this database, through whichever session.
+    pub fn is_read_by(&self, query: &Query) -> bool {
+        let mut remote = query.ir.tables.iter().filter_map(|table| RemoteTable::of(&**table));
+        remote.any(|table| table.reader.connections.database.is_same_as(&self.database))
     }
 
     fn source(&self, name: &str, select: Select) -> Result<Arc<dyn Table>> {

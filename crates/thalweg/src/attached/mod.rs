@@ -82,6 +82,12 @@ pub trait Session: Send + Sync {
         Ok(None)
     }
 
+    /// Whether `query` reads this database as it is when the query runs, and not a version that
+    /// binding pinned. It would then miss the rows of a table that is dropped in between.
+    fn is_read_live_by(&self, _query: &Query) -> bool {
+        false
+    }
+
     /// The name is free, and its schema exists. A table starts empty.
     fn create(&self, scope: &Scope, name: &FullName, object: Object) -> Result<()>;
 

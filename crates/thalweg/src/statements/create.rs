@@ -6,14 +6,15 @@ use thalweg_plan::{IndexDefinition, Query, Result, TableDefinition, View, bail};
 use thalweg_sql::{Create, IfExists, Object as Definition, ObjectKind};
 
 use super::target::Target;
-use super::{index, redefine};
+use super::{index, redefine, scan_of};
 use crate::attached::Intent;
 use crate::catalog::{FullName, Object, noun};
+use crate::rows::output_fields;
 use crate::scope::Scope;
 use crate::storage::{Editor, TableData};
 
 pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
-    let Create { name, temporary, if_exists, object } = create;
+    let Create { name, temporary, if_exists, mut object } = create;
     let kind = kind_of(&object);
     let name = match (&object, name.last()) {
         (Definition::Index { table, .. }, Some(index)) => {
@@ -21,6 +22,12 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
         }
         _ => scope.snapshot.place_for(kind, &name, temporary)?,
     };
+    if let (Definition::Table(_, rows), IfExists::Replace) = (&mut object, if_exists)
+        && let Some(session) = scope.snapshot.attached.get(&name.database)?
+        && let Some(query) = rows.take_if(|query| session.is_read_live_by(query))
+    {
+        *rows = Some(read_ahead(scope, query)?);
+    }
     if !make_room(scope, kind, &name, if_exists)? {
         return Ok(());
     }
@@ -53,6 +60,14 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
     }
     scope.snapshot.put(name, object);
     Ok(())
+}
+
+/// Runs a query now, and returns one that gives its rows from memory.
+fn read_ahead(scope: &Scope, query: Query) -> Result<Query> {
+    let empty = TableData::of_fields("rows", output_fields(&query.ir.scalars, &query.output));
+    let mut rows = Editor::new(empty, scope.workspace)?;
+    scope.for_each_batch(query, |batch| rows.add(batch))?;
+    Ok(scan_of(scope.workspace.table(Arc::new(rows.finish()?))))
 }
 
 /// Deals with an object that has the name already. Returns whether to go on.

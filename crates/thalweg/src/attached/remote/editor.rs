@@ -40,7 +40,7 @@ impl RowEditor for RemoteEditor {
             .iter()
             .map(|&at| (self.columns[at].name.clone(), query.ir.scalars[row[at].1].ty.clone()));
         let mut inserter = self.session.inserter(&self.name, columns.collect(), &self.memory)?;
-        if query.ir.tables.iter().any(|table| self.session.could_read(&**table)) {
+        if self.session.is_read_by(query) {
             inserter.hold_back();
         }
         self.inserting = Some((inserter, sent));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::{Error, Result, StoredTable, Table, TableCall, TableDefinition, error};
+use thalweg_plan::{Error, Query, Result, StoredTable, Table, TableCall, TableDefinition, error};
 use thalweg_remote::TableName;
 use thalweg_sql::{AlterTable, ObjectKind};
 
@@ -93,6 +93,10 @@ impl Session for RemoteSession {
 
     fn call(&self, _scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
         functions::call_in(self, call)
+    }
+
+    fn is_read_live_by(&self, query: &Query) -> bool {
+        self.inner.is_read_by(query)
     }
 
     fn create(&self, _scope: &Scope, name: &FullName, object: Object) -> Result<()> {

@@ -67,7 +67,7 @@ fn only_what_is_needed_crosses() {
         for phase in
             ["metadata", "split", "connect", "schema", "sql", "execute", "read", "decode", "batch"]
         {
-            assert!(scan["phases"].to_string().contains(phase), "{scan}");
+            assert!(scan["phase_ms"].to_string().contains(phase), "{scan}");
         }
 
         db.execute("SET disabled_optimizers = 'source_pushdown'");

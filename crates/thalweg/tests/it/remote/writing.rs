@@ -92,10 +92,8 @@ fn a_statement_does_not_read_its_own_rows() {
             site.location
         ));
         db.check("SELECT count(*) FROM t", &["12030"]);
-        if kind == Kind::MySql {
-            db.execute("CREATE OR REPLACE TABLE t AS SELECT count(*) AS rows FROM t");
-            db.check("FROM t", &["12030"]);
-        }
+        db.execute("CREATE OR REPLACE TABLE t AS FROM t WHERE n >= 10");
+        db.check("SELECT count(*) FROM t", &["11970"]);
     }
 }
 
