@@ -185,3 +185,18 @@ fn an_interrupt_stops_the_statement_at_the_source() {
         db.check("SELECT count(*) FROM digits", &["10"]);
     }
 }
+
+#[test]
+fn files_and_hosts_pass_the_access_policy() {
+    for kind in KINDS {
+        let (site, database) = (Site::new(kind, "CREATE TABLE t (n INTEGER)"), Database::new());
+        let scan = format!("FROM {kind:?}_scan('{}', 't')", site.location);
+        database.restrict(&[], &[]).unwrap();
+        for statement in [&site.statement("db", ""), &scan] {
+            let error = database.connect().execute(statement).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Permission);
+        }
+        database.restrict(&[std::env::temp_dir()], &["127.0.0.1".into()]).unwrap();
+        database.connect().execute(&scan).unwrap();
+    }
+}
