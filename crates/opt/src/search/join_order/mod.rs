@@ -16,8 +16,7 @@ mod table;
 pub use flatten::{Flattened, is_reorderable};
 use graph::Graph;
 use hinted::Demand;
-use itertools::Either;
-use table::Table;
+use table::{Entry, Table};
 
 use super::{CandidateId, Search};
 use crate::passes::inference::tolerant;
@@ -86,33 +85,8 @@ impl Search<'_, '_> {
         let inputs = sides.map(|side| self.adopt(graph, table, demands, side));
         let [left, right] = sides.map(|side| &table[side]);
         let groups = inputs.map(|input| self[input].group);
-        let newly_covered = graph.conditions_between(left.set, right.set);
-        let (keys, mut others): (Vec<_>, Vec<_>) = newly_covered.partition_map(|it| {
-            if it.is_key { Either::Left(it.predicate) } else { Either::Right(it.predicate) }
-        });
-        let attachment = graph.attachment(right.set);
-        let equalities = match attachment {
-            Some(_) => Vec::new(),
-            None => graph.equalities_between([left.set, right.set], [left.spine, right.spine]),
-        };
-        let scalars = &mut self.memo.scalars;
-        let equalities = equalities.into_iter().map(|(a, b)| {
-            let is_flipped = |&it: &ScalarId| scalars[it] == Scalar::Compare(Comparison::Eq, b, a);
-            others
-                .iter()
-                .copied()
-                .find(is_flipped)
-                .unwrap_or_else(|| scalars.compare(Comparison::Eq, a, b))
-        });
-        let mut conditions = equalities.chain(keys).collect_vec();
-        for key in conditions.iter_mut() {
-            if !self.memo.is_safe_over(*key, &groups) {
-                *key = tolerant(self.memo, *key);
-            }
-        }
-        others.retain(|other| !conditions.contains(other));
-        conditions.extend(others);
-        let (kind, on, after) = match attachment {
+        let conditions = self.conditions_between(graph, [left, right], groups);
+        let (kind, on, after) = match graph.attachment(right.set) {
             Some(attachment) => (attachment.kind, attachment.on.clone(), conditions),
             None => (JoinKind::Inner, conditions, Vec::new()),
         };
@@ -131,5 +105,37 @@ impl Search<'_, '_> {
         self[plan].cost =
             entry.cost + leaves.map(|leaf| self[leaf.plan].cost - leaf.avoidable()).sum::<f64>();
         plan
+    }
+
+    /// What applies once two entries, whose plans are of these `groups`, are joined. A key that can
+    /// fail takes its tolerant form, as the graph has a further condition that judges it.
+    fn conditions_between(
+        &mut self,
+        graph: &Graph,
+        [left, right]: [&Entry; 2],
+        groups: [RelId; 2],
+    ) -> Vec<ScalarId> {
+        let (keys, others): (Vec<_>, Vec<_>) =
+            graph.conditions_between(left.set, right.set).partition(|it| it.is_key);
+        let [keys, others] =
+            [keys, others].map(|all| all.iter().map(|it| it.predicate).collect_vec());
+        let equalities = match graph.attachment(right.set) {
+            Some(_) => Vec::new(),
+            None => graph.equalities_between([left.set, right.set], [left.spine, right.spine]),
+        };
+        let scalars = &mut self.memo.scalars;
+        let equality = |(a, b)| {
+            let is_flipped = |&it: &ScalarId| scalars[it] == Scalar::Compare(Comparison::Eq, b, a);
+            let written = others.iter().copied().find(is_flipped);
+            written.unwrap_or_else(|| scalars.compare(Comparison::Eq, a, b))
+        };
+        let mut conditions = equalities.into_iter().map(equality).chain(keys).collect_vec();
+        for key in &mut conditions {
+            if !self.memo.is_safe_over(*key, &groups) {
+                *key = tolerant(self.memo, *key);
+            }
+        }
+        conditions.extend(self.memo.without(&others, &conditions));
+        conditions
     }
 }
