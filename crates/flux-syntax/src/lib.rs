@@ -15,6 +15,7 @@ mod duration;
 mod format;
 mod lexer;
 pub mod library;
+pub mod packages;
 mod parser;
 pub mod visit;
 

@@ -39,7 +39,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn walk(self, visit: &mut impl FnMut(Node<'a>) -> bool) {
+    /// As [`walk`], from this node.
+    pub fn walk(self, visit: &mut impl FnMut(Node<'a>) -> bool) {
         if visit(self) {
             with_stack(|| self.children(&mut |child| child.walk(visit)));
         }

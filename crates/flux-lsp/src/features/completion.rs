@@ -123,9 +123,12 @@ fn names(file: &Checked, typed: Span, is_piped: bool) -> CompletionList {
         Some(function) => function.parameters.iter().any(|it| it.1 == ParameterMode::Pipe),
         None => !analysis.is_known(ty),
     };
+    // An expression that is unfinished ends at its last operator, and so short of the cursor.
+    let before = file.document.text[..typed.start].trim_end();
+    let is_unfinished = before.ends_with(|c| "=>+-*/%^<~:,([".contains(c));
     let mut seen = HashSet::new();
     let visible = analysis.definitions.iter().rev().filter(|it| {
-        touches(it.scope, typed.start)
+        (touches(it.scope, typed.start) || is_unfinished && it.scope.end == before.len())
             && seen.insert(&*it.name)
             && it.name.to_lowercase().contains(&prefix)
             && (!is_piped || takes_pipe(it.ty))

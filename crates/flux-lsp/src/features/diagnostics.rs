@@ -20,9 +20,7 @@ pub fn diagnostics(file: &Checked) -> Vec<Diagnostic> {
     let body = &document.file().body;
     let statement_of =
         |error: &Error| body.partition_point(|it| it.span.start <= place(error).start);
-    let before = |error: &Error| body.partition_point(|it| it.span.start < place(error).start);
-    let broken: HashSet<_> =
-        document.syntax_errors().iter().flat_map(|it| [statement_of(it), before(it)]).collect();
+    let broken: HashSet<_> = document.syntax_errors().iter().map(statement_of).collect();
     let typing = file.analysis.errors.iter().filter(|error| !broken.contains(&statement_of(error)));
     let errors = document.syntax_errors().iter().chain(typing);
     let errors = errors.map(|error| diagnostic(document, error, DiagnosticSeverity::ERROR));

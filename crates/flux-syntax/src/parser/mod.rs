@@ -90,6 +90,10 @@ impl<'a> Parser<'a> {
     }
 
     fn expected(&mut self, what: &str) {
+        if self.depth > 0 && self.at_new_statement() {
+            let error = error!(Parser, "expected {what}, but the statement ends");
+            return self.report(error.at(self.gap()));
+        }
         let error = match (self.token.kind, self.token.text) {
             (Kind::End, _) => error!(Parser, "expected {what}, but the text ends"),
             (_, "\"") => error!(Parser, "expected {what}, but found a string"),
