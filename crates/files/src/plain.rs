@@ -11,6 +11,7 @@ use thalweg_plan::{Result, bail};
 use crate::Files;
 use crate::access::PinnedFile;
 use crate::format::Format;
+use crate::text::Compression;
 
 /// The latest answers of [`Files::has_line_starting`], which hold for any database.
 static ANSWERS: Mutex<Vec<((PinnedFile, u64, u8), bool)>> = Mutex::new(Vec::new());
@@ -19,6 +20,17 @@ impl Files {
     /// The bytes of the one file at `path`.
     pub fn read_plain(&self, path: &str, interrupt: &Interrupt) -> Result<impl Read + use<>> {
         Ok(Arc::new(self.only_file(path, interrupt)?.open(interrupt)?).stream_from(0))
+    }
+
+    /// The same, unpacked if they are gzip or zstd.
+    pub fn read_decompressed(&self, path: &str, interrupt: &Interrupt) -> Result<Box<dyn Read + Send>> {
+        let file = Arc::new(self.only_file(path, interrupt)?.open(interrupt)?);
+        Compression::of_content(&file)?.reader(file.stream_from(0))
+    }
+
+    /// The paths of the files that a pattern matches, of which there is at least one.
+    pub fn matching(&self, pattern: &str, interrupt: &Interrupt) -> Result<Vec<String>> {
+        Ok(self.list(pattern, Format::Csv, interrupt)?.iter().map(|file| file.path().to_string_lossy().into_owned()).collect())
     }
 
     /// Whether any line that starts after `offset` starts with `mark`. It searches on the current

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use regex::Regex;
 use thalweg_plan::{Evaluator, Field, Functions, Query, Result, Table, TableCall, Value};
 
-pub trait Host {
+use crate::{Buckets, Source};
+
+pub trait Host: Buckets {
     /// When the script began, in nanoseconds since the epoch.
     fn now(&self) -> i64;
 
@@ -33,6 +35,9 @@ pub trait Host {
 
     /// A table in memory with these values, which are given column by column.
     fn table(&self, name: &str, columns: Vec<(Field, Vec<Value>)>) -> Result<Arc<dyn Table>>;
+
+    /// The `.flux` files in a folder, or none if that cannot be listed.
+    fn flux_files(&self, folder: &str) -> Result<Vec<Source>>;
 
     fn open_file(&self, path: &str) -> Result<Box<dyn Read>>;
 

@@ -14,14 +14,18 @@
 //! - A table that has no rows is still a table, and no table is not an empty one.
 
 mod arguments;
+mod buckets;
 mod host;
+mod imports;
 mod interpreter;
 mod library;
 mod lower;
 mod script;
 mod value;
 
+pub use buckets::*;
 pub use host::*;
 pub use lower::{Heading, Presence, TablesQuery};
 pub use script::{Content, Output, TestOutcome, run, run_test, test_names};
-pub use value::time_text;
+pub use thalweg_flux_syntax::packages::Source;
+pub use value::{time_text, type_name};

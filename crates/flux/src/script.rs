@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 use thalweg_flux_syntax::ast::{File, Statement, StatementKind};
-use thalweg_flux_syntax::{check, parse};
+use thalweg_flux_syntax::parse;
 use thalweg_plan::{Error, Result, Span, bail, error};
 
+use crate::imports::with_imports;
 use crate::interpreter::Interpreter;
 use crate::library::{FAILURES, profile};
 use crate::value::{Name, Scope, Stream, Value};
@@ -34,37 +35,41 @@ pub enum TestOutcome {
 /// The name of a result that `yield` has not named.
 pub const DEFAULT_RESULT: &str = "_result";
 
-/// Checks the script with only the test case that is to run, if any.
-fn checked(text: &str, case: Option<&str>) -> Result<File> {
+/// The script with only the test case that is to run, if any.
+fn parse_for(text: &str, case: Option<&str>) -> Result<File> {
     let mut file = parse(text)?;
     file.body.retain(|statement| match &statement.kind {
         StatementKind::TestCase { name, .. } => Some(&*name.name) == case,
         _ => true,
     });
-    check(&file).map(|()| file)
+    Ok(file)
 }
 
 /// Runs a script's statements and all that it writes, and returns its results.
 pub fn run(text: &str, host: &dyn Host) -> Result<Vec<Output>> {
-    let (file, cx) = (checked(text, None)?, Interpreter::new(host));
-    let values = execute(&cx, &file, &file.body)?;
+    let file = parse_for(text, None)?;
+    with_imports(text, &file, host, |cx| outputs(cx, &file))
+}
+
+fn outputs(cx: &Interpreter, file: &File) -> Result<Vec<Output>> {
+    let values = execute(cx, file, &file.body)?;
     let shown = values.iter().filter(|value| !matches!(value, Value::Function(_)));
     let text = |value: &Value| Output {
         name: DEFAULT_RESULT.into(),
         content: Content::Text(value.to_string()),
     };
     let mut outputs = shown.map(text).collect_vec();
-    let results = results(&cx)?;
+    let results = results(cx)?;
     if let Some((name, _, span)) = results.iter().duplicates_by(|(name, ..)| name).next() {
         let error = error!(InvalidInput, "more than one result is named \"{name}\"");
         return Err(error.with_hint("name each with yield(name: ...)").at(*span));
     }
     let mut profiles = Vec::new();
     for (name, stream, _) in results {
-        let parts = stream.parts(&cx)?;
-        let content = Content::Tables(parts.iter().map(|part| part.query(&cx)).collect());
+        let parts = stream.parts(cx)?;
+        let content = Content::Tables(parts.iter().map(|part| part.query(cx)).collect());
         outputs.push(Output { name: name.to_string(), content });
-        profiles.extend(profile(&cx, &parts)?);
+        profiles.extend(profile(cx, &parts)?);
     }
     if !profiles.is_empty() {
         outputs
@@ -83,11 +88,11 @@ pub fn test_names(text: &str) -> Result<Vec<String>> {
 
 /// Runs one `testcase` along with the rest of its file. The options that `prelude` sets hold in it.
 pub fn run_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> TestOutcome {
-    try_test(text, case, prelude, host).unwrap_or_else(TestOutcome::Failed)
+    let run = |file| with_imports(text, &file, host, |cx| try_test(cx, &file, case, prelude));
+    parse_for(text, Some(case)).and_then(run).unwrap_or_else(TestOutcome::Failed)
 }
 
-fn try_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> Result<TestOutcome> {
-    let (file, cx) = (checked(text, Some(case))?, Interpreter::new(host));
+fn try_test(cx: &Interpreter, file: &File, case: &str, prelude: &str) -> Result<TestOutcome> {
     let found = file.body.iter().find_map(|statement| match &statement.kind {
         StatementKind::TestCase { name, extends, body } if *name.name == *case => {
             Some((extends, body))
@@ -104,14 +109,14 @@ fn try_test(text: &str, case: &str, prelude: &str, host: &dyn Host) -> Result<Te
         return Ok(TestOutcome::Skipped);
     }
     let prelude = parse(prelude).map_err(Error::without_span)?;
-    execute(&cx, &prelude, &prelude.body).map_err(Error::without_span)?;
+    execute(cx, &prelude, &prelude.body).map_err(Error::without_span)?;
     // Streams are lowered last, so a case's options reach those that the file has defined.
     let (options, rest): (Vec<_>, Vec<_>) = body.statements.iter().partition(is_option);
-    execute(&cx, &file, file.body.iter().chain(options).chain(rest))?;
+    execute(cx, file, file.body.iter().chain(options).chain(rest))?;
 
-    for (name, stream, span) in results(&cx)? {
+    for (name, stream, span) in results(cx)? {
         let mut lines = Vec::new();
-        for part in stream.parts(&cx)? {
+        for part in stream.parts(cx)? {
             let rows = cx.read(&part)?.into_iter().flat_map(|table| table.rows);
             let mark = part.position("_diff").ok();
             let rows = rows.filter(|row| mark.is_none_or(|at| !row[at].to_string().is_empty()));

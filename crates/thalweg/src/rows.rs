@@ -99,15 +99,7 @@ impl Rows {
             State::Running(..) => panic!("the rows are already being read as Arrow batches"),
             State::Finished => {}
         }
-        let text = |vector: &Vector| (vector.strings().into_owned(), vector.validity().cloned());
-        std::iter::from_fn(move || {
-            self.advance(|_, batch| {
-                Ok(TextBatch {
-                    columns: batch.columns.iter().map(text).collect(),
-                    rows: batch.rows,
-                })
-            })
-        })
+        std::iter::from_fn(move || self.advance(|_, batch| Ok(TextBatch::of(&batch))))
     }
 
     /// Runs the query to its end without converting its rows.
@@ -154,6 +146,12 @@ impl Iterator for Rows {
 }
 
 impl TextBatch {
+    /// The columns must be text.
+    pub(crate) fn of(batch: &Batch) -> TextBatch {
+        let text = |vector: &Vector| (vector.strings().into_owned(), vector.validity().cloned());
+        TextBatch { columns: batch.columns.iter().map(text).collect(), rows: batch.rows }
+    }
+
     pub fn len(&self) -> usize {
         self.rows
     }

@@ -29,6 +29,8 @@ pub struct Interpreter<'a> {
     pub sinks: RefCell<Vec<Stream>>,
     /// The name of each `Materialize` table, and what it was made from.
     pub materialized: RefCell<Vec<(String, Part)>>,
+    /// The user's own packages, by their paths.
+    pub imported: RefCell<HashMap<String, Value>>,
     /// By package, with the script's own under `universe`.
     options: RefCell<HashMap<&'static str, HashMap<Name, Value>>>,
     now: Cell<Option<i64>>,
@@ -51,6 +53,7 @@ impl<'a> Interpreter<'a> {
         let ir = Builder::new(host.functions());
         Interpreter {
             host,
+            imported: RefCell::default(),
             ir,
             yields,
             sinks,
@@ -65,6 +68,9 @@ impl<'a> Interpreter<'a> {
 
     pub fn import(&self, scope: Scope, import: &Import) -> Result<Scope> {
         let wanted = &*import.path.name;
+        if let Some(members) = self.imported.borrow().get(wanted) {
+            return Ok(scope.with(import.name().into(), members.clone()));
+        }
         let Some(path) = library::paths().find(|path| *path == wanted) else {
             let error = error!(NotImplemented, "the package \"{wanted}\" is not supported");
             return Err(error.at(import.path.span));

@@ -1,6 +1,7 @@
 //! The standard library. Each file declares its members in a table at its top.
 
 mod array;
+mod buckets;
 mod explain;
 mod general;
 mod scalar;
@@ -45,7 +46,7 @@ type Members = HashMap<&'static str, &'static Member>;
 
 static PACKAGES: LazyLock<HashMap<&str, Members>> = LazyLock::new(|| {
     let own = [array::PACKAGES, explain::PACKAGES, general::PACKAGES, testing::PACKAGES];
-    let lists = [&own, sources::PACKAGES, tables::PACKAGES, &[scalar::PACKAGES]];
+    let lists = [&own, buckets::PACKAGES, sources::PACKAGES, tables::PACKAGES, &[scalar::PACKAGES]];
     let mut packages = HashMap::<_, Members>::default();
     for package in lists.into_iter().flatten().copied().flatten() {
         let members = package.members.iter().map(|(name, member)| (*name, member));
@@ -64,4 +65,24 @@ pub fn member_names(path: &str) -> impl Iterator<Item = &'static str> + use<> {
 
 pub fn member(path: &str, name: &str) -> Option<(&'static str, &'static Member)> {
     PACKAGES.get(path)?.get_key_value(name).map(|(name, member)| (*name, *member))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use thalweg_flux_syntax::library::Library;
+
+    use super::*;
+
+    /// The checker would refuse a member without one, and an editor offer one that is not there.
+    #[test]
+    fn the_members_are_those_that_have_signatures() {
+        let library = Library::standard();
+        let members = |path| library.package(path).unwrap().iter().map(move |it| (path, &*it.name));
+        let declared: BTreeSet<_> = library.paths().flat_map(members).collect();
+        let defined = paths().flat_map(|path| member_names(path).map(move |name| (path, name)));
+        let differing: Vec<_> = declared.symmetric_difference(&defined.collect()).copied().collect();
+        assert_eq!(differing, []);
+    }
 }

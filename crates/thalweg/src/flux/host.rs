@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 use thalweg_exec::{ConstantEvaluator, Interrupt};
-use thalweg_flux::{ExplainRequest, Host, Remote};
+use thalweg_flux::{ExplainRequest, Host, Remote, Source};
 use thalweg_plan::{Catalog, Evaluator, Field, Functions, Query, Result, Table, TableCall, Value};
 use thalweg_vector::{BATCH_ROWS, Batch, Vector};
 
@@ -85,6 +85,15 @@ impl Host for ScriptHost<'_, '_> {
             editor.add(Batch::new(vectors.collect(), rows.len()))?;
         }
         Ok(self.workspace.table(Arc::new(editor.finish()?)))
+    }
+
+    fn flux_files(&self, folder: &str) -> Result<Vec<Source>> {
+        let names = self.engine.files.matching(&format!("{folder}/[!.]*.flux"), &self.interrupt);
+        let source = |name: String| match std::io::read_to_string(self.open_file(&name)?) {
+            Ok(text) => Ok(Source { name, text }),
+            Err(cause) => Err(thalweg_plan::error!(Io, "{name}: {cause}")),
+        };
+        names.unwrap_or_default().into_iter().map(source).collect()
     }
 
     fn open_file(&self, path: &str) -> Result<Box<dyn Read>> {

@@ -1,14 +1,19 @@
 //! Runs Flux scripts on a connection.
 
+mod annotated;
+pub(crate) mod buckets;
 mod explain;
 mod host;
 mod remote;
 mod tables;
+mod text;
 
 use thalweg_flux::Content;
-pub use thalweg_flux::{TestOutcome, test_names as flux_test_names};
+pub use thalweg_flux::{TestOutcome, test_names as flux_test_names, type_name as flux_type_name};
 use thalweg_plan::Result;
 
+pub use self::annotated::{AnnotatedCsv, CsvDialect};
+pub use self::buckets::Precision;
 use self::host::ScriptHost;
 pub use self::tables::{FluxBatch, FluxColumn, FluxTables};
 use crate::Connection;

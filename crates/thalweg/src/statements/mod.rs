@@ -25,6 +25,9 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
         Bound::Explain(explain) => return explain::run(scope, explain),
         Bound::Change(change) => return change::run(scope, change),
         Bound::CopyTo { query, path, options } => return copy_to(scope, query, &path, &options),
+        Bound::Call(call) if call.name == "import_line_protocol" => {
+            return crate::flux::buckets::copy_from(scope, &call);
+        }
         Bound::Call(call) if call.name == "dbgen" => dbgen::run(scope, &call)?,
         Bound::Call(call) => {
             return rows_of(scope, ResultKind::Rows, scan_of(table_functions::call(scope, &call)?));

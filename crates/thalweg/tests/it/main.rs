@@ -1,5 +1,6 @@
 //! The engine through its public API.
 
+mod buckets;
 mod api;
 mod bundles;
 mod dialect;

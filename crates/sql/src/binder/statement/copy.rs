@@ -4,10 +4,36 @@ use thalweg_plan::{Constant, DataType, Field, Result, TableCall, bail, error};
 
 use super::change::{Edit, Target};
 use super::insert::listed_or_all;
-use crate::ast::{Argument, Expr, Ident};
+use crate::ast::{Argument, Change, ChangeKind, Expr, Ident};
 use crate::binder::Binder;
 
+/// The format in lower case, and whether an option named it rather than the path's extension.
+fn take_format(path: &str, options: &mut Vec<(String, Constant)>) -> (String, bool) {
+    let named = options.extract_if(.., |(name, _)| name == "format").next();
+    let format = match &named {
+        Some((_, format)) => format.value.display(&format.ty).to_string(),
+        None => path.trim_end_matches(".gz").trim_end_matches(".zst").rsplit('.').take(1).collect(),
+    };
+    (format.to_ascii_lowercase(), named.is_some())
+}
+
 impl Binder<'_> {
+    /// Line protocol names its own tables and columns, so a procedure loads it. That gets the path,
+    /// and then the parts of the bucket's name.
+    pub(super) fn copy_to_bucket(&mut self, change: &Change) -> Result<Option<TableCall>> {
+        let ChangeKind::CopyFrom { columns, path, options } = &change.kind else { return Ok(None) };
+        let (path, mut options) = (self.path(path)?, self.options(options)?);
+        if !matches!(&*take_format(&path, &mut options).0, "lp" | "line_protocol") {
+            return Ok(None);
+        }
+        if let Some(column) = columns.first() {
+            return Err(error!(Binder, "line protocol takes no list of columns").at(column.span));
+        }
+        let texts = [path].into_iter().chain(change.table.to_name());
+        let arguments = texts.map(|text| Constant::text(&text)).collect();
+        Ok(Some(TableCall { options, ..TableCall::new("import_line_protocol", arguments) }))
+    }
+
     pub(super) fn copy_from(
         &mut self,
         target: &Target,
@@ -18,20 +44,12 @@ impl Binder<'_> {
         let table = &target.table.definition;
         let positions = listed_or_all(table, columns)?;
         let (span, path, mut options) = (path.span, self.path(path)?, self.options(options)?);
-        let format = options.extract_if(.., |(name, _)| name == "format").next();
-        let is_named = format.is_some();
-        let format = match &format {
-            Some((_, format)) => format.value.display(&format.ty).to_string(),
-            None => {
-                path.trim_end_matches(".gz").trim_end_matches(".zst").rsplit('.').take(1).collect()
-            }
-        }
-        .to_ascii_lowercase();
+        let (format, is_named) = take_format(&path, &mut options);
         let function = match (format.as_str(), is_named) {
             ("parquet", _) => "read_parquet",
             ("json" | "jsonl" | "ndjson", _) => "read_json",
             ("csv", _) | (_, false) => "read_csv",
-            _ => bail!(Binder, "COPY reads the formats CSV, JSON and PARQUET, not {format}"),
+            _ => bail!(Binder, "COPY reads the formats CSV, JSON, PARQUET and LP, not {format}"),
         };
         if function != "read_parquet" {
             let columns = positions.iter().map(|&position| &table.columns[position]);

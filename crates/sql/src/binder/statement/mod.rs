@@ -33,7 +33,10 @@ impl Binder<'_> {
                 options: *options,
                 bundle: bundle.clone(),
             }),
-            Statement::Change(change) => Bound::Change(self.change(change)?),
+            Statement::Change(change) => match self.copy_to_bucket(change)? {
+                Some(call) => Bound::Call(call),
+                None => Bound::Change(self.change(change)?),
+            },
             Statement::CopyTo { query, path, options } => {
                 let (path, options) = (self.path(path)?, self.options(options)?);
                 let output = self.query(query)?.with_unique_names();
