@@ -4,14 +4,18 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-/// Runs SQL on Parquet, CSV and JSON files, and on tables in memory.
+use crate::flux::{self, is_flux};
+
+/// Runs SQL and Flux on Parquet, CSV and JSON files, and on tables in memory.
 ///
 /// With no -c or -f, it reads statements from standard input, or opens a shell on a terminal.
 #[derive(Debug, Parser)]
-#[command(name = "thalweg", version)]
+#[command(name = "thalweg", version, args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
     /// A DuckLake to open or create, such as shop.lake; without one, tables live in memory
     pub lake: Option<PathBuf>,
     /// Run these statements; -c and -f run in the order given
@@ -20,8 +24,15 @@ pub struct Args {
     /// Run the statements in this file
     #[arg(short = 'f', value_name = "FILE")]
     files: Vec<PathBuf>,
-    #[arg(long, hide = true)]
-    flux: bool,
+    /// Take text as Flux rather than SQL; a file that ends in .flux or .sql is always what it says
+    #[arg(long)]
+    pub flux: bool,
+    /// Print only the result of a Flux script that has this name
+    #[arg(long, value_name = "NAME")]
+    pub result: Option<String>,
+    /// Print only the names of a Flux script's results
+    #[arg(long, conflicts_with = "result")]
+    pub list_results: bool,
     /// Go on to the next statement after an error
     #[arg(long)]
     pub keep_going: bool,
@@ -47,6 +58,15 @@ pub struct Args {
     pub inputs: Vec<Input>,
 }
 
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Tools for Flux scripts
+    #[command(subcommand)]
+    Flux(flux::Tool),
+    /// Plan the query of a debug bundle again, without its data
+    Bundle { file: String },
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,
@@ -55,7 +75,6 @@ pub enum Format {
     Jsonl,
     Markdown,
     Arrow,
-    #[value(hide = true)]
     AnnotatedCsv,
 }
 
@@ -69,8 +88,9 @@ impl Args {
     pub fn from_command_line(arguments: Vec<OsString>) -> Result<Args, clap::Error> {
         let matches = Args::command().try_get_matches_from(arguments)?;
         let mut args = Args::from_arg_matches(&matches)?;
-        if let Some(feature) = args.missing_feature() {
-            let message = format!("{feature} is not supported\n");
+        let lake = args.lake.as_ref().and_then(|lake| lake.to_str());
+        if let Some(command @ ("serve" | "worker")) = lake {
+            let message = format!("`thalweg {command}` is not supported\n");
             return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
         }
 
@@ -80,18 +100,8 @@ impl Args {
         let mut inputs: Vec<_> = texts.chain(files).collect();
         inputs.sort_by_key(|(position, _)| *position);
         args.inputs = inputs.into_iter().map(|(_, input)| input).collect();
+        // Nobody means a lake by `thalweg report.flux`.
+        args.inputs.extend(args.lake.take_if(|path| is_flux(path)).map(Input::File));
         Ok(args)
-    }
-
-    /// What the arguments ask for that has a name reserved for it, but does not exist.
-    fn missing_feature(&self) -> Option<String> {
-        let is_flux = |file: &PathBuf| file.extension().is_some_and(|end| end == "flux");
-        match self.lake.as_ref().map(|lake| lake.to_string_lossy()).as_deref() {
-            Some(command @ ("serve" | "worker" | "bundle" | "flux")) => {
-                Some(format!("`thalweg {command}`"))
-            }
-            _ if self.flux || self.files.iter().any(is_flux) => Some("Flux".into()),
-            _ => (self.format == Format::AnnotatedCsv).then(|| "--format annotated-csv".into()),
-        }
     }
 }

@@ -1,10 +1,11 @@
 //! Prints an error under the text that caused it.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use thalweg::Error;
+use thalweg::{Error, ErrorKind};
 
 /// Text that holds statements, and where it came from.
 #[derive(Clone, Copy)]
@@ -17,6 +18,10 @@ pub struct Script<'a> {
 impl<'a> Script<'a> {
     pub fn new(text: &'a str) -> Script<'a> {
         Script { text, path: None, first_line: 1 }
+    }
+
+    pub fn name(self) -> &'a str {
+        self.path.unwrap_or("standard input")
     }
 
     /// Only the lines of the mark, as the renderer takes time for every line that it is given.
@@ -34,7 +39,14 @@ impl<'a> Script<'a> {
 /// `place` is the script, and the byte in it at which the failed statement starts.
 pub fn print_error(error: &Error, place: Option<(Script, usize)>) {
     let title = format!("{} Error", error.kind());
-    let level = Level::ERROR.with_name(title.as_str());
+    print(Level::ERROR.with_name(title.as_str()), error, place);
+}
+
+pub fn print_warning(warning: &Error, script: Script) {
+    print(Level::WARNING, warning, Some((script, 0)));
+}
+
+fn print(level: Level, error: &Error, place: Option<(Script, usize)>) {
     let mut report = Group::with_title(level.primary_title(error.message()));
 
     if let (Some(span), Some((script, start))) = (error.span(), place) {
@@ -48,6 +60,10 @@ pub fn print_error(error: &Error, place: Option<(Script, usize)>) {
     let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let renderer = if has_color { Renderer::styled() } else { Renderer::plain() };
     print_line(&renderer.render(&[report]));
+}
+
+pub fn io_error(action: impl Display, cause: io::Error) -> Error {
+    Error::new(ErrorKind::Io, cause.to_string()).within(action)
 }
 
 /// Unlike `eprintln!`, this does not panic when standard error is closed.

@@ -9,6 +9,7 @@
 
 mod args;
 mod diagnostic;
+mod flux;
 mod output;
 mod runner;
 mod shell;
@@ -18,7 +19,7 @@ use std::io::{self, IsTerminal};
 
 use thalweg::Database;
 
-use crate::args::Args;
+use crate::args::{Args, Command};
 use crate::output::Printer;
 use crate::runner::{Runner, Stop};
 
@@ -35,7 +36,11 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             return if usage.use_stderr() { FAILURE } else { SUCCESS };
         }
     };
-    let is_interactive = args.inputs.is_empty() && io::stdin().is_terminal();
+    if let Some(Command::Flux(tool)) = &args.command {
+        return if flux::run(tool) { SUCCESS } else { FAILURE };
+    }
+    let is_interactive =
+        args.command.is_none() && args.inputs.is_empty() && io::stdin().is_terminal();
     let connection = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
         Ok(database) => database.connect(),
         Err(error) => {
@@ -61,8 +66,12 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
 
 fn run(runner: &mut Runner, args: &Args, is_interactive: bool) -> Result<(), Stop> {
     runner.configure(args)?;
-    if is_interactive {
-        shell::run(runner)
+    if let Some(Command::Bundle { file }) = &args.command {
+        runner.replay_bundle(file)
+    } else if is_interactive {
+        shell::run(runner, args.flux)
+    } else if args.inputs.is_empty() && args.flux {
+        runner.run_flux_stream(io::stdin().lock())
     } else if args.inputs.is_empty() {
         runner.run_stream(io::stdin().lock())
     } else {

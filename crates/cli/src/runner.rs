@@ -1,16 +1,16 @@
 //! Runs scripts statement by statement, and decides what a failure stops.
 
-use std::fmt::Display;
 use std::io::{self, BufRead};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use thalweg::{Connection, Error, ErrorKind};
+use thalweg::{Connection, Constant, Error, ErrorKind, FluxContent, FluxResult, Span};
 
 use crate::args::{Args, Input};
-use crate::diagnostic::{Script, print_error, print_line};
+use crate::diagnostic::{Script, io_error, print_error, print_line};
+use crate::flux::is_flux;
 use crate::output::{PrintError, Printer};
 
 /// What shells report for a command that SIGINT ended.
@@ -33,6 +33,9 @@ pub struct Runner {
     printer: Printer,
     keep_going: bool,
     timer: bool,
+    is_flux: bool,
+    result: Option<String>,
+    list_results: bool,
     has_failed: bool,
     activity: Arc<Activity>,
 }
@@ -46,9 +49,17 @@ struct Activity {
 
 impl Runner {
     pub fn new(connection: Connection, printer: Printer, args: &Args) -> Runner {
-        let (keep_going, timer) = (args.keep_going, args.timer);
-        let activity = Arc::default();
-        Runner { connection, printer, keep_going, timer, has_failed: false, activity }
+        Runner {
+            connection,
+            printer,
+            keep_going: args.keep_going,
+            timer: args.timer,
+            is_flux: args.flux,
+            result: args.result.clone(),
+            list_results: args.list_results,
+            has_failed: false,
+            activity: Arc::default(),
+        }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -94,18 +105,50 @@ impl Runner {
     }
 
     pub fn run_input(&mut self, input: &Input) -> Result<(), Stop> {
-        match input {
-            Input::Text(text) => self.run_script(Script::new(text)),
-            Input::File(file) => {
-                let path = file.to_string_lossy();
-                match std::fs::read_to_string(file) {
-                    Ok(text) => self.run_script(Script { path: Some(&path), ..Script::new(&text) }),
-                    Err(cause) => {
-                        self.fail(&io_error(format!("cannot read '{path}'"), cause), None)
-                    }
-                }
-            }
+        let file = match input {
+            Input::Text(text) => return self.run_text(Script::new(text), self.is_flux),
+            Input::File(file) => file,
+        };
+        let is_sql =
+            file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
+        let (path, is_flux) = (file.to_string_lossy(), is_flux(file) || self.is_flux && !is_sql);
+        match std::fs::read_to_string(file) {
+            Ok(text) => self.run_text(Script { path: Some(&path), ..Script::new(&text) }, is_flux),
+            Err(cause) => self.fail(&io_error(format!("cannot read '{path}'"), cause), None),
         }
+    }
+
+    fn run_text(&mut self, script: Script, is_flux: bool) -> Result<(), Stop> {
+        if is_flux { self.run_flux(script, 0).map(drop) } else { self.run_script(script) }
+    }
+
+    /// All of the stream is one script.
+    pub fn run_flux_stream(&mut self, stream: impl BufRead) -> Result<(), Stop> {
+        match io::read_to_string(stream) {
+            Ok(text) => self.run_text(Script::new(&text), true),
+            Err(cause) => self.fail(&io_error("cannot read standard input", cause), None),
+        }
+    }
+
+    /// Runs a Flux script, of which the user has written what follows `start`. Says whether it ran well.
+    pub fn run_flux(&mut self, script: Script, start: usize) -> Result<bool, Stop> {
+        let (wanted, only_lists, mut is_well) = (self.result.clone(), self.list_results, false);
+        let own = Script { text: &script.text[start..], ..script };
+        let work = |connection: &mut Connection, printer: &Printer| {
+            let results = connection.flux(script.text).map_err(|error| moved_back(error, start))?;
+            printer.print_flux(chosen(results, wanted.as_deref(), only_lists)?)?;
+            is_well = true;
+            Ok(())
+        };
+        self.run_statement(work, Some((own, 0))).map(|()| is_well)
+    }
+
+    pub fn replay_bundle(&mut self, file: &str) -> Result<(), Stop> {
+        let work = |connection: &mut Connection, printer: &Printer| {
+            let statement = thalweg::parse("SELECT * FROM thalweg_bundle($1)")?;
+            printer.print_lines(connection.query_with(&statement, &[Constant::text(file)])?)
+        };
+        self.run_statement(work, None)
     }
 
     /// Runs each statement as soon as its last line has come, so that a program can converse.
@@ -133,41 +176,48 @@ impl Runner {
     pub fn run_script(&mut self, mut script: Script) -> Result<(), Stop> {
         script.text = script.text.trim_start_matches('\u{feff}');
         for span in thalweg::split(script.text) {
-            let start = Instant::now();
-            let outcome = self.run_statement(&script.text[span.start..span.end]);
-            let elapsed = start.elapsed();
-            let verdict = match outcome {
-                Ok(()) => Ok(()),
-                Err(PrintError::Query(error)) => self.fail(&error, Some((script, span.start))),
-                Err(PrintError::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {
-                    Err(Stop::OutputClosed)
-                }
-                Err(PrintError::Output(cause)) => {
-                    self.fail(&io_error("cannot write the result", cause), None)
-                }
+            let sql = &script.text[span.start..span.end];
+            let work = |connection: &mut Connection, printer: &Printer| {
+                printer.print(connection.query(sql)?)
             };
-            if self.timer {
-                print_line(&format!("time: {:.3} ms", elapsed.as_secs_f64() * 1000.0));
-            }
-            if self.activity.must_exit.load(Ordering::SeqCst) {
-                return Err(Stop::Interrupted);
-            }
-            verdict?;
+            self.run_statement(work, Some((script, span.start)))?;
         }
         Ok(())
     }
 
-    fn run_statement(&mut self, sql: &str) -> Result<(), PrintError> {
+    /// Times `work`, which runs a statement and prints its results, and reports its failure.
+    fn run_statement(
+        &mut self,
+        work: impl FnOnce(&mut Connection, &Printer) -> Result<(), PrintError>,
+        place: Option<(Script, usize)>,
+    ) -> Result<(), Stop> {
+        let start = Instant::now();
         self.activity.in_statement.store(true, Ordering::SeqCst);
-        let rows = self.connection.query(sql).map_err(PrintError::Query);
-        let outcome = rows.and_then(|rows| {
-            let printed = panic::catch_unwind(AssertUnwindSafe(|| self.printer.print(rows)));
-            printed.unwrap_or_else(|_| {
-                Err(Error::new(ErrorKind::Internal, "printing panicked").into())
-            })
-        });
+        let outcome =
+            panic::catch_unwind(AssertUnwindSafe(|| work(&mut self.connection, &self.printer)))
+                .unwrap_or_else(|_| {
+                    Err(Error::new(ErrorKind::Internal, "printing panicked").into())
+                });
         self.activity.in_statement.store(false, Ordering::SeqCst);
-        outcome
+        let elapsed = start.elapsed();
+        let verdict = match outcome {
+            Ok(()) => Ok(()),
+            Err(PrintError::Query(error)) => self.fail(&error, place),
+            Err(PrintError::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {
+                Err(Stop::OutputClosed)
+            }
+            Err(PrintError::Output(cause)) => {
+                self.fail(&io_error("cannot write the result", cause), None)
+            }
+        };
+        if self.timer {
+            print_line(&format!("time: {:.3} ms", elapsed.as_secs_f64() * 1000.0));
+        }
+        if self.activity.must_exit.load(Ordering::SeqCst) {
+            Err(Stop::Interrupted)
+        } else {
+            verdict
+        }
     }
 
     fn fail(&mut self, error: &Error, place: Option<(Script, usize)>) -> Result<(), Stop> {
@@ -184,6 +234,32 @@ fn may_end_statement(line: &str) -> bool {
         .is_some_and(|at| thalweg::is_complete(&line[at..]) || thalweg::is_complete(line))
 }
 
-fn io_error(action: impl Display, cause: io::Error) -> Error {
-    Error::new(ErrorKind::Io, cause.to_string()).within(action)
+/// The results that `--result` or `--list-results` asks for.
+fn chosen(
+    mut results: Vec<FluxResult>,
+    wanted: Option<&str>,
+    only_lists: bool,
+) -> thalweg::Result<Vec<FluxResult>> {
+    if only_lists {
+        results.iter_mut().for_each(|it| it.content = FluxContent::Text(it.name.clone()));
+    }
+    let Some(wanted) = wanted else { return Ok(results) };
+    let names: Vec<_> = results.iter().map(|result| result.name.clone()).collect();
+    results.retain(|result| result.name == wanted);
+    // A script that only writes has no results to choose from.
+    if results.is_empty() && !names.is_empty() {
+        let error = Error::new(ErrorKind::InvalidInput, format!("no result is named \"{wanted}\""));
+        return Err(error.with_hint(format!("there are: {}", names.join(", "))));
+    }
+    Ok(results)
+}
+
+/// The error with its place counted from `start`, or with none if that is earlier.
+fn moved_back(error: Error, start: usize) -> Error {
+    match error.span().filter(|span| span.start >= start) {
+        Some(span) => {
+            error.without_span().at(Span { start: span.start - start, end: span.end - start })
+        }
+        None => error.without_span(),
+    }
 }

@@ -8,21 +8,21 @@ use super::{Batches, PrintError, Printed, any_byte};
 
 pub fn write_array(out: &mut impl Write, columns: &[Field], batches: Batches) -> Printed {
     out.write_all(b"[")?;
-    write_objects(out, columns, batches, ",\n")?;
+    write_objects(out, columns, batches, ["", ",\n"])?;
     Ok(out.write_all(b"]\n")?)
 }
 
 pub fn write_lines(out: &mut impl Write, columns: &[Field], batches: Batches) -> Printed {
-    let has_rows = write_objects(out, columns, batches, "\n")?;
+    let has_rows = write_objects(out, columns, batches, ["", "\n"])?;
     Ok(out.write_all(if has_rows { b"\n" } else { b"" })?)
 }
 
-/// Returns whether there was any row.
-fn write_objects(
+/// `opening` goes before the first row. Returns whether there was any.
+pub fn write_objects(
     out: &mut impl Write,
     columns: &[Field],
     batches: Batches,
-    between: &str,
+    [opening, between]: [&str; 2],
 ) -> Result<bool, PrintError> {
     let keys = distinct_keys(columns);
     let (mut text, mut has_rows) = (Vec::new(), false);
@@ -30,9 +30,8 @@ fn write_objects(
         let batch = batch?;
         text.clear();
         for row in 0..batch.len() {
-            if std::mem::replace(&mut has_rows, true) {
-                text.extend_from_slice(between.as_bytes());
-            }
+            let before = if std::mem::replace(&mut has_rows, true) { between } else { opening };
+            text.extend_from_slice(before.as_bytes());
             text.push(b'{');
             for ((key, column), cell) in keys.iter().zip(columns).zip(batch.row_bytes(row)) {
                 text.extend_from_slice(key.as_bytes());

@@ -1,6 +1,7 @@
 //! Writes results to standard output.
 
 mod csv;
+mod flux;
 mod json;
 mod table;
 
@@ -8,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 
 use thalweg::arrow::error::ArrowError;
 use thalweg::arrow::ipc::writer::StreamWriter;
-use thalweg::{Error, Nesting, ResultKind, Rows, TextBatch};
+use thalweg::{Error, ErrorKind, FluxResult, Nesting, ResultKind, Rows, TextBatch};
 
 use crate::args::{Args, Format};
 
@@ -48,9 +49,24 @@ impl Printer {
         let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
         match rows.kind() {
             ResultKind::Nothing | ResultKind::Changed(_) => {}
+            _ if self.format == Format::AnnotatedCsv => {
+                let error = Error::new(ErrorKind::InvalidInput, "only Flux has annotated CSV");
+                return Err(error.with_hint("for SQL, use --format csv").into());
+            }
             _ if self.format == Format::Arrow => write_arrow(&mut out, rows)?,
             _ => self.write_text(&mut out, rows)?,
         }
+        Ok(out.flush()?)
+    }
+
+    /// Prints text that is laid out already.
+    pub fn print_lines(&self, rows: Rows) -> Printed {
+        table::write_bare(&mut io::stdout().lock(), &mut rows.into_text(Nesting::Sql))
+    }
+
+    pub fn print_flux(&self, results: Vec<FluxResult>) -> Printed {
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+        flux::write(&mut out, self, results)?;
         Ok(out.flush()?)
     }
 
@@ -65,7 +81,9 @@ impl Printer {
             Format::Jsonl => json::write_lines(out, &columns, batches),
             Format::Markdown => table::write_markdown(out, self, &columns, batches),
             _ if kind == ResultKind::Plan => table::write_bare(out, batches),
-            _ => table::write_boxed(out, self, &columns, batches),
+            _ => {
+                table::write_boxed(out, self, &columns, |ty| ty.to_string().to_lowercase(), batches)
+            }
         }
     }
 }

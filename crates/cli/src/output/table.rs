@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use thalweg::{Field, TextBatch};
+use thalweg::{DataType, Field, TextBatch};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Batches, PrintError, Printed, Printer, any_byte};
@@ -13,10 +13,11 @@ pub fn write_boxed(
     out: &mut impl Write,
     style: &Printer,
     columns: &[Field],
+    type_name: fn(&DataType) -> String,
     batches: Batches,
 ) -> Printed {
     let shown = Shown::gather(batches, style.most_rows)?;
-    let types: Vec<_> = columns.iter().map(|column| column.ty.to_string().to_lowercase()).collect();
+    let types: Vec<_> = columns.iter().map(|column| type_name(&column.ty)).collect();
     let names = || columns.iter().map(|column| Some(column.name.as_bytes()));
     let types = || types.iter().map(|ty| Some(ty.as_bytes()));
 
@@ -166,7 +167,7 @@ fn write_spaces(out: &mut impl Write, count: usize) -> io::Result<()> {
 
 /// The text with nothing that could break a line, steer the terminal or, in Markdown, end a cell or
 /// turn into markup; and how many columns of the terminal it takes.
-fn escaped(text: &[u8], is_markdown: bool) -> (Cow<'_, [u8]>, usize) {
+pub fn escaped(text: &[u8], is_markdown: bool) -> (Cow<'_, [u8]>, usize) {
     let is_markup = |c: char| is_markdown && matches!(c, '\\' | '|' | '<' | '[' | '*' | '`' | '&');
     if !any_byte(text, |byte| !(b' '..=b'~').contains(&byte) | is_markup(byte.into())) {
         return (text.into(), text.len());

@@ -1,5 +1,7 @@
 //! The command as a user's script sees it.
 
+mod flux;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 
@@ -123,7 +125,7 @@ fn an_error_points_at_its_place_and_suggests_a_name() {
 #[test]
 fn what_cannot_be_done_is_refused_by_name() {
     let cases: [(&[&str], &str); 5] = [
-        (&["--flux"], "Flux"),
+        (&["--format=annotated-csv", "-c", "SELECT 1"], "only Flux"),
         (&["serve"], "thalweg serve"),
         (&["-f", "missing.sql"], "missing.sql"),
         (&["--threads=0"], "threads"),
