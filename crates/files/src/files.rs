@@ -16,7 +16,7 @@ use crate::parquet::{ParquetFiles, ParquetOptions};
 use crate::s3::{Object, Secrets, is_url};
 use crate::set::{FileSet, SetOptions};
 use crate::text::Opening;
-use crate::write::FileWriter;
+use crate::write::{FileWriter, Syncer};
 
 /// The access policy, the secrets and the caches of one database. A clone shares them.
 #[derive(Clone, Debug)]
@@ -28,6 +28,7 @@ pub struct Files {
     tables: Arc<TableCache>,
     parquet: Arc<ParquetFiles>,
     kept: Arc<KeptFiles>,
+    syncer: Arc<Syncer>,
 }
 
 impl Files {
@@ -42,8 +43,8 @@ impl Files {
         let tables = TableCache::new(memory.clone());
         let kept = KeptFiles::new(memory.clone());
         let parquet = Arc::new(ParquetFiles::new(memory.clone(), columns.clone()));
-        let (policy, secrets) = Default::default();
-        Files { policy, secrets, memory, columns, tables, parquet, kept }
+        let (policy, secrets, syncer) = Default::default();
+        Files { policy, secrets, memory, columns, tables, parquet, kept, syncer }
     }
 
     pub fn set_policy(&self, policy: AccessPolicy) {
@@ -121,6 +122,10 @@ impl Files {
 
     pub(crate) fn kept(&self) -> &KeptFiles {
         &self.kept
+    }
+
+    pub(crate) fn syncer(&self) -> &Syncer {
+        &self.syncer
     }
 
     pub(crate) fn object(&self, url: &str, access: Access) -> Result<Object> {

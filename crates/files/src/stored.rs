@@ -2,11 +2,10 @@
 //!
 //! A path here is never a pattern. It may be an `s3://` URL.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -18,9 +17,6 @@ use crate::format::Format;
 use crate::parquet::ParquetOptions;
 use crate::s3::{Object, is_url};
 use crate::{Files, Output, ParquetFile};
-
-/// TUNING: a journal commits the syncs that wait together, so many at once take little longer.
-const SYNCS_AT_ONCE: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct StoredEntry {
@@ -150,24 +146,7 @@ impl Files {
     pub fn sync(&self, paths: &[String]) -> Result<()> {
         let local = paths.iter().filter(|path| !is_url(path)).map(std::path::absolute);
         let local: Vec<PathBuf> = local.collect::<io::Result<_>>().map_err(io_error)?;
-        let all: BTreeSet<&Path> = local.iter().flat_map(|path| path.ancestors()).collect();
-        let all = Vec::from_iter(all);
-        let sync = |path: &&Path| match File::open(path).and_then(|file| file.sync_all()) {
-            // A folder that we may not read, or on a disk that we cannot write, was not made by us.
-            Err(cause) if path.is_dir() && !is_loss(&cause) => Ok(()),
-            outcome => outcome.map_err(|cause| io_error(cause).within(path.display())),
-        };
-        if local.len() <= 2 {
-            return all.iter().rev().try_for_each(sync);
-        }
-        std::thread::scope(|scope| {
-            let shares = all.chunks(all.len().div_ceil(SYNCS_AT_ONCE));
-            let workers: Vec<_> =
-                shares.map(|share| scope.spawn(move || share.iter().try_for_each(sync))).collect();
-            let mut outcomes = workers.into_iter().map(|worker| worker.join());
-            outcomes
-                .try_for_each(|it| it.unwrap_or_else(|_| Err(error!(Internal, "a sync panicked"))))
-        })
+        self.syncer().sync(&local)
     }
 
     fn pin(&self, path: &str, len: u64) -> Result<PinnedFile> {
@@ -181,9 +160,4 @@ impl Files {
         }
         Ok(PinnedFile::new(path.as_ref(), &metadata))
     }
-}
-
-fn is_loss(cause: &io::Error) -> bool {
-    use ErrorKind::*;
-    !matches!(cause.kind(), PermissionDenied | InvalidInput | ReadOnlyFilesystem | Unsupported)
 }

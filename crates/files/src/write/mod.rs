@@ -10,6 +10,7 @@ mod parquet;
 mod partitions;
 mod pending;
 mod staging;
+mod sync;
 mod text;
 mod upload;
 mod whole;
@@ -17,6 +18,7 @@ mod whole;
 pub use self::output::Output;
 pub use self::parquet::{PAGE_ROWS, ParquetEncoding, shortened_bound};
 pub use self::partitions::{Destination, Partitions};
+pub(crate) use self::sync::Syncer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
