@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use thalweg_plan::{Bounds, Pushdown, Result, SortOrder, TableIndex, TableSchema, Value};
+use thalweg_plan::physical::Scan;
+use thalweg_plan::{Bounds, Pushdown, Result, Scalars, SortOrder, TableIndex, TableSchema, Value};
 use thalweg_vector::{Mask, Vector};
 
-use crate::{Lineage, Statistics};
-use crate::{QueryContext, Split};
+use crate::scan::BoundsPruner;
+use crate::{Lineage, QueryContext, Split, Statistics};
 
 /// A good number of rows for a chunk: enough to be worth a read, few enough to stay in the cache.
 pub const CHUNK_ROWS: usize = 128 * 1024;
@@ -138,6 +139,11 @@ pub struct JoinKeys {
     pub listed: Option<Vec<Value>>,
     /// The least and the greatest, if they are held as integers.
     pub range: Option<[Value; 2]>,
+}
+
+/// What a planned scan could rule out before any join or top-N has told it more.
+pub fn pruner_of(scalars: &Scalars, scan: &Scan) -> Arc<dyn Pruner> {
+    Arc::new(BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &[]))
 }
 
 /// Orders parts of a table by the earliest value that each may hold. Ties keep their order.

@@ -17,7 +17,9 @@ pub struct Reviser(pub Options);
 
 impl Scope<'_> {
     pub fn optimize(&self, query: Query, trace: bool) -> Result<Optimized> {
-        self.plan(query, trace, false)
+        let optimized = self.plan(query, trace, false)?;
+        self.extensions.scan_history.note(&optimized.plan);
+        Ok(optimized)
     }
 
     /// For a plan whose estimates someone will read.

@@ -13,6 +13,7 @@ use thalweg_plan::{
 use super::source::Supplied;
 use super::{ScalarFunction, TableSource};
 use crate::Connection;
+use crate::attached::lake::ScanHistory;
 use crate::catalog::{MAIN_SCHEMA, TEMP_DATABASE};
 
 /// They belong to no transaction, and hide the catalog's objects of the same names.
@@ -23,6 +24,7 @@ pub struct Extensions {
     macros: HashMap<String, Arc<Macro>>,
     functions: HashMap<String, ScalarFunction>,
     pub is_confined: bool,
+    pub scan_history: ScanHistory,
 }
 
 impl Extensions {

@@ -94,6 +94,11 @@ impl Source for Range {
         self.sequence.bounds()
     }
 
+    fn extremes(&self, _column: usize) -> Option<(Value, Value)> {
+        let Bounds { min, max, .. } = self.sequence.bounds();
+        min.zip(max).filter(|_| self.sequence.len > 0)
+    }
+
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
         Ok(Box::new(RangeScan { sequence: self.sequence, pruner: request.pruner }))
     }

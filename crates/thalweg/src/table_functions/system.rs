@@ -33,6 +33,7 @@ pub const LISTINGS: &[(&str, List)] = &[
     ("duckdb_databases", described_databases),
     ("duckdb_functions", duckdb::functions),
     ("pragma_version", duckdb::version),
+    ("duckdb_secrets", secrets),
     ("duckdb_settings", settings),
     ("thalweg_settings", settings),
     ("show_jobs", crate::statistics::jobs),
@@ -118,6 +119,18 @@ fn described_databases(scope: &Scope) -> Listing {
         .column("path", |it| Some(it.as_ref()?.database.location()))
         .column("type", |it| it.as_ref().map_or(MEMORY_DATABASE, |it| it.database.kind()))
         .column("readonly", |it| it.as_ref().is_some_and(|it| it.database.is_read_only()))
+        .finish()
+}
+
+fn secrets(scope: &Scope) -> Listing {
+    Listing::of(scope.engine.files.secrets().list())
+        .column("name", |it| it.name.clone())
+        .column("type", |_| "s3")
+        .column("provider", |it| it.provider)
+        .column("persistent", |_| false)
+        .column("storage", |_| "memory")
+        .column("scope", |it| it.scope.clone())
+        .column("secret_string", |it| it.parts.clone())
         .finish()
 }
 

@@ -1,5 +1,6 @@
 //! A DuckLake as an attached database. The lake itself is the `lake` crate's; this translates.
 
+mod advice;
 mod alter;
 mod attach;
 mod definitions;
@@ -14,6 +15,7 @@ use thalweg_lake::Lake;
 use thalweg_lake::functions::{Function, Listing};
 use thalweg_plan::{Moment, Result, Table, TableCall, bail, error};
 
+pub use self::advice::ScanHistory;
 pub use self::attach::{is_lake, open, open_file};
 use self::metadata::Metadata;
 use self::session::LakeSession;
@@ -66,6 +68,9 @@ impl Attached for AttachedLake {
 
 /// Calls a function such as `ducklake_snapshots('shop')`, if `call` is one.
 pub fn call(scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
+    if call.name == advice::ADVISE_LAYOUT {
+        return advice::route(scope, call);
+    }
     let Some(function) = call.name.strip_prefix(Function::PREFIX).and_then(Function::find) else {
         return Ok(None);
     };

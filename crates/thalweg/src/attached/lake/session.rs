@@ -13,6 +13,7 @@ use thalweg_plan::{
 use thalweg_sql::{AlterTable, ObjectKind};
 use thalweg_vector::Batch;
 
+use super::advice::ADVISE_LAYOUT;
 use super::definitions::{self, apply_definition, column_default, full_name, table_definition};
 use super::{AttachedLake, alter, table_of};
 use crate::attached::{RowEditor, Session};
@@ -155,6 +156,9 @@ impl Session for LakeSession {
     }
 
     fn call(&self, scope: &Scope, call: &TableCall) -> Result<Option<Arc<dyn Table>>> {
+        if call.name == ADVISE_LAYOUT {
+            return self.advise_layout(scope, call).map(Some);
+        }
         let Some(function) = Function::find(&call.name) else { return Ok(None) };
         if function.is_procedure && !scope.may_act {
             let error = error!(Binder, "{} changes the lake, so it can only be run", call.name);
