@@ -17,9 +17,9 @@ from pathlib import Path
 from engines import DuckDB, Lake, StatementError, Thalweg, as_text, expect_equal
 from statements import Statements
 
-# How DuckDB's maintenance fails on lakes of its own: a rewrite beside floats that are inlined in
-# SQLite, and a flush of rows that are older than a column of the sort order.
-DUCKDB_FAILURES = ("isnan(VARCHAR)", "not found in FROM clause")
+# How DuckDB's rewrite fails on lakes of its own: beside floats that are inlined in SQLite, and on
+# files that are older than a column of the layout.
+DUCKDB_FAILURES = ("isnan(VARCHAR)", "Failed to bind column reference")
 
 
 class History:
@@ -59,6 +59,9 @@ class History:
 
     def maintain(self, engine):
         sql = self.statements.maintenance()
+        # DuckDB's flush of a sorted table can delete the wrong rows.
+        if "flush" in sql and any("SET SORTED" in line for line in self.log):
+            engine = self.thalweg
         if engine is self.duckdb:
             self.has_rewritten |= "rewrite" in sql
             self.has_garbled_past |= "flush" in sql and self.has_rewritten
@@ -67,6 +70,8 @@ class History:
         except StatementError as error:
             if engine is self.thalweg or not any(it in str(error) for it in DUCKDB_FAILURES):
                 raise
+            engine.restart()
+            engine.run(f"{self.lake.attach()}; USE lake")
 
     def apply(self, engine, statement):
         if not statement.is_only_for_lakes:
@@ -117,7 +122,10 @@ class History:
             query = f"FROM {name} AT (VERSION => {then})"
             for engine in [self.thalweg] if self.has_garbled_past else [self.thalweg, self.duckdb]:
                 expect_equal(as_text(engine, query), rows, f"{engine.name}: {query}")
-            if all(self.past.get(it, {}).get(name, [None])[0] == columns for it in range(then, snapshot + 1)):
+            if all(
+                self.past.get(it, {}).get(name, [None])[0] == columns
+                for it in range(then, snapshot + 1)
+            ):
                 self.check_changes(name, then, snapshot)
 
     def check_changes(self, name, first, last):

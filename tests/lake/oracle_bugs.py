@@ -92,6 +92,19 @@ CASES = [
         inlining_limit=10,
     ),
     Case(
+        "deleted rows that are sorted by a decimal as they are flushed",
+        [
+            "CREATE TABLE t AS SELECT unnest([9, 10, 11])::DECIMAL(4, 1) AS d",
+            "DELETE FROM t WHERE d = 9",
+            "ALTER TABLE t SET SORTED BY (d)",
+            FLUSH,
+        ],
+        "SELECT sum(d) FROM t",
+        "21.0",
+        inlining_limit=10,
+        is_written_wrongly=True,
+    ),
+    Case(
         "deleted rows that are partitioned as they are flushed (1266)",
         [
             "CREATE TABLE t (i INTEGER, part INTEGER)",

@@ -19,9 +19,6 @@ pub trait Host {
 
     /// Reads an ORDER BY list, or `zorder(a, b, ...)`.
     fn parse_order(&self, text: &str) -> Result<Clustering>;
-
-    /// Tells how many of the rows that maintenance is to rewrite in a table it has done.
-    fn report_progress(&self, table: &str, done: u64, total: u64);
 }
 
 /// Gives the values of some expressions for each row.

@@ -161,6 +161,13 @@ impl Lake {
     }
 }
 
+/// Kept plans may hold the pool for much longer.
+impl Drop for Lake {
+    fn drop(&mut self) {
+        self.pool.close_idle();
+    }
+}
+
 impl Cache {
     /// `changes` has at least all those from the head up to `latest`.
     fn advance(&mut self, latest: Snapshot, changes: &[Change]) {

@@ -20,6 +20,8 @@ pub struct AlterTable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Alteration {
     RenameColumn(usize),
+    /// A field within the column, which has kept its place.
+    RenameField(usize),
     /// The new column is the definition's last. It may come with a key.
     AddColumn,
     DropColumn(usize),

@@ -75,6 +75,11 @@ impl Database {
         Ok(Database(engine))
     }
 
+    /// Detaches every database, for all connections. Dropping the last of them does that too.
+    pub fn detach_all(&self) {
+        self.0.attachments.clear();
+    }
+
     pub fn connect(&self) -> Connection {
         Connection {
             engine: self.0.clone(),

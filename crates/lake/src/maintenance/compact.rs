@@ -64,8 +64,11 @@ pub fn merge(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
         return Ok(groups.iter().map(|group| (group.len(), None)).collect());
     }
 
-    let mut progress =
-        Progress { done: 0, total: groups.iter().flatten().map(|file| file.rows).sum() };
+    job.host
+        .query()
+        .interrupt
+        .progress()
+        .expect(groups.iter().flatten().map(|file| file.rows).sum());
     let mut outcomes = Vec::new();
     for group in &groups {
         let shape = Shape {
@@ -75,7 +78,7 @@ pub fn merge(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
             ..Shape::of(&table)
         };
         let files = group.iter().cloned().map(LiveFile::from).collect();
-        outcomes.push(copy(&mut job, shape, files, request, &mut progress)?);
+        outcomes.push(copy(&mut job, shape, files, request)?);
     }
     job.write.compaction = Some(Compaction::Merge(groups.concat()));
     job.commit().map(|()| outcomes)
@@ -126,16 +129,11 @@ pub fn rewrite(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
 
     job.write.ended_files = files.iter().map(|file| file.data.id).collect();
     let total = files.iter().map(|file| file.data.rows.saturating_sub(deleted(file))).sum();
-    let outcome =
-        copy(&mut job, Shape::of(&table), files, request, &mut Progress { done: 0, total })?;
+    job.host.query().interrupt.progress().expect(total);
+    let outcome = copy(&mut job, Shape::of(&table), files, request)?;
     job.write.files.iter_mut().for_each(|new| new.file.begin_snapshot = UNCOMMITTED);
     job.write.compaction = Some(Compaction::Rewrite);
     job.commit().map(|()| vec![outcome])
-}
-
-struct Progress {
-    done: u64,
-    total: u64,
 }
 
 /// Rows keep their ids.
@@ -144,20 +142,18 @@ fn copy(
     mut shape: Shape,
     files: Vec<LiveFile>,
     request: &Request,
-    progress: &mut Progress,
 ) -> Result<Outcome> {
     shape.row_ids = true;
     if let Some(clustering) = &request.clustering {
         shape.clustering = clustering.clone();
     }
-    let (lake, count) = (job.lake(), files.len());
+    let (lake, count, query) = (job.lake(), files.len(), job.host.query());
     let source = source_of(&lake.store, &job.table.name, shape.columns.clone(), files);
     // The row id and the snapshot are the first hidden columns.
     let columns = Vec::from_iter(0..shape.columns.len() + 1 + usize::from(shape.snapshots));
     let mut writer = shape.writer(lake, &job.options, job.host)?;
     for_each_batch(job.host, source, &columns, Within::default(), |rows| {
-        progress.done += rows.rows as u64;
-        job.host.report_progress(&job.table.name, progress.done, progress.total);
+        query.interrupt.progress().pass(rows.rows as u64);
         writer.push(&rows)
     })?;
     Ok((count, Some(job.adopt(writer.finish()?).len())))

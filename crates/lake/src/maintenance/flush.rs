@@ -34,11 +34,11 @@ pub fn run(mut job: Job, is_dry_run: bool) -> Result<u64> {
         return Ok(count);
     }
 
-    let mut done = 0;
+    let query = job.host.query();
+    query.interrupt.progress().expect(count);
     for table in &tables {
         flush_rows(&mut job, table)?;
-        done += table.rows.rows as u64;
-        job.host.report_progress(&job.table.name, done, count);
+        query.interrupt.progress().pass(table.rows.rows as u64);
     }
     for file in files {
         let entries = deletions(&lake.store, &file, job.host)?.into_iter().collect();

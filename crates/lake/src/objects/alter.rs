@@ -41,6 +41,18 @@ impl Table {
         Ok(true)
     }
 
+    /// `ty` is the column's type but for the names within it.
+    pub fn rename_fields(&mut self, at: usize, ty: &DataType) {
+        fn rename(column: &mut Column, ty: &DataType) {
+            column.ty = ty.clone();
+            for (child, (name, ty)) in column.children.iter_mut().zip(types::parts(ty)) {
+                child.name = name.into();
+                rename(child, ty);
+            }
+        }
+        rename(self.column_mut(at), ty);
+    }
+
     /// Puts a new, empty column of the same name in a column's place.
     pub fn replace_column(&mut self, at: usize, ty: &DataType) -> Result<()> {
         self.check_not_partitioned_by(at, "rewrite")?;

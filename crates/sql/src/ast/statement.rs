@@ -248,11 +248,20 @@ pub enum Alteration {
     },
     SetDefault(Ident, Option<Stored<Expr>>),
     SetNotNull(Ident, bool),
+    /// The path starts with the column, and ends with the field.
+    Field(Path, FieldChange),
     AddConstraint(Constraint),
     /// On a column, or on the table.
     Comment(Option<Ident>, Option<String>),
     PartitionBy(Vec<PartitionTerm>),
     SortBy(Vec<(Stored<Expr>, Direction)>),
+}
+
+#[derive(Debug)]
+pub enum FieldChange {
+    Add { ty: TypeName, if_missing: bool },
+    Drop { if_exists: bool },
+    Rename(Ident),
 }
 
 #[derive(Debug)]

@@ -275,6 +275,14 @@ impl Parser<'_> {
         }
         self.refuse("CONSTRAINT", &format!("{verb} CONSTRAINT"))?;
         self.eat("COLUMN");
+        let is_lenient = match verb {
+            "ADD" => self.eat_all(&["IF", "NOT", "EXISTS"]),
+            "DROP" => self.eat_all(&["IF", "EXISTS"]),
+            _ => false,
+        };
+        if verb != "ALTER" && self.peek_at(1) == "." {
+            return self.field_alteration(verb, is_lenient);
+        }
         match verb {
             "RENAME" => {
                 let column = self.ident()?;
@@ -282,20 +290,32 @@ impl Parser<'_> {
                 Ok(Alteration::RenameColumn(column, self.ident()?))
             }
             "ADD" => {
-                let if_missing = self.eat_all(&["IF", "NOT", "EXISTS"]);
                 let mut constraints = Vec::new();
                 let column = self.column_definition(&mut constraints)?;
-                Ok(Alteration::AddColumn { column, constraints, if_missing })
+                Ok(Alteration::AddColumn { column, constraints, if_missing: is_lenient })
             }
             "DROP" => {
-                let if_exists = self.eat_all(&["IF", "EXISTS"]);
                 let column = self.ident()?;
                 // Nothing but the table's own constraints can depend on a column.
                 self.eat_one(&[("CASCADE", ()), ("RESTRICT", ())]);
-                Ok(Alteration::DropColumn { column, if_exists })
+                Ok(Alteration::DropColumn { column, if_exists: is_lenient })
             }
             _ => self.column_alteration(),
         }
+    }
+
+    fn field_alteration(&mut self, verb: &str, is_lenient: bool) -> Result<Alteration> {
+        let mut path = Path::from(self.ident()?);
+        while self.eat(".") {
+            path.0.push(self.label()?);
+        }
+        let change = match verb {
+            "ADD" => FieldChange::Add { ty: self.type_name()?, if_missing: is_lenient },
+            "DROP" => FieldChange::Drop { if_exists: is_lenient },
+            _ => FieldChange::Rename(self.expect("TO").and_then(|_| self.ident())?),
+        };
+        self.refuse("DEFAULT", "a default for a field")?;
+        Ok(Alteration::Field(path, change))
     }
 
     fn column_alteration(&mut self) -> Result<Alteration> {

@@ -61,6 +61,10 @@ impl Attachments {
         self.0.write().attachments.retain(|attachment| !goes(attachment));
     }
 
+    pub fn clear(&self) {
+        *self.0.write() = State::default();
+    }
+
     pub fn set_home(&self, name: &str) {
         self.0.write().home = Some(name.into());
     }

@@ -134,6 +134,11 @@ impl Pool {
         Ok(Lease { pool: self, sql: Some(sql) })
     }
 
+    /// The last connection to a SQLite file folds its log into it, so that the file can be copied.
+    pub fn close_idle(&self) {
+        self.idle.lock().clear();
+    }
+
     pub fn begin(&self, purpose: Purpose) -> Result<Lease<'_>> {
         let mut sql = self.connect()?;
         sql.begin(purpose)?;

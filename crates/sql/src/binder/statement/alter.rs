@@ -1,5 +1,7 @@
 //! ALTER TABLE, as a new definition and, where rows change or need checking, a query for them.
 
+mod fields;
+
 use thalweg_plan::{ColumnDefinition, Result, ScalarId, TableDefinition, bail, error};
 
 use super::change::Target;
@@ -46,10 +48,13 @@ impl Binder<'_> {
         let mut draft =
             Draft { definition, scope: stored.scope, row: self.read_all(&existing.columns) };
         let alteration = self.alter(name, &target, &mut draft, action);
-        let alteration = alteration.map_err(|error| error.at(name.span()))?;
+        let Some(alteration) = alteration.map_err(|error| error.at(name.span()))? else {
+            return Ok(Bound::Nothing);
+        };
         let changes_rows = matches!(
             alteration,
             Altered::AddColumn
+                | Altered::RenameField(_)
                 | Altered::DropColumn(_)
                 | Altered::SetType { .. }
                 | Altered::SetNotNull(_, true)
@@ -68,9 +73,10 @@ impl Binder<'_> {
         target: &Target,
         draft: &mut Draft,
         action: &Alteration,
-    ) -> Result<Altered> {
+    ) -> Result<Option<Altered>> {
         let table = &mut draft.definition;
-        Ok(match action {
+        Ok(Some(match action {
+            Alteration::Field(path, change) => return self.alter_field(draft, path, change),
             Alteration::RenameColumn(old, new) => {
                 Altered::RenameColumn(rename_column(table, old, new)?)
             }
@@ -141,7 +147,7 @@ impl Binder<'_> {
             Alteration::SortBy(terms) => Altered::SortBy(
                 terms.iter().map(|term| self.sort_term(table, term)).collect::<Result<_>>()?,
             ),
-        })
+        }))
     }
 
     /// Adds a constraint to a table that may have rows.

@@ -74,6 +74,10 @@ fn change(
                 table.sort = session.transaction.lock().sort_spec(keys);
             }
         }
+        Alteration::RenameField(at) => {
+            table.rename_fields(at, &definition.columns[at].ty);
+            check_order(scope, table)?;
+        }
         Alteration::SetType { column, is_computed } => {
             let ty = &definition.columns[column].ty;
             let is_in_place = !is_computed && table.widen_column(column, ty)?;

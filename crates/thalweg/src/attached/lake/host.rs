@@ -30,8 +30,6 @@ impl Host for Scope<'_> {
         let (terms, is_zorder) = thalweg_sql::parse_clustering(text)?;
         Ok(Clustering { keys: terms.into_iter().map(sort_key).collect(), is_zorder })
     }
-
-    fn report_progress(&self, _table: &str, _done: u64, _total: u64) {}
 }
 
 pub fn sort_key(SortTerm { sql, descending, nulls_first }: SortTerm) -> SortKey {

@@ -78,12 +78,15 @@ fn old_rows_follow_each_change_of_columns() {
             ALTER TABLE t DROP gone;
             ALTER TABLE t ADD gone INTEGER DEFAULT 5;
             ALTER TABLE t ALTER gone SET DEFAULT 6;
-            ALTER TABLE t ALTER s TYPE STRUCT(y BIGINT, z VARCHAR)[];
+            ALTER TABLE t ALTER s TYPE STRUCT(x INTEGER, y BIGINT)[];
+            ALTER TABLE t DROP s.element.x;
+            ALTER TABLE t RENAME s.element.y TO x;
+            ALTER TABLE t ADD s.element.y VARCHAR;
             {commit}"
         ));
         let mut client = lake.connect();
         let query = "SELECT *, count(*) FROM t WHERE a > 0.1 GROUP BY ALL";
-        client.gives(query, "0.10000000149011612 7 [{'y': 2, 'z': NULL}] 5 12");
+        client.gives(query, "0.10000000149011612 7 [{'x': 2, 'y': NULL}] 5 12");
         assert_eq!(lake.files().len(), 1, "none of these rewrites a file");
 
         client.run("ALTER TABLE t ALTER b TYPE VARCHAR USING b || '!'; ALTER TABLE t ADD id UUID DEFAULT uuid()");
