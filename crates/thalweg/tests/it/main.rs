@@ -8,6 +8,7 @@ mod explain;
 mod fuzz;
 mod hints;
 mod indexes;
+mod lake;
 mod plan_cache;
 mod plans;
 mod remote;
