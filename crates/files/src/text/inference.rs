@@ -23,6 +23,7 @@ pub(crate) struct Conventions {
     pub notation: Option<Notation>,
     /// Patterns for dates and for timestamps.
     patterns: Vec<Reading>,
+    to_utc: bool,
 }
 
 impl Conventions {
@@ -42,7 +43,7 @@ impl Conventions {
                 patterns.push(Reading { ty, spelling: Spelling::Pattern(pattern.into()) });
             }
         }
-        Ok(Conventions { notation: None, patterns })
+        Ok(Conventions { notation: None, patterns, to_utc: options.is_on("to_utc")? })
     }
 
     /// How to read a type that the user declared, with no sample to go by.
@@ -53,6 +54,7 @@ impl Conventions {
         let spelling = match (self.patterns.iter().find(suits), self.notation) {
             (Some(pattern), _) => pattern.spelling.clone(),
             (_, Some(Notation::Comma)) if ty.is_numeric() => Spelling::Number(Notation::Comma),
+            _ if self.to_utc && *ty == DataType::TimestampNs => Spelling::Utc,
             _ => Spelling::Cast,
         };
         Reading::declared(ty, spelling)

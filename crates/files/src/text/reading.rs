@@ -28,6 +28,8 @@ pub(super) enum Spelling {
     /// A date or a timestamp.
     Calendar(Order),
     Clock,
+    /// A timestamp in nanoseconds, which its offset converts to UTC.
+    Utc,
     /// With its four hyphens.
     Uuid,
     /// A pattern of `strptime`.
@@ -89,6 +91,7 @@ impl Reading {
                 DataType::Date => ints(text, |date| order.date(date)),
                 _ => ints(text, |timestamp| order.timestamp(timestamp, ty)),
             },
+            Spelling::Utc => ints(text, parse::utc_nanos),
             Spelling::Clock => ints(text, dates::time),
             Spelling::Uuid => {
                 ints(text, |id| parse::uuid(id).filter(|_| id.len() == 36 && id[8] == b'-'))
@@ -117,7 +120,7 @@ impl Reading {
         const LONGEST_SHOWN: usize = 100;
         let shown: String = String::from_utf8_lossy(text).chars().take(LONGEST_SHOWN).collect();
         match &self.spelling {
-            Spelling::Cast => error!(Conversion, "could not convert '{shown}' to {}", self.ty),
+            Spelling::Cast | Spelling::Utc => error!(Conversion, "could not convert '{shown}' to {}", self.ty),
             Spelling::Pattern(pattern) => {
                 error!(Conversion, "'{shown}' does not match '{pattern}'")
             }

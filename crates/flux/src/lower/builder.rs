@@ -48,6 +48,16 @@ impl<'a> Builder<'a> {
         self.add(Rel::Filter { input, predicates: self.conjuncts(predicate) })
     }
 
+    /// What lies under a chain of filters, and their predicates.
+    pub fn filters_of(&self, mut rel: RelId) -> (RelId, Vec<ScalarId>) {
+        let mut tests = Vec::new();
+        while let Rel::Filter { input, predicates } = self.rel(rel) {
+            tests.extend(predicates);
+            rel = input;
+        }
+        (rel, tests)
+    }
+
     pub fn conjuncts(&self, predicate: ScalarId) -> Vec<ScalarId> {
         match &self.ir.borrow().scalars[predicate] {
             Scalar::And(operands) => operands.clone(),

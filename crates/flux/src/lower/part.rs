@@ -167,6 +167,11 @@ impl Part {
         self.table_columns(cx).is_empty()
     }
 
+    /// The test that `value` is not null, unless a filter has just seen to that.
+    pub fn null_check(&self, cx: &Interpreter, value: ScalarId) -> Option<ScalarId> {
+        Some(cx.ir.has_value(value)).filter(|test| !cx.ir.filters_of(self.rel).1.contains(test))
+    }
+
     /// Makes a column of the relation hold `value`.
     pub fn settle(&mut self, cx: &Interpreter, name: &str, value: ScalarId) -> ColumnId {
         let (rel, columns) = cx.ir.project(self.rel, &[(name, value)]);

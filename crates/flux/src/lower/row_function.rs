@@ -36,7 +36,10 @@ impl Part {
     pub fn test(&mut self, cx: &Interpreter, name: &str, args: &Arguments) -> Result<ScalarId> {
         match self.apply(cx, name, args)? {
             Value::Null(_) => Ok(cx.ir.truth(false)),
-            test if test.ty() == DataType::Boolean => cx.ir.scalar(&test),
+            test if test.ty() == DataType::Boolean => {
+                // It must not fail on a placeholder.
+                Ok(cx.ir.and(self.is_live.into_iter().chain([cx.ir.scalar(&test)?]).collect()))
+            }
             other => {
                 bail!(InvalidInput, "fn must return a bool, but returns {}", other.type_name())
             }

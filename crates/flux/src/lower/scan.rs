@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thalweg_plan::{
-    ColumnId, DataType, Field, Rel, Result, Scalar, ScalarId, ScanColumn, ScanSource, Table,
+    ColumnId, DataType, Field, Rel, Result, ScalarId, ScanColumn, ScanSource, Table,
 };
 
 use super::builder::Fact;
@@ -38,9 +38,8 @@ impl Part {
             let (text, is_time) =
                 (column.value, matches!(&*column.name, "_time" | "_start" | "_stop"));
             if is_time && cx.ir.ty(text) == DataType::Varchar && cx.ir.as_column(text).is_some() {
-                let in_rfc_3339 = cx.ir.node(Scalar::Try(cx.ir.call("flux_time", &[text])?), TIME);
-                let time = cx.ir.coalesce(in_rfc_3339, cx.ir.cast(text, &TIME));
-                column.value = cx.ir.note(time, Fact::TimeOfText);
+                column.value =
+                    cx.ir.note(cx.ir.call("flux_stored_time", &[text])?, Fact::TimeOfText);
             }
         }
         Ok(self)

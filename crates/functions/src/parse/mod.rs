@@ -9,7 +9,7 @@ mod temporal;
 pub(crate) use cursor::Cursor;
 pub use interval::interval;
 pub use number::{decimal, float, integer};
-pub use temporal::{date, time, timestamp};
+pub use temporal::{date, time, timestamp, utc_nanos};
 
 pub fn boolean(text: &[u8]) -> Option<bool> {
     let is_among = |words: [&str; 5]| words.iter().any(|w| text.eq_ignore_ascii_case(w.as_bytes()));

@@ -47,6 +47,16 @@ pub fn timestamp(text: &[u8], ty: &DataType) -> Option<i64> {
     days.checked_mul(per_day)?.checked_add(ticks).filter(|ticks| is_finite_timestamp(*ticks))
 }
 
+/// Reads a timestamp as nanoseconds in UTC. One that has no offset is in UTC already.
+#[inline]
+pub fn utc_nanos(text: &[u8]) -> Option<i64> {
+    let mut cursor = Cursor(text.trim_ascii());
+    let days = cursor.date()?;
+    let (nanos, offset) = cursor.time_and_offset()?;
+    let micros = offset.to_utc(days.checked_mul(MICROS_PER_DAY)?.checked_add(nanos / 1000)?)?;
+    micros.checked_mul(1000)?.checked_add(nanos % 1000)
+}
+
 /// The sign of an infinity, or zero for the epoch.
 fn special(text: &[u8]) -> Option<i64> {
     let words = [("infinity", 1), ("inf", 1), ("-infinity", -1), ("-inf", -1), ("epoch", 0)];

@@ -22,18 +22,19 @@ fn from(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     match (args.maybe::<Name>("csv")?, args.maybe::<Name>("file")?) {
         (Some(text), None) if is_raw => raw_text(cx, Records::new(text.as_bytes())?),
         (Some(text), None) => annotated_text(cx, "csv", Records::new(text.as_bytes())?),
-        (None, Some(path)) if is_raw => {
-            let on = Constant { value: true.into(), ty: DataType::Boolean };
-            Ok(vec![scan_of(
-                cx,
-                "read_csv",
-                &[&path],
-                vec![("header", on.clone()), ("all_varchar", on)],
-            )?])
-        }
+        (None, Some(path)) if is_raw => Ok(vec![scan_of(
+            cx,
+            "read_csv",
+            &[&path],
+            vec![("header", flag(true)), ("all_varchar", flag(true))],
+        )?]),
         (None, Some(path)) => annotated_file(cx, &path),
         _ => bail!(InvalidInput, "give exactly one of csv and file"),
     }
+}
+
+fn flag(is_on: bool) -> Constant {
+    Constant { value: is_on.into(), ty: DataType::Boolean }
 }
 
 fn raw_text(cx: &Interpreter, mut records: Records<impl BufRead>) -> Result<Vec<Part>> {
@@ -123,10 +124,13 @@ fn scan_block(cx: &Interpreter, path: &str, block: &Block) -> Result<Part> {
             name.is_empty() || fields.iter().any(|it| it.name.eq_ignore_ascii_case(name));
         fields.push(Field::new(if is_taken { format!("#{at}") } else { name.clone() }, ty.clone()));
     }
-    let off = Constant { value: false.into(), ty: DataType::Boolean };
     let skip = Constant { value: plan::Value::Int(block.last_line.into()), ty: DataType::BigInt };
-    let options =
-        vec![("auto_detect", off), ("skip", skip), ("columns", Constant::of_types(fields))];
+    let options = vec![
+        ("auto_detect", flag(false)),
+        ("to_utc", flag(true)),
+        ("skip", skip),
+        ("columns", Constant::of_types(fields)),
+    ];
     let mut part = scan_of(cx, "read_csv", &[path], options)?;
 
     let number = cx.ir.as_column(part.columns[LEADING - 1].value);

@@ -64,12 +64,18 @@ fn derivative(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part
     let unit = ir.float(args.unit("unit", Some(SECOND))? as f64);
     let fall = if args.flag("initialZero")? { ir.float(0.0) } else { ir.null(&DataType::Double) };
     let (columns, mut results) = (numbers(cx, args, &part)?, Vec::new());
+    let checks: Vec<_> = columns.iter().map(|(_, value)| part.null_check(cx, *value)).collect();
     make_time_rise(cx, &mut part, time)?;
     let mut windowing = Windowing::new(cx, &mut part);
-    let has_previous = ir.compare(Comparison::Gt, windowing.row_number()?, ir.int(1));
-    for (name, value) in columns {
-        let before = windowing.skipping_nulls("lag", value)?;
-        let then = windowing.skipping_nulls("lag", ir.only_if(ir.has_value(value), time))?;
+    let previous = windowing.call(Span::UpToHere, "lag", &[time])?;
+    for ((name, value), check) in columns.into_iter().zip(checks) {
+        let (before, then) = match check {
+            None => (windowing.call(Span::UpToHere, "lag", &[value])?, previous),
+            Some(has_value) => (
+                windowing.skipping_nulls("lag", value)?,
+                windowing.skipping_nulls("lag", ir.only_if(has_value, time))?,
+            ),
+        };
         // Two 64-bit integers may be further apart than one can hold.
         let wide = if ir.ty(value).is_float() { DataType::Double } else { DataType::HugeInt };
         let change = ir.call("-", &[ir.cast(value, &wide), ir.cast(before, &wide)])?;
@@ -84,7 +90,7 @@ fn derivative(cx: &Interpreter, args: &Arguments, mut part: Part) -> Result<Part
     }
     windowing.finish();
     results.into_iter().for_each(|(name, rate)| part.set(cx, &name, rate));
-    part.retain_rows(cx, has_previous);
+    part.retain_rows(cx, ir.has_value(previous));
     Ok(part)
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use thalweg_plan::{Comparison, DataType, JoinKind, Rel, Result, ScalarId, bail};
+use thalweg_plan::{Comparison, DataType, JoinKind, Rel, Result, ScalarId, bail, error};
 
 use super::strings;
 use crate::arguments::{Arguments, FromValue};
@@ -63,9 +63,48 @@ fn order_pairs(cx: &Interpreter, joined: &mut Part, first: &[ScalarId], sides: [
     joined.is_rekeyed = true;
 }
 
+/// Whether the rows of each side stay without a partner.
+#[derive(Clone, Copy)]
+struct Outer([bool; 2]);
+
+impl Outer {
+    fn of(args: &Arguments) -> Result<Outer> {
+        let method = args.choice("method", &METHODS)?;
+        Ok(Outer(["left", "right"].map(|side| method == side || method == "full")))
+    }
+
+    /// Of two values that are equal in a pair, one that a lone row has too.
+    fn either(self, cx: &Interpreter, [left, right]: [ScalarId; 2]) -> ScalarId {
+        match self.0 {
+            [true, true] => cx.ir.coalesce(left, right),
+            [false, true] => right,
+            _ => left,
+        }
+    }
+
+    /// Makes the values of a side that may be missing into columns, which are then null.
+    fn prepare(self, cx: &Interpreter, sides: [&mut Part; 2]) {
+        for (side, _) in sides.into_iter().zip([self.0[1], self.0[0]]).filter(|it| it.1) {
+            for at in 0..side.columns.len() {
+                let Column { name, value, .. } = side.columns[at].clone();
+                side.columns[at].value = cx.ir.read(side.settle(cx, &name, value));
+            }
+        }
+    }
+
+    fn join(self, cx: &Interpreter, left: &Part, right: &Part, on: Vec<ScalarId>) -> Part {
+        let (kind, left, right) = match self.0 {
+            [false, false] => (JoinKind::Inner, left.rel, right.rel),
+            [true, false] => (JoinKind::Left, left.rel, right.rel),
+            [false, true] => (JoinKind::Left, right.rel, left.rel),
+            [true, true] => (JoinKind::Full, left.rel, right.rel),
+        };
+        Part::new(cx.ir.add(Rel::Join { kind, left, right, on }), Vec::new())
+    }
+}
+
 /// The universe's join: any two rows that agree on `on`, whatever their tables.
 fn join_by_names(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
-    args.choice("method", &["inner"])?;
     let (tables, on): (Rc<Record>, Vec<Name>) = (args.input("tables")?, args.get("on")?);
     let sorted = tables.iter().sorted_by_key(|(name, _)| *name);
     let Some(((left_name, left), (right_name, right))) = sorted.collect_tuple() else {
@@ -76,47 +115,60 @@ fn join_by_names(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     }
     let [lefts, rights] =
         [left, right].map(|it| without_empty_tables(cx, &Stream::from_value(it)?));
+    let (lefts, rights, mut outer) = (lefts?, rights?, Outer::of(args)?);
+    let is_outer = outer.0.contains(&true);
+    if is_outer && (lefts.len(), rights.len()) != (1, 1) {
+        let error = error!(NotImplemented, "an outer join needs tables of one schema on each side");
+        return Err(error.with_hint("use the package \"join\""));
+    }
+    // The left is the one that is written first, but rows are ordered by the sides' names.
+    if tables.keys().next() != Some(left_name) {
+        outer.0.reverse();
+    }
     let mut results = Vec::new();
-    for (left, right) in lefts?.iter().cartesian_product(&rights?) {
-        let right = right.copy(cx)?;
-        let pair = |name: &Name| Some((left.find(name)?.value, right.find(name)?.value));
-        let may_match = |&(a, b): &(ScalarId, ScalarId)| {
+    for (left, right) in lefts.iter().cartesian_product(&rights) {
+        let (mut left, mut right) = (left.clone(), right.copy(cx)?);
+        outer.prepare(cx, [&mut left, &mut right]);
+        let may_match = |&[a, b]: &[ScalarId; 2]| {
             cx.ir.ty(a) == cx.ir.ty(b)
                 && (a == b || [a, b].iter().any(|&it| cx.ir.as_literal(it).is_none()))
         };
-        let Some(pairs) =
-            on.iter().map(|name| pair(name).filter(may_match)).collect::<Option<Vec<_>>>()
-        else {
-            continue;
+        let pair =
+            |name: &Name| Some([left.find(name)?.value, right.find(name)?.value]).filter(may_match);
+        let tests =
+            on.iter().map(|name| pair(name).map(|[a, b]| cx.ir.compare(Comparison::Eq, a, b)));
+        let mut joined = match tests.collect::<Option<Vec<_>>>() {
+            Some(tests) => outer.join(cx, &left, &right, tests),
+            None if is_outer => {
+                bail!(InvalidInput, "both sides must have the columns of on, with equal types")
+            }
+            None => continue,
         };
-        let tests = pairs.iter().map(|&(a, b)| cx.ir.compare(Comparison::Eq, a, b)).collect();
-        let rel = cx.ir.add(Rel::Join {
-            kind: JoinKind::Inner,
-            left: left.rel,
-            right: right.rel,
-            on: tests,
-        });
 
         let mut columns = Vec::new();
-        for (side, other, suffix) in [(left, &right, left_name), (&right, left, right_name)] {
-            for column in &side.columns {
-                columns.push(match other.find(&column.name) {
-                    Some(twin) if on.contains(&column.name) && twin.in_key && !column.in_key => {
-                        twin.clone()
-                    }
-                    Some(_) if !on.contains(&column.name) => Column {
-                        name: format!("{}_{suffix}", column.name).into(),
-                        ..column.clone()
+        for (side, other, suffix) in [(&left, &right, left_name), (&right, &left, right_name)] {
+            for column in side.columns.iter().cloned() {
+                let name = column.name.clone();
+                columns.push(
+                    match (other.find(&name), pair(&name).filter(|_| on.contains(&name))) {
+                        (Some(twin), Some(values)) => Column {
+                            value: outer.either(cx, values),
+                            in_key: column.in_key || twin.in_key,
+                            ..column
+                        },
+                        (Some(_), None) => {
+                            Column { name: format!("{name}_{suffix}").into(), ..column }
+                        }
+                        (None, _) => column,
                     },
-                    _ => column.clone(),
-                });
+                );
             }
         }
         let columns = columns.into_iter().unique_by(|it| it.name.clone());
-        let mut joined = Part::new(rel, columns.sorted_by(|a, b| a.name.cmp(&b.name)).collect());
+        joined.set_columns(cx, columns.sorted_by(|a, b| a.name.cmp(&b.name)).collect());
         let first = on.iter().sorted().filter_map(|name| joined.find(name)).filter(|it| !it.in_key);
         let first = first.map(|column| column.value).collect_vec();
-        order_pairs(cx, &mut joined, &first, [left, &right]);
+        order_pairs(cx, &mut joined, &first, [&left, &right]);
         results.push(joined);
     }
     Ok(results)
@@ -138,8 +190,7 @@ struct Join {
     on: Option<Function>,
     combine: Function,
     parameters: [&'static str; 2],
-    /// Whether each side's rows stay without a partner.
-    is_outer: [bool; 2],
+    outer: Outer,
 }
 
 impl Join {
@@ -149,10 +200,9 @@ impl Join {
     }
 
     fn on_time(args: &Arguments, combine: &str, parameters: [&'static str; 2]) -> Result<Join> {
-        let method = args.choice("method", &METHODS)?;
-        let is_outer = ["left", "right"].map(|side| method == side || method == "full");
+        let outer = Outer::of(args)?;
         let sides = [args.input("left")?, args.get("right")?];
-        Ok(Join { sides, on: None, combine: args.get(combine)?, parameters, is_outer })
+        Ok(Join { sides, on: None, combine: args.get(combine)?, parameters, outer })
     }
 
     fn lower(&self, cx: &Interpreter) -> Result<Vec<Part>> {
@@ -166,7 +216,7 @@ impl Join {
                 [] => Ok(absent(cx, stream.first(), &all[other[0]])),
                 _ => cx.union_all(own.iter().map(|&at| all[at].clone()).collect()),
             };
-            if (right.is_empty() && !self.is_outer[0]) || (left.is_empty() && !self.is_outer[1]) {
+            if (right.is_empty() && !self.outer.0[0]) || (left.is_empty() && !self.outer.0[1]) {
                 continue;
             }
             let (left, right) =
@@ -177,7 +227,14 @@ impl Join {
     }
 
     fn lower_pair(&self, cx: &Interpreter, mut left: Part, mut right: Part) -> Result<Part> {
-        let ir = &cx.ir;
+        let (ir, outer) = (&cx.ir, self.outer);
+        let keys = left
+            .key()
+            .into_iter()
+            .zip(right.key())
+            .map(|(a, b)| (a.clone(), b.value))
+            .collect_vec();
+        outer.prepare(cx, [&mut left, &mut right]);
         let rows = [&left, &right].map(|side| Value::Record(side.row(cx).into()));
         let test = match (&self.on, rows) {
             (Some(on), [l, r]) => match cx.compiling(|| cx.call_back(on, [("l", l), ("r", r)]))? {
@@ -189,54 +246,14 @@ impl Join {
                 ir.compare(Comparison::Eq, left.time(cx, "_time")?, right.time(cx, "_time")?)
             }
         };
-        let keys = left
-            .key()
-            .into_iter()
-            .zip(right.key())
-            .map(|(a, b)| (a.clone(), b.value))
-            .collect_vec();
-        let same_table = keys.iter().filter(|(a, b)| a.value != *b);
-        let on = same_table
-            .map(|(a, b)| ir.compare(Comparison::Same, a.value, *b))
-            .chain(ir.conjuncts(test));
-        let on = on.collect_vec();
-        let mut equal = ir.equalities(test, &ir.outputs(left.rel));
-
-        // A side that is missing has null in its columns, which an expression of them need not be.
-        for (side, at) in [(&mut left, 0), (&mut right, 1)] {
-            for position in (0..side.columns.len()).filter(|_| self.is_outer[1 - at]) {
-                let Column { name, value, .. } = side.columns[position].clone();
-                let settled = ir.read(side.settle(cx, &name, value));
-                side.columns[position].value = settled;
-                equal
-                    .iter_mut()
-                    .filter(|pair| pair[at] == value)
-                    .for_each(|pair| pair[at] = settled);
+        let (mut on, mut columns) = (ir.conjuncts(test), Vec::new());
+        for (mut key, twin) in keys {
+            if key.value != twin {
+                let pair = [left.value(&key.name)?, right.value(&key.name)?];
+                on.push(ir.compare(Comparison::Same, pair[0], pair[1]));
+                key.value = outer.either(cx, pair);
             }
-        }
-        let either = |[a, b]: [ScalarId; 2]| match self.is_outer {
-            [true, true] => ir.coalesce(a, b),
-            [false, true] => b,
-            _ => a,
-        };
-        let rel = ir.add(match self.is_outer {
-            [false, false] => {
-                Rel::Join { kind: JoinKind::Inner, left: left.rel, right: right.rel, on }
-            }
-            [true, false] => {
-                Rel::Join { kind: JoinKind::Left, left: left.rel, right: right.rel, on }
-            }
-            [false, true] => {
-                Rel::Join { kind: JoinKind::Left, left: right.rel, right: left.rel, on }
-            }
-            [true, true] => {
-                Rel::Join { kind: JoinKind::Full, left: left.rel, right: right.rel, on }
-            }
-        });
-        let mut columns = Vec::new();
-        for (key, twin) in keys {
-            let shared = either([left.value(&key.name)?, right.value(&key.name)?]);
-            columns.push(Column { value: if key.value == twin { twin } else { shared }, ..key });
+            columns.push(key);
         }
         for (side, mark) in [(&left, LEFT), (&right, RIGHT)] {
             let own = side.columns.iter().filter(|column| !column.in_key);
@@ -244,9 +261,11 @@ impl Join {
                 own.map(|it| Column { name: format!("{mark}{}", it.name).into(), ..it.clone() }),
             );
         }
-        let mut joined = Part::new(rel, Vec::new());
+        let mut joined = outer.join(cx, &left, &right, on);
         joined.set_columns(cx, columns);
-        order_pairs(cx, &mut joined, &equal.into_iter().map(either).collect_vec(), [&left, &right]);
+        let equal = ir.equalities(test, &ir.outputs(left.rel)).into_iter();
+        let equal = equal.map(|pair| outer.either(cx, pair)).collect_vec();
+        order_pairs(cx, &mut joined, &equal, [&left, &right]);
 
         let record = joined.compute(cx, "join", |row| {
             let [l, r] = self.parameters;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use thalweg_plan::{self as plan, Comparison, Rel, RelId, Result, ScalarId, bail};
+use thalweg_plan::{self as plan, Comparison, Rel, Result, ScalarId, bail};
 
 use super::VALUE;
 use super::columns::grouped;
@@ -136,7 +136,7 @@ impl Pivot {
         let (ir, first) = (&cx.ir, members[0].1);
         let describe =
             |part: &Part| self.fixed(part).into_iter().map(|it| (it.name, it.value)).collect_vec();
-        let chains = members.iter().map(|(_, part)| filters_of(cx, part.rel)).collect_vec();
+        let chains = members.iter().map(|(_, part)| ir.filters_of(part.rel)).collect_vec();
         let is_field = |(before, after): &(&Part, &Part)| {
             let is_constant =
                 |name: &Name| before.find(name).is_some_and(|it| ir.as_literal(it.value).is_some());
@@ -216,16 +216,6 @@ impl Pivot {
         let order = rows.order_of_appearance()?;
         Ok(Part { columns, order, is_rekeyed: false, ..rows.finish() })
     }
-}
-
-/// What lies under a chain of filters, and their predicates.
-fn filters_of(cx: &Interpreter, mut rel: RelId) -> (RelId, Vec<ScalarId>) {
-    let mut tests = Vec::new();
-    while let Rel::Filter { input, predicates } = cx.ir.rel(rel) {
-        tests.extend(predicates);
-        rel = input;
-    }
-    (rel, tests)
 }
 
 /// A table for each column that is not in the key or in `otherColumns`, with the rows that have it.

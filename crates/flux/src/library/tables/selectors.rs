@@ -59,7 +59,9 @@ fn select(cx: &Interpreter, args: &Arguments, pick: Pick) -> Result<Vec<Part>> {
         part.make_order_numeric(cx)?;
 
         let (order, mut columns) = (part.order.clone(), part.columns.clone());
-        let (mut rows, has_value) = (Aggregation::new(cx, part), Some(cx.ir.has_value(value)));
+        let (has_value, mut rows) = (part.null_check(cx, value), Aggregation::new(cx, part));
+        let is_greatest = |key: &&SortKey| key.order.descending && !key.order.nulls_first;
+        let greatest = order.first().filter(is_greatest).map(|key| cx.ir.read(key.column));
         // The column itself needs no tie broken, and the optimizer drops the others if unread.
         let picked = match pick {
             Pick::Min => rows.call("min", &[value])?,
@@ -69,6 +71,8 @@ fn select(cx: &Interpreter, args: &Arguments, pick: Pick) -> Result<Vec<Part>> {
         for column in columns.iter_mut().filter(|column| !column.in_key) {
             if column.value == value {
                 column.value = picked;
+            } else if Some(column.value) == greatest {
+                column.value = rows.call_where(has_value, "max", &[column.value])?;
             } else if cx.ir.as_literal(column.value).is_none() {
                 column.value = rows.first_by(&order, has_value, column.value)?;
             }

@@ -52,6 +52,10 @@ functions! { Scalar:
     /// The time or date that the text spells as in RFC 3339.
     "flux_time": "VARCHAR -> TIMESTAMP_NS", can_fail
         => |_| rows!(|text: &str| parse_time(text).ok_or_else(|| misspelt(text, "time"))?);
+    /// A time that a source holds as text, spelled in any way that a cast reads.
+    "flux_stored_time": "VARCHAR -> TIMESTAMP_NS", can_fail => |_| rows!(|text: &str| {
+        crate::parse::utc_nanos(text.as_bytes()).ok_or_else(|| misspelt(text, "time"))?
+    });
 }
 
 fn misspelt(text: &str, ty: &str) -> Error {
