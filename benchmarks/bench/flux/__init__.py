@@ -1,0 +1,1 @@
+"""Flux against SQL, on CSV files and on a bucket."""
