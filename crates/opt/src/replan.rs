@@ -35,13 +35,16 @@ pub fn replan(
     Some(Plan { output: plan.output.clone(), replans_left: plan.replans_left - 1, ..revised })
 }
 
-/// The nodes from the root down to the first join, and that join. None of them has done any work
+/// The nodes from the root down to the first join or groupjoin, and that. None of them has done any work
 /// while the join builds, nor counts on the order of its rows.
 fn above_the_joins(plan: &Plan) -> Option<(Vec<NodeId>, NodeId)> {
     let (mut above, mut node) = (Vec::new(), plan.root);
     loop {
         match plan[node].operator {
-            Operator::Join(_) => return Some((above, node)),
+            Operator::Join(_)
+            | Operator::Aggregate { method: AggregateMethod::GroupJoin(_), .. } => {
+                return Some((above, node));
+            }
             Operator::Filter { .. }
             | Operator::Project { .. }
             | Operator::Aggregate { method: AggregateMethod::Hash, .. }
@@ -101,6 +104,19 @@ impl Lifter<'_> {
                 let (grouping, aggregates) = (grouping.clone(), aggregates.clone());
                 Rel::Aggregate { input: inputs[0], grouping, aggregates }
             }
+            // What is fetched for each group is the same on all its rows, and so can be grouped by.
+            Operator::Aggregate {
+                aggregates,
+                method: AggregateMethod::GroupJoin(numbering),
+                ..
+            } if aggregates.iter().all(ignores_order)
+                && numbering.fetched.iter().all(|(column, source)| column == source) =>
+            {
+                let keys = columns_of(&numbering.fetched);
+                let computed = aggregates.iter().filter(|(column, _)| !keys.contains(*column));
+                let aggregates = computed.cloned().collect();
+                Rel::Aggregate { input: inputs[0], grouping: Grouping::By(keys), aggregates }
+            }
             Operator::Join(join) => self.join(join, inputs[0], inputs[1])?,
             _ => return None,
         };
@@ -125,7 +141,7 @@ impl Lifter<'_> {
             publishes: _,
             marked_keys: _,
             fallible: None,
-            numbering: None,
+            numbering: _,
         } = join
         else {
             return None;

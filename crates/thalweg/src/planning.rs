@@ -29,16 +29,20 @@ impl Scope<'_> {
 
     fn plan(&self, query: Query, trace: bool, is_shown: bool) -> Result<Optimized> {
         query.ir.tables.iter().for_each(|table| self.engine.statistician.notice(table));
-        let (settings, own) = (self.settings, &self.settings.optimizer);
+        let own = &self.settings.optimizer;
         let optimize = |query, parameters| {
             let options = Options { trace, is_shown, parameters, ..own.clone() };
             thalweg_opt::optimize(query, &self.planning(&options))
         };
+        // No field is left to `..`, so that a new one cannot be overlooked.
+        let Options { disabled, cost_seed, custom_passes, trace: _, is_shown: _, parameters: _ } =
+            own;
         // A program's own pass is promised every query.
-        if settings.plans_afresh || trace || !own.custom_passes.is_empty() {
+        if self.settings.plans_afresh || trace || !custom_passes.is_empty() {
             return optimize(query, Vec::new());
         }
-        self.engine.plans.plan(query, Purpose { settings: settings.edition, is_shown }, &optimize)
+        let purpose = Purpose { disabled: disabled.clone(), cost_seed: *cost_seed, is_shown };
+        self.engine.plans.plan(query, purpose, &optimize)
     }
 }
 

@@ -1,7 +1,6 @@
 //! What SET and RESET change.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use thalweg_exec::format_bytes;
@@ -21,8 +20,6 @@ pub struct Settings {
     pub optimizer: Options,
     /// What `optimizer.disabled` was made from.
     pub disabled_names: String,
-    /// Stands for `optimizer` in the plan cache: zero for the default, and else a hash of it.
-    pub edition: u64,
     pub plans_afresh: bool,
 }
 
@@ -151,13 +148,7 @@ impl Settings {
             return Err(error.suggest(&name, SETTINGS.iter().map(|setting| setting.name)));
         };
         let context = || format!("cannot set {name} to '{}'", value.unwrap_or_default());
-        (setting.set)(self, engine, value.map(str::trim))
-            .map_err(|error| error.within(context()))?;
-        let hash = |options: &Options| {
-            BuildHasherDefault::<DefaultHasher>::new().hash_one(format!("{options:?}"))
-        };
-        self.edition = hash(&self.optimizer) ^ hash(&Options::default());
-        Ok(())
+        (setting.set)(self, engine, value.map(str::trim)).map_err(|error| error.within(context()))
     }
 }
 

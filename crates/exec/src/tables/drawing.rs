@@ -77,7 +77,9 @@ impl Design {
         let drawn = (morsels / 100).clamp(3, 16).min(morsels);
         let window = if morsels == 1 { CHUNK_ROWS } else { CHUNK_ROWS / 16 };
         let in_view = (rows / morsels as f64).min(window as f64) * drawn as f64;
-        let wanted = if rows <= CHUNK_ROWS as f64 { in_view } else { FEW_ROWS as f64 };
+        // A remote database has drawn the sample itself.
+        let wanted =
+            if rows <= CHUNK_ROWS as f64 || source.is_remote() { in_view } else { FEW_ROWS as f64 };
         Design { coverage: Coverage::Patches, morsels: drawn, window, share: wanted / in_view }
     }
 }

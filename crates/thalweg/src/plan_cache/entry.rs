@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 use thalweg_exec::SourceTable;
 use thalweg_opt::Optimized;
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Query, ScalarId, Scalars, Table, Value};
+use thalweg_plan::{Query, Scalar, ScalarId, Scalars, Table, Value};
 
-use super::template::Template;
+use super::template::{Template, ids};
 use crate::statistics::is_lasting;
 
 pub struct Entry {
@@ -28,13 +28,20 @@ pub struct Version {
     statistics: u64,
 }
 
-/// The versions that a query reads, unless another query could never have them.
+/// The versions that a query reads, unless its plan is not to be kept.
 pub fn pin(query: &Query) -> Option<Vec<Version>> {
     let version = |table: &Arc<dyn Table>| {
         let own = SourceTable::of(&**table).filter(|own| !own.source().is_remote())?;
         let statistics = own.history().generation();
         is_lasting(table).then(|| Version { table: Arc::downgrade(table), statistics })
     };
+    // A program's own function is folded into the plan, but need not answer alike next time.
+    let scalars = &query.ir.scalars;
+    let is_custom =
+        |id| matches!(&scalars[id], Scalar::Call(function, _) if function.custom.is_some());
+    if ids(scalars).any(is_custom) {
+        return None;
+    }
     query.ir.tables.iter().map(version).collect()
 }
 
@@ -90,8 +97,7 @@ impl Entry {
         /// Generous, to cover the lists and names that each holds.
         const BYTES_PER_ITEM: usize = 256;
         let of_scalars = |scalars: &Scalars| {
-            let literals =
-                (0..scalars.count() as u32).filter_map(|id| scalars.as_literal(ScalarId(id)));
+            let literals = ids(scalars).filter_map(|id| scalars.as_literal(id));
             (scalars.count() + scalars.column_count()) * BYTES_PER_ITEM
                 + literals.map(value_bytes).sum::<usize>()
         };

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use lru::LruCache;
 use parking_lot::Mutex;
 use thalweg_exec::{MemoryBudget, Reclaim, Reservation};
-use thalweg_opt::Optimized;
+use thalweg_opt::{Disabled, Optimized};
 use thalweg_plan::{Query, Result, ScalarId, Value};
 
 use self::entry::Entry;
@@ -37,9 +37,10 @@ pub struct PlanCache {
 }
 
 /// What else than its query a plan was made for.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Purpose {
-    pub settings: u64,
+    pub disabled: Disabled,
+    pub cost_seed: Option<u64>,
     /// A plan that is shown must have the estimates for its own literals.
     pub is_shown: bool,
 }
@@ -81,7 +82,7 @@ impl PlanCache {
         let start = Instant::now();
         let pinned = entry::pin(&query).filter(|_| query.ir.scalars.count() <= MOST_EXPRESSIONS);
         let Some(versions) = pinned else { return optimize(query, Vec::new()) };
-        let key = (query.shape(), purpose);
+        let (is_shown, key) = (purpose.is_shown, (query.shape(), purpose));
         let (entries, refusals) = match self.state.lock().shapes.get(&key) {
             Some(shape) => (shape.entries.iter().map(|it| it.0.clone()).collect(), shape.refusals),
             None => (Vec::new(), 0),
@@ -100,7 +101,7 @@ impl PlanCache {
         }
 
         let optimized = optimize(query.clone(), Vec::new())?;
-        let varying = varying.filter(|_| !purpose.is_shown && refusals < MOST_REFUSALS);
+        let varying = varying.filter(|_| !is_shown && refusals < MOST_REFUSALS);
         let general = varying.map(|it| template::generalize(&query, it, &optimized.plan, optimize));
         let refusals = match general {
             Some(Some(_)) => 0,

@@ -94,7 +94,7 @@ impl Template {
     }
 }
 
-fn ids(scalars: &Scalars) -> impl Iterator<Item = ScalarId> {
+pub fn ids(scalars: &Scalars) -> impl Iterator<Item = ScalarId> {
     (0..scalars.count() as u32).map(ScalarId)
 }
 

@@ -257,6 +257,21 @@ fn a_build_that_is_far_off_its_estimate_has_the_rest_planned_again() {
 }
 
 #[test]
+fn a_groupjoin_is_planned_again_with_its_grouping() {
+    let mut connection = connect(
+        r#"CREATE TABLE fact AS SELECT i % 9000 AS a, i AS b FROM range(600000) r(i);
+        CREATE TABLE one (a BIGINT PRIMARY KEY, label VARCHAR);
+        INSERT INTO one SELECT i, 'a' || i % 3 FROM range(8000) r(i);
+        ALTER TABLE one INJECT STATISTICS '{"rows": 50}';
+        SET disabled_optimizers = 'partial_aggregate_pushdown'"#,
+    );
+    let sql = "SELECT one.a, label, sum(b) FROM one JOIN fact USING (a) GROUP BY ALL ORDER BY 3 DESC LIMIT 2";
+    assert!(has_operator(&mut connection, sql, "group join"));
+    assert_eq!(explain(&mut connection, "ANALYZE,", sql)["replans"], 1);
+    assert_eq!(lines(&mut connection, sql), ["5999 a2 20300933", "5998 a1 20300866"]);
+}
+
+#[test]
 fn samples_count_against_the_memory_limit_and_give_way() {
     let mut connection =
         connect("CREATE TABLE t AS SELECT i AS a, hash(i) AS b FROM range(100000) r(i)");
