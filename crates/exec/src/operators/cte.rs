@@ -11,7 +11,8 @@ use super::Stages;
 use crate::Reservation;
 use crate::keys::GroupTable;
 use crate::layout::Layout;
-use crate::pipeline::{Collected, Pipeline, serial_feed};
+use crate::memory::spill::SpilledTable;
+use crate::pipeline::{Collected, Kept, Pipeline, serial_feed};
 use crate::tables::SharedRows;
 
 impl Stages {
@@ -23,7 +24,10 @@ impl Stages {
     ) -> Result<Pipeline> {
         let (definition, body) = (self.plan[id].inputs[0], self.plan[id].inputs[1]);
         let rows = self.pipeline_of(definition, columns)?;
-        self.define(id, cte, self.collect(id, rows, "a shared subquery")?)?;
+        match self.keep(id, rows, "a shared subquery", 0)? {
+            Kept::Memory(rows) => self.define(id, cte, rows)?,
+            Kept::Disk(rows) => _ = self.ctes.insert(cte, Arc::new(SpilledTable::new(rows))),
+        }
         let output = self.output_positions(id, &self.layout(body))?;
         Ok(self.pipeline(body)?.project(self.meter(id), output))
     }

@@ -8,6 +8,7 @@ mod replan;
 mod rows;
 mod scan;
 mod sort;
+mod spilling;
 mod top_n;
 mod unnest;
 mod window;
@@ -25,7 +26,7 @@ pub use self::replan::Replanner;
 use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
-use crate::pipeline::{Collect, Collected, Pipeline, Sink, Stream, computed_feed, drive};
+use crate::pipeline::{Pipeline, Sink, Stream, computed_feed, drive};
 use crate::profile::{Meter, Profiler};
 use crate::{Executor, Interrupt, Profile, QueryContext, Reservation, Source};
 
@@ -125,11 +126,6 @@ impl Stages {
         let (executor, interrupt) = (self.executor.clone(), self.query.interrupt.clone());
         let mut stage = pin!(drive(executor, interrupt, input, sink, self.meter(id)));
         wait(self.interrupt(), |context| stage.as_mut().poll(context))
-    }
-
-    fn collect(&self, id: NodeId, input: Pipeline, owner: &'static str) -> Result<Collected> {
-        let sink = Arc::new(Collect { memory: self.query.memory.clone(), owner });
-        Ok(sink.finish(self.run(id, input, sink.clone())?))
     }
 
     /// Does work on `rows` rows for node `id`, once its input has ended.

@@ -1,4 +1,4 @@
-//! Feeds for rows that an earlier stage has left in memory.
+//! Feeds for rows that an earlier stage has left.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -20,11 +20,20 @@ pub fn computed_feed<T: Send + 'static>(
     let (sizes, parts): (Vec<_>, Vec<_>) = parts.unzip();
     let has_long_morsels = sizes.iter().any(|&rows| rows > CHUNK_ROWS);
     let morsel_count = parts.len();
-    let compute = move |morsel: usize| {
+    let open = move |morsel: usize| -> Result<Batches> {
         let part = parts[morsel].lock().take();
-        compute(part.ok_or_else(opened_twice)?)
+        Ok(Box::new(std::iter::once(Ok(compute(part.ok_or_else(opened_twice)?)?))))
     };
-    Arc::new(Computed { morsel_count, has_long_morsels, compute: Box::new(compute) })
+    Arc::new(Computed { morsel_count, has_long_morsels, open: Box::new(open) })
+}
+
+/// Morsels whose batches, of any length, are made one at a time.
+pub fn batches_feed<I: Iterator<Item = Result<Batch>> + Send + 'static>(
+    morsel_count: usize,
+    batches: impl Fn(usize) -> I + Send + Sync + 'static,
+) -> Arc<dyn Feed> {
+    let open = move |morsel: usize| -> Result<Batches> { Ok(Box::new(batches(morsel))) };
+    Arc::new(Computed { morsel_count, has_long_morsels: false, open: Box::new(open) })
 }
 
 /// A single morsel, whose batches `poll` gives. It runs on the thread that drives the pipeline.
@@ -38,14 +47,17 @@ fn opened_twice() -> thalweg_plan::Error {
     error!(Internal, "a morsel was opened twice")
 }
 
+type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
+
 struct Computed {
     morsel_count: usize,
     has_long_morsels: bool,
-    compute: Box<dyn Fn(usize) -> Result<Batch> + Send + Sync>,
+    open: Box<dyn Fn(usize) -> Result<Batches> + Send + Sync>,
 }
 
 struct ComputedReader {
     feed: Arc<Computed>,
+    batches: Option<Batches>,
     rows: Batch,
     next_row: usize,
 }
@@ -60,21 +72,28 @@ impl Feed for Computed {
     }
 
     fn reader(self: Arc<Self>) -> Box<dyn FeedReader> {
-        Box::new(ComputedReader { feed: self, rows: Batch::default(), next_row: 0 })
+        Box::new(ComputedReader { feed: self, batches: None, rows: Batch::default(), next_row: 0 })
     }
 }
 
 impl FeedReader for ComputedReader {
     fn open(&mut self, morsel: usize) -> Result<()> {
-        self.rows = Batch::default();
-        (self.rows, self.next_row) = ((self.feed.compute)(morsel)?, 0);
+        (self.batches, self.rows, self.next_row) = Default::default();
+        self.batches = Some((self.feed.open)(morsel)?);
         Ok(())
     }
 
     fn poll_batch(&mut self, _: &mut Context<'_>) -> Poll<Result<Option<Batch>>> {
+        if self.next_row == self.rows.rows {
+            (self.rows, self.next_row) = Default::default();
+            let Some(rows) = self.batches.as_mut().and_then(Iterator::next) else {
+                return Poll::Ready(Ok(None));
+            };
+            self.rows = rows?;
+        }
         let rows = self.next_row..self.rows.rows.min(self.next_row + BATCH_ROWS);
         self.next_row = rows.end;
-        Poll::Ready(Ok((!rows.is_empty()).then(|| self.rows.slice(rows))))
+        Poll::Ready(Ok(Some(self.rows.slice(rows))))
     }
 }
 

@@ -3,14 +3,16 @@
 mod collect;
 mod drive;
 mod feeds;
+mod scatter;
 mod stream;
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-pub use collect::{Collect, Collected};
+pub use collect::{Collect, Collected, Kept};
 pub use drive::drive;
-pub use feeds::{computed_feed, serial_feed};
+pub use feeds::{batches_feed, computed_feed, serial_feed};
+pub use scatter::Scatter;
 pub use stream::Stream;
 use thalweg_plan::Result;
 use thalweg_vector::Batch;
@@ -121,6 +123,12 @@ impl Pipeline {
             let positions = positions.clone();
             move |batch: Batch| Ok(batch.project(&positions))
         })
+    }
+
+    /// The same rows, not counted as those of the node that feeds them.
+    pub fn interim(mut self) -> Pipeline {
+        self.branches.iter_mut().for_each(|branch| branch.meter = branch.meter.interim());
+        self
     }
 
     pub fn followed_by(mut self, other: Pipeline) -> Pipeline {

@@ -21,7 +21,10 @@ struct Records {
 
 /// Records into one node's profile, or does nothing if the query is not profiled.
 #[derive(Clone, Default)]
-pub struct Meter(Option<(Arc<Records>, NodeId)>);
+pub struct Meter {
+    node: Option<(Arc<Records>, NodeId)>,
+    is_interim: bool,
+}
 
 impl Profiler {
     pub fn new(enabled: bool, nodes: usize) -> Profiler {
@@ -33,7 +36,7 @@ impl Profiler {
     }
 
     pub fn meter(&self, node: NodeId) -> Meter {
-        Meter(self.0.clone().map(|records| (records, node)))
+        Meter { node: self.0.clone().map(|records| (records, node)), is_interim: false }
     }
 
     pub fn read(&self) -> Profile {
@@ -44,6 +47,11 @@ impl Profiler {
 }
 
 impl Meter {
+    /// For work whose rows are not the node's result.
+    pub fn interim(&self) -> Meter {
+        Meter { is_interim: true, ..self.clone() }
+    }
+
     #[inline]
     pub fn time<T>(&self, work: impl FnOnce() -> T) -> T {
         self.timed(work, |node, time| node.time += time)
@@ -56,7 +64,7 @@ impl Meter {
     }
 
     pub fn add_rows(&self, rows: usize) {
-        self.update(|node| node.rows += rows as u64);
+        self.update(|node| node.rows += if self.is_interim { 0 } else { rows as u64 });
     }
 
     pub fn count(&self, name: &'static str, amount: u64) {
@@ -81,14 +89,14 @@ impl Meter {
 
     /// Starts one thread's work on the pipeline that this node feeds.
     pub fn stint<'a>(&self, steps: impl Iterator<Item = &'a Meter>, sink: &Meter) -> Stint {
-        let Some((records, feed)) = &self.0 else { return Stint::default() };
+        let Some((records, feed)) = &self.node else { return Stint::default() };
         let mut nodes: Vec<_> = [*feed].into_iter().chain(steps.filter_map(Meter::node)).collect();
         nodes.dedup();
         records.timeline.stint(nodes, sink.node())
     }
 
     fn node(&self) -> Option<NodeId> {
-        self.0.as_ref().map(|(_, node)| *node)
+        self.node.as_ref().map(|(_, node)| *node)
     }
 
     #[inline]
@@ -97,7 +105,7 @@ impl Meter {
         work: impl FnOnce() -> T,
         record: impl FnOnce(&mut NodeProfile, Duration),
     ) -> T {
-        let start = self.0.as_ref().map(|_| Instant::now());
+        let start = self.node.as_ref().map(|_| Instant::now());
         let result = work();
         if let Some(time) = start.map(|start| start.elapsed()) {
             self.update(|node| record(node, time));
@@ -107,7 +115,7 @@ impl Meter {
 
     #[inline]
     fn update(&self, change: impl FnOnce(&mut NodeProfile)) {
-        if let Some((records, node)) = &self.0 {
+        if let Some((records, node)) = &self.node {
             change(&mut records.nodes[node.index()].lock());
         }
     }

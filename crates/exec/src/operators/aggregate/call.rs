@@ -44,6 +44,10 @@ impl Call {
         self.kernel.mergeable && !self.distinct && self.ordering.0.is_empty()
     }
 
+    pub fn is_ordered(&self) -> bool {
+        !self.ordering.0.is_empty()
+    }
+
     /// Adds the rows of `input` that pass the FILTER. For a mergeable call only.
     pub fn update(
         &self,

@@ -31,6 +31,9 @@ impl Part {
 }
 
 pub fn merge(aggregation: Arc<Aggregation>, partials: Vec<Partial>) -> Result<Arc<dyn Feed>> {
+    if partials.iter().any(|partial| !partial.spilled.is_empty()) {
+        return super::on_disk::merge(aggregation, partials);
+    }
     let mut reservation = aggregation.memory().reservation(Aggregation::OWNER);
     let (mut runs, mut partitioned) = (Vec::new(), Vec::new());
     let close = |mut partial: Partial| partial.close(&aggregation).map(|()| partial);

@@ -4,12 +4,14 @@
 //! results are then merged partition by partition (`merge`). Otherwise the input itself is
 //! partitioned, and each group's rows go to one accumulator in order (`holistic`). A plan may
 //! also say that rows come grouped (`streaming`), or that a join finds their groups (`group_join`).
+//! Partitions that do not fit in memory go to disk, and are finished from there (`on_disk`).
 
 mod aggregator;
 mod call;
 mod group_join;
 mod holistic;
 mod merge;
+mod on_disk;
 mod partial;
 mod streaming;
 
@@ -22,7 +24,8 @@ use thalweg_plan::{AggregateCall, ColumnId, DataType, Grouping, Result};
 use self::partial::PartialAggregation;
 use super::Stages;
 use crate::layout::Layout;
-use crate::pipeline::{Feed, Pipeline};
+use crate::memory::spill::SpillFile;
+use crate::pipeline::{Feed, Kept, Pipeline};
 use crate::profile::Meter;
 use crate::{MemoryBudget, QueryContext};
 
@@ -35,6 +38,8 @@ struct Aggregation {
     output: Vec<usize>,
     query: Arc<QueryContext>,
     meter: Meter,
+    threads: usize,
+    file: Arc<SpillFile>,
 }
 
 impl Aggregation {
@@ -85,6 +90,8 @@ impl Stages {
             output: results.positions(output.columns().iter().copied())?,
             query: self.query.clone(),
             meter: self.meter(id),
+            threads: self.executor.threads(),
+            file: self.spill_file(id, Aggregation::OWNER),
         });
         Ok((aggregation, self.pipeline_of(self.input(id), input.columns())?))
     }
@@ -102,9 +109,26 @@ impl Stages {
                 merge::merge(aggregation, partials)
             })?
         } else {
-            let rows = self.collect(id, rows, Aggregation::OWNER)?;
-            self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows))?
+            match self.keep(id, rows, Aggregation::OWNER, holistic::WORKING_BYTES_PER_ROW)? {
+                Kept::Memory(rows) => {
+                    self.finish(id, rows.rows(), move || holistic::aggregate(aggregation, rows))?
+                }
+                Kept::Disk(rows) => self.aggregate_on_disk(id, aggregation, &rows)?,
+            }
         };
         Ok(Pipeline::new(self.meter(id), || Ok(feed)))
+    }
+
+    /// Whether the aggregation `id` gives the same for its input in any order.
+    pub(super) fn ignores_order(
+        &self,
+        id: NodeId,
+        aggregates: &[(ColumnId, AggregateCall)],
+    ) -> bool {
+        let input = self.layout(self.input(id));
+        let is_mergeable = |(result, call): &(ColumnId, AggregateCall)| {
+            self.call(&input, *result, call).is_ok_and(|call| call.kernel.mergeable)
+        };
+        aggregates.iter().all(is_mergeable)
     }
 }

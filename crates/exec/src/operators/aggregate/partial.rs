@@ -8,6 +8,7 @@ use thalweg_vector::{Batch, IntRange};
 use super::Aggregation;
 use super::aggregator::Aggregator;
 use crate::keys::Partitions;
+use crate::memory::spill::Block;
 use crate::pipeline::Sink;
 use crate::{CHUNK_ROWS, Reservation};
 
@@ -18,6 +19,8 @@ pub struct Partial {
     open: Aggregator,
     pub runs: Vec<Run>,
     pub strategy: Strategy,
+    /// States on disk, each with the number of its partition.
+    pub spilled: Vec<(usize, Block)>,
     pub reservation: Reservation,
 }
 
@@ -42,6 +45,14 @@ pub enum Strategy {
         partitions: Partitions,
         limit: usize,
     },
+}
+
+impl Strategy {
+    fn partitioned(aggregation: &Aggregation) -> Strategy {
+        const MOST_UNMERGED_BYTES: usize = 256 << 20;
+        let limit = MOST_UNMERGED_BYTES.min(aggregation.memory().limit() / 16);
+        Strategy::Partitioned { partitions: Partitions::large(aggregation.key_types.len()), limit }
+    }
 }
 
 impl Partial {
@@ -70,6 +81,27 @@ impl Partial {
         Ok(())
     }
 
+    /// Moves all groups to disk. Those that follow go to partitions.
+    pub fn spill(&mut self, aggregation: &Arc<Aggregation>) -> Result<()> {
+        if !matches!(self.strategy, Strategy::Partitioned { .. }) {
+            self.strategy = Strategy::partitioned(aggregation);
+        }
+        let open = std::mem::replace(&mut self.open, Aggregator::without_lookup(aggregation));
+        let open = (open.group_count() > 0).then(|| open.into_states()).transpose()?;
+        let Strategy::Partitioned { partitions, .. } = &mut self.strategy else {
+            unreachable!("it was just set")
+        };
+        self.spilled.extend(partitions.spill(&aggregation.file)?);
+        // A few chunks at a time, since partitioning takes a copy.
+        let runs = self.runs.drain(..).map(|run| run.states).chain(open).collect();
+        for states in Batch::regroup(runs, 2 * CHUNK_ROWS) {
+            aggregation.query.interrupt.check()?;
+            partitions.add(states);
+            self.spilled.extend(partitions.spill(&aggregation.file)?);
+        }
+        self.reservation.resize(0)
+    }
+
     fn merge_partitions_if_full(&mut self, aggregation: &Arc<Aggregation>) -> Result<()> {
         let Strategy::Partitioned { partitions, limit } = &mut self.strategy else { return Ok(()) };
         if self.reservation.bytes() < *limit {
@@ -95,18 +127,22 @@ impl Sink for PartialAggregation {
         Partial {
             open: Aggregator::new(&self.0),
             runs: Vec::new(),
+            spilled: Vec::new(),
             strategy: Strategy::Clustered { highest: None },
             reservation: self.0.memory().reservation(Aggregation::OWNER),
         }
     }
 
     fn push(&self, partial: &mut Partial, _: usize, batch: Batch) -> Result<()> {
-        const MOST_UNMERGED_BYTES: usize = 256 << 20;
         // A bound on any table, so that the numbers of its groups fit 32 bits.
         const MOST_GROUPS: usize = 64 << 20;
         let before = partial.open.group_count();
         partial.open.update(&batch)?;
         let groups = partial.open.group_count();
+        // The other threads hold about as much.
+        if !self.0.is_global && !self.0.memory().may_keep(partial.bytes() * self.0.threads, 0) {
+            return partial.spill(&self.0);
+        }
         match partial.open.table() {
             None if groups < CHUNK_ROWS => return Ok(()),
             None => {}
@@ -115,9 +151,7 @@ impl Sink for PartialAggregation {
                 if is_table_worthwhile(table.hashed_bytes(), new_share) && groups < MOST_GROUPS {
                     return Ok(());
                 }
-                let partitions = Partitions::large(self.0.key_types.len());
-                let limit = MOST_UNMERGED_BYTES.min(self.0.memory().limit() / 16);
-                partial.strategy = Strategy::Partitioned { partitions, limit };
+                partial.strategy = Strategy::partitioned(&self.0);
             }
         }
         partial.close(&self.0)?;

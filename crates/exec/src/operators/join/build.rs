@@ -1,13 +1,14 @@
 //! The finished build side of a join, which all probing threads share.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, JoinRange, MarkTest};
-use thalweg_plan::{Comparison, Result, Scalars};
-use thalweg_vector::{Batch, Data, Dictionary, Ints, Mask, Vector};
+use thalweg_plan::{ColumnId, Comparison, Result, Scalars};
+use thalweg_vector::{Batch, Data, Dictionary, Ints, Mask, Selection, Vector};
 
 use super::OWNER;
 use super::failed_keys::FallibleKeys;
@@ -92,6 +93,25 @@ impl Conditions {
     }
 }
 
+/// What a join tests and returns.
+pub struct Shape {
+    conditions: Conditions,
+    pub output: PairColumns,
+}
+
+impl Shape {
+    pub fn new(
+        scalars: &Scalars,
+        sides: &Sides,
+        join: &Join,
+        output: &[ColumnId],
+    ) -> Result<Shape> {
+        let marker = if let JoinMode::Mark(marker, _) = join.mode { Some(marker) } else { None };
+        let conditions = Conditions::new(scalars, sides, join)?;
+        Ok(Shape { conditions, output: PairColumns::new(scalars, sides, output, marker)? })
+    }
+}
+
 /// Some of the build rows, indexed by some keys and by the ranges.
 pub struct Table {
     /// Where the keys are on the probe side.
@@ -152,8 +172,7 @@ pub struct BuildSide {
 impl BuildSide {
     pub fn new(
         mut batch: Batch,
-        conditions: Conditions,
-        output: PairColumns,
+        Shape { conditions, output }: Shape,
         mut reservation: Reservation,
         memory: &Arc<MemoryBudget>,
     ) -> Result<BuildSide> {
@@ -229,6 +248,12 @@ impl BuildSide {
 
     pub fn is_matched(&self, row: usize) -> bool {
         self.matched[row].load(Relaxed)
+    }
+
+    /// The result for those of `rows` that found a match, or for those that found none.
+    pub fn rows_by_match(&self, rows: Range<usize>, matched: bool) -> Batch {
+        let wanted = Mask::from_fn(rows.len(), |at| self.is_matched(rows.start + at) == matched);
+        self.output.without_probe(&self.batch.slice(rows).filter(&Selection::new(wanted)))
     }
 
     pub fn set_matched(&self, rows: impl Iterator<Item = u32>) {

@@ -4,6 +4,7 @@ mod build;
 mod failed_keys;
 mod matches;
 mod null_marks;
+mod on_disk;
 mod pairs;
 mod probe;
 mod ranges;
@@ -11,28 +12,35 @@ mod ranges;
 use std::sync::Arc;
 
 use thalweg_plan::Result;
-use thalweg_plan::physical::{
-    FilterId, Join, JoinMethod, JoinMode, Node, NodeId, Numbering, Operator,
-};
-use thalweg_vector::{Batch, Ints, Mask, Selection, Vector, simd};
+use thalweg_plan::physical::{FilterId, Join, JoinMethod, JoinMode, Node, NodeId, Operator};
+use thalweg_vector::{Batch, Ints, Vector, simd};
 
-use self::build::{BuildSide, Conditions};
-use self::pairs::PairColumns;
+use self::build::{BuildSide, Shape};
+pub use self::on_disk::DiskJoin;
 use self::probe::Probe;
 use super::Stages;
 use crate::layout::Layout;
-use crate::pipeline::Pipeline;
+use crate::memory::spill::Spilled;
+use crate::pipeline::{Kept, Pipeline};
 
 const OWNER: &str = "a join";
+/// For a build row's place in the table.
+const WORKING_BYTES_PER_ROW: usize = 40;
 
 /// Some columns of a build side, for a groupjoin's aggregation to fetch by row number.
 #[derive(Clone)]
-pub struct NumberedRows {
+pub enum NumberedRows {
+    Memory(BuildColumns),
+    Disk(Spilled),
+}
+
+#[derive(Clone)]
+pub struct BuildColumns {
     build: Arc<BuildSide>,
     columns: Vec<usize>,
 }
 
-impl NumberedRows {
+impl BuildColumns {
     pub fn fetch(&self, numbers: &Vector) -> Batch {
         let rows = simd::map(&numbers.ints().as_width::<i64>(), |number| number as u32);
         self.build.batch.project(&self.columns).take(&rows)
@@ -46,12 +54,31 @@ impl Stages {
         let built = self.layout(build_id);
         let sides =
             [self.layout(probe_id), Layout::new(built.columns().iter().copied().chain(number))];
-        let conditions = Conditions::new(&self.plan.scalars, &sides, join)?;
-        let marker = if let JoinMode::Mark(marker, _) = join.mode { Some(marker) } else { None };
-        let output = PairColumns::new(&self.plan.scalars, &sides, &self.plan[id].output, marker)?;
+        let shape = Shape::new(&self.plan.scalars, &sides, join, &self.plan[id].output)?;
+        let fetched = join.numbering.iter().flat_map(|numbering| &numbering.fetched);
+        let fetched = sides[1].positions(fetched.map(|(_, source)| *source))?;
 
         let (rows, types) = (self.pipeline(build_id)?, self.types(built.columns()));
-        let rows = self.collect(id, rows, OWNER)?;
+        let rows = match self.keep(id, rows, OWNER, WORKING_BYTES_PER_ROW)? {
+            Kept::Memory(rows) => rows,
+            Kept::Disk(rows) => {
+                self.numbered
+                    .extend(number.map(|it| (it, NumberedRows::Disk(rows.project(&fetched)))));
+                let spec = DiskJoin {
+                    scalars: Arc::new(self.plan.scalars.clone()),
+                    join: join.clone(),
+                    sides: sides.map(|side| side.columns().to_vec()),
+                    output: self.plan[id].output.clone(),
+                };
+                let probe = self.pipeline(probe_id)?;
+                return self.join_on_disk(
+                    id,
+                    spec,
+                    probe,
+                    self.reread(id, &rows, number.is_some()),
+                );
+            }
+        };
         self.review(build_id, &rows.batches)?;
         let is_useful = |(name, _): &(FilterId, usize)| {
             join.method == JoinMethod::Lookup || self.may_remove_rows(*name, rows.rows())
@@ -62,7 +89,7 @@ impl Stages {
         let (build, filters) = self.finish(id, rows.rows(), move || {
             let (mut batch, reservation) = rows.into_batch(&types)?;
             batch.columns.extend(number.map(|_| Ints::sequence(0, batch.rows).into()));
-            let mut build = BuildSide::new(batch, conditions, output, reservation, &memory)?;
+            let mut build = BuildSide::new(batch, shape, reservation, &memory)?;
             let filters = build.runtime_filters(&filter_keys)?;
             Ok((Arc::new(build), filters))
         })?;
@@ -70,10 +97,8 @@ impl Stages {
             return Ok(Pipeline::default());
         }
 
-        if let Some(Numbering { number, fetched }) = &join.numbering {
-            let columns = sides[1].positions(fetched.iter().map(|(_, source)| *source))?;
-            self.numbered.insert(*number, NumberedRows { build: build.clone(), columns });
-        }
+        let columns = BuildColumns { build: build.clone(), columns: fetched };
+        self.numbered.extend(number.map(|number| (number, NumberedRows::Memory(columns))));
         for (name, filter) in names.iter().zip(filters) {
             self.filters.extend(filter.map(|filter| (*name, Arc::new(filter))));
         }
@@ -84,13 +109,9 @@ impl Stages {
         let (probing, query) = (build.clone(), self.query.clone());
         let probe = move || Probe::new(probing.clone(), query.clone());
         let probed = probe_rows?.then(self.meter(id), probe);
-        Ok(match join.mode {
-            JoinMode::BuildSemi => probed.followed_by(self.build_rows(id, build, true)),
-            JoinMode::BuildAnti | JoinMode::BuildOuter | JoinMode::FullOuter => {
-                probed.followed_by(self.build_rows(id, build, false))
-            }
-            _ => probed,
-        })
+        let Some(matched) = returned_build_rows(join.mode) else { return Ok(probed) };
+        let (count, rows) = (build.batch.rows, move |rows| build.rows_by_match(rows, matched));
+        Ok(probed.followed_by(self.stretches(id, count, None, rows)))
     }
 
     /// Whether a filter over so many keys is worth making: some scan must have more rows than that.
@@ -103,16 +124,13 @@ impl Stages {
         };
         keys <= ALWAYS_CHEAP || self.plan.nodes.iter().any(is_larger_reader)
     }
+}
 
-    /// The build rows that found a match, or those that found none, once all probing is over.
-    fn build_rows(&self, id: NodeId, build: Arc<BuildSide>, matched: bool) -> Pipeline {
-        self.stretches(id, build.batch.rows, None, move |rows| {
-            let wanted =
-                Mask::from_fn(rows.len(), |at| build.is_matched(rows.start + at) == matched);
-            let rows = build.batch.slice(rows).filter(&Selection::new(wanted));
-            build.output.without_probe(&rows)
-        })
-    }
+/// Whether the join ends with the build rows that found a match, or with those that found none.
+fn returned_build_rows(mode: JoinMode) -> Option<bool> {
+    use JoinMode::*;
+    matches!(mode, BuildSemi | BuildAnti | BuildOuter | FullOuter)
+        .then_some(matches!(mode, BuildSemi))
 }
 
 fn returns_unmatched_probe_rows(mode: JoinMode) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thalweg_plan::physical::JoinMode;
-use thalweg_plan::{Result, error};
+use thalweg_plan::{Error, Result, error};
 use thalweg_vector::{Batch, Mask, Selection};
 
 use super::build::{BuildSide, Table};
@@ -171,9 +171,7 @@ impl Step for Probe {
             pairs.retain(current.first_matches(&pairs));
             current.matches.skip_if_in(&current.matched);
         } else if matches!(mode, JoinMode::Single) && !current.first_matches(&pairs).all() {
-            let error =
-                error!(InvalidInput, "a subquery used as a value returned more than one row");
-            return Err(error.with_hint("aggregate its rows, or add LIMIT 1"));
+            return Err(second_match());
         }
         build.set_matched(pairs.build.iter().copied());
         if returns_unmatched_probe_rows(mode) {
@@ -185,6 +183,11 @@ impl Step for Probe {
         }
         Ok(Some(output))
     }
+}
+
+pub fn second_match() -> Error {
+    let error = error!(InvalidInput, "a subquery used as a value returned more than one row");
+    error.with_hint("aggregate its rows, or add LIMIT 1")
 }
 
 impl Current {

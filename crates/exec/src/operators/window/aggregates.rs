@@ -25,6 +25,7 @@ pub fn evaluate(
     call: &Call,
     rows: &Batch,
     frames: &Frames,
+    outside: Option<&Batch>,
     query: &QueryContext,
 ) -> Result<Vector> {
     let is_new = |row: usize| row == 0 || frames.of(row as u32) != frames.of(row as u32 - 1);
@@ -37,7 +38,7 @@ pub fn evaluate(
     let mut reservation = query.memory.reservation(Function::OWNER);
     let has_long_frames = total > 2 * FANOUT as usize * rows.rows;
     if let (true, Some(of_sorted), Some(values)) =
-        (has_long_frames, &call.kernel.of_sorted, call.counted_values(rows))
+        (has_long_frames && outside.is_none(), &call.kernel.of_sorted, call.counted_values(rows))
     {
         reservation.grow(rows.rows * SORT_BYTES_PER_ROW)?;
         let statistics = OrderStatistics::new(&values);
@@ -69,6 +70,12 @@ pub fn evaluate(
             }
         }
         states.flush()?;
+        if let Some(state) = outside {
+            let groups = GroupIds::new((0..owners.len() as u32).collect(), owners.len());
+            states
+                .accumulator
+                .merge(groups.as_groups(), &state.take(&vec![0; owners.len()]).columns)?;
+        }
         let result = states.accumulator.finish(owners.len())?;
         held_bytes += result.byte_size();
         reservation.resize(held_bytes)?;

@@ -9,6 +9,7 @@ use thalweg_vector::Vector;
 use super::partitions::{Partitions, Runs};
 use crate::keys::ordinals;
 use crate::layout::Layout;
+use crate::operators::sort;
 
 /// A [`Frame`] with its columns as positions.
 pub struct FrameSpec {
@@ -76,6 +77,30 @@ impl FrameSpec {
     /// Whether each frame holds all the rows of its partition up to some point.
     pub fn is_prefix(&self) -> bool {
         matches!((self.start, self.exclusion), (Bound::Unbounded, FrameExclusion::NoOthers))
+    }
+
+    /// Whether every frame starts with its partition, and whether every one ends with it.
+    pub fn open_ends(&self, ordering: &sort::Ordering) -> [bool; 2] {
+        let are_all_peers = ordering.0.is_empty() && self.unit != FrameUnit::Rows;
+        [self.start, self.end].map(|bound| match bound {
+            Bound::Unbounded => true,
+            Bound::CurrentRow => are_all_peers,
+            Bound::Offset { .. } => false,
+        })
+    }
+
+    /// Whether the frame of one of `rows` may have rows that are not here, its open ends aside.
+    pub fn lacks_rows(&self, all: &Partitions, rows: Range<u32>) -> Result<bool> {
+        let Frames { starts, ends, .. } = self.frames(all)?;
+        let is_cut = |edges: &[u32]| {
+            edges[rows.start as usize..rows.end as usize].iter().any(|&at| all.is_cut_at(at))
+        };
+        let [is_open_start, is_open_end] = self.open_ends(all.ordering);
+        let peers = [all.peers.of(rows.start).start, all.peers.of(rows.end - 1).end];
+        let counts_peers = matches!(self.exclusion, FrameExclusion::Group | FrameExclusion::Ties);
+        Ok((!is_open_start && is_cut(&starts))
+            || (!is_open_end && is_cut(&ends))
+            || (counts_peers && peers.iter().any(|&at| all.is_cut_at(at))))
     }
 
     pub fn frames<'a>(&self, all: &'a Partitions) -> Result<Frames<'a>> {

@@ -6,6 +6,7 @@
 mod aggregates;
 mod frames;
 mod navigation;
+mod on_disk;
 mod order_statistics;
 mod partitions;
 mod ranking;
@@ -16,6 +17,7 @@ use thalweg_vector::{BATCH_ROWS, Batch, Ints, Vector, ops};
 
 use self::frames::FrameSpec;
 use self::navigation::Navigation;
+use self::on_disk::DiskWindow;
 use self::partitions::Partitions;
 use self::ranking::Ranking;
 use super::Stages;
@@ -23,7 +25,10 @@ use super::aggregate::Call;
 use super::sort::Ordering;
 use crate::QueryContext;
 use crate::layout::Layout;
-use crate::pipeline::{Pipeline, Stream, computed_feed, serial_feed};
+use crate::pipeline::{Kept, Pipeline, Stream, computed_feed, serial_feed};
+
+/// For the bounds of each row's partition, peers and frame, and for one result.
+const WORKING_BYTES_PER_ROW: usize = 48;
 
 impl Stages {
     pub(super) fn window(
@@ -33,8 +38,6 @@ impl Stages {
         ordering: &[SortKey],
         calls: &[(ColumnId, WindowCall)],
     ) -> Result<Pipeline> {
-        /// For the bounds of each row's partition, peers and frame, and for one result.
-        const WORKING_BYTES_PER_ROW: usize = 48;
         let input = self.layout(self.input(id));
         let functions =
             calls.iter().map(|(result, call)| self.window_function(&input, *result, call));
@@ -49,7 +52,20 @@ impl Stages {
         let (ordering, types) = (Ordering::new(&input, ordering)?, self.types(input.columns()));
 
         let rows = self.pipeline(self.input(id))?;
-        let (rows, query) = (self.collect(id, rows, Function::OWNER)?, self.query.clone());
+        let query = self.query.clone();
+        let rows = match self.keep(id, rows, Function::OWNER, WORKING_BYTES_PER_ROW)? {
+            Kept::Memory(rows) => rows,
+            Kept::Disk(rows) => {
+                let read = calls.iter().flat_map(|(_, call)| call.columns_read());
+                let keys = ordering.0.iter().map(|(at, _)| *at).chain(partition.iter().copied());
+                let read = input.positions(read)?.into_iter().chain(keys).collect();
+                let window =
+                    DiskWindow { rows, types, read, partition, ordering, functions, output, query };
+                let room = self.query.memory.part_bytes(self.executor.threads());
+                let feed = self.finish(id, window.rows.rows(), move || window.feed(room))?;
+                return Ok(Pipeline::new(self.meter(id), || Ok(feed)));
+            }
+        };
         let feed = self.finish(id, rows.rows(), move || {
             let (batch, reservation) = rows.into_batch(&types)?;
             let starts = ops::run_starts(&batch.project(&partition).columns, batch.rows);
@@ -71,7 +87,7 @@ impl Stages {
                     let mut result = partitions.rows.clone();
                     for function in &functions {
                         query.interrupt.check()?;
-                        let column = function.evaluate(&partitions, &query)?;
+                        let column = function.evaluate(&partitions, None, &query)?;
                         working.grow(column.used_bytes())?;
                         result.columns.push(column);
                     }
@@ -141,7 +157,13 @@ enum Kind {
 impl Function {
     const OWNER: &str = "a window function";
 
-    fn evaluate(&self, partitions: &Partitions, query: &QueryContext) -> Result<Vector> {
+    /// `outside` is an aggregate's state for the rows beyond `partitions` that are in every frame.
+    fn evaluate(
+        &self,
+        partitions: &Partitions,
+        outside: Option<&Batch>,
+        query: &QueryContext,
+    ) -> Result<Vector> {
         let arguments = partitions.rows.project(&self.arguments).columns;
         match &self.kind {
             Kind::Ranking(ranking) => ranking.evaluate(partitions, &arguments),
@@ -156,7 +178,7 @@ impl Function {
                     .then(|| call.on_first_occurrences(rows, &runs.numbers))
                     .flatten();
                 let (call, rows) = plain.as_ref().map_or((call, rows), |(call, rows)| (call, rows));
-                aggregates::evaluate(call, rows, &self.frame.frames(partitions)?, query)
+                aggregates::evaluate(call, rows, &self.frame.frames(partitions)?, outside, query)
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use thalweg_plan::{DataType, Result};
-use thalweg_vector::{Mask, Selection, Vector, ops, simd};
+use thalweg_vector::{IntRange, Mask, Selection, Vector, ops, simd};
 
 use super::frames::FrameSpec;
 use super::partitions::Partitions;
@@ -29,6 +29,29 @@ impl Navigation {
             "nth_value" => Navigation::Nth,
             _ => return None,
         })
+    }
+
+    /// Whether a step from one of `rows` may lead to a row that is not here.
+    pub fn lacks_rows(
+        self,
+        all: &Partitions,
+        rows: Range<u32>,
+        arguments: &[Vector],
+        ignore_nulls: bool,
+    ) -> bool {
+        let counted = Counted::new(arguments[0].validity().filter(|_| ignore_nulls));
+        let counts = arguments
+            .get(1)
+            .map_or(IntRange::new(1, 1), |it| it.ints().or_else(&it.valid_rows(), 0).measure());
+        let (behind, ahead) = if self == Navigation::Lag {
+            (counts.max, -counts.min)
+        } else {
+            (-counts.min, counts.max)
+        };
+        let end = all.rows.rows as u32;
+        (all.is_cut_at(0) && i128::from(counted.rank(rows.start)) < behind)
+            || (all.is_cut_at(end)
+                && i128::from(counted.rank(end) - counted.rank(rows.end)) < ahead)
     }
 
     /// The arguments are the value, then perhaps a count of rows, then perhaps a default.

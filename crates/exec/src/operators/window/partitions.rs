@@ -12,6 +12,16 @@ pub struct Partitions<'a> {
     pub ordering: &'a Ordering,
     pub partitions: Runs,
     pub peers: Runs,
+    pub beyond: Beyond,
+}
+
+/// What lies outside, if the rows are only a stretch of one partition.
+#[derive(Clone, Copy, Default)]
+pub struct Beyond {
+    pub rows_before: i64,
+    pub rows_after: i64,
+    /// The groups of peers that end before the first row.
+    pub peers_before: i64,
 }
 
 /// A division of rows into consecutive runs.
@@ -28,7 +38,25 @@ impl<'a> Partitions<'a> {
         let mut peer_starts = ops::run_starts(keys, rows.rows);
         peer_starts |= &partition_starts;
         let (partitions, peers) = (Runs::new(&partition_starts), Runs::new(&peer_starts));
-        Partitions { rows, ordering, partitions, peers }
+        Partitions { rows, ordering, partitions, peers, beyond: Beyond::default() }
+    }
+
+    /// How many rows of the partition of `row` come before position `at`.
+    #[inline]
+    pub fn place(&self, row: u32, at: u32) -> i64 {
+        self.beyond.rows_before + i64::from(at - self.partitions.of(row).start)
+    }
+
+    /// The number of rows in the partition of `row`.
+    #[inline]
+    pub fn size(&self, row: u32) -> i64 {
+        self.place(row, self.partitions.of(row).end) + self.beyond.rows_after
+    }
+
+    /// Whether something that stops at position `at` might have gone on, had all rows been here.
+    pub fn is_cut_at(&self, at: u32) -> bool {
+        (at == 0 && self.beyond.rows_before > 0)
+            || (at as usize == self.rows.rows && self.beyond.rows_after > 0)
     }
 
     /// The value of `f` for each row.

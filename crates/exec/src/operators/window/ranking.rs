@@ -1,5 +1,7 @@
 //! The functions that depend only on a row's place in its partition.
 
+use std::ops::Range;
+
 use thalweg_plan::{Result, bail};
 use thalweg_vector::{Ints, Vector};
 
@@ -28,22 +30,30 @@ impl Ranking {
         })
     }
 
+    /// Whether the result for one of `rows` rests on peers that are not here.
+    pub fn lacks_rows(self, all: &Partitions, rows: Range<u32>) -> bool {
+        match self {
+            Ranking::Rank | Ranking::PercentRank => all.is_cut_at(all.peers.of(rows.start).start),
+            Ranking::CumulativeDistribution => all.is_cut_at(all.peers.of(rows.end - 1).end),
+            Ranking::RowNumber | Ranking::DenseRank | Ranking::Tile => false,
+        }
+    }
+
     pub fn evaluate(self, all: &Partitions, arguments: &[Vector]) -> Result<Vector> {
         let Partitions { partitions, peers, .. } = all;
-        let from_one = |before: &dyn Fn(u32, u32) -> u32| {
-            let numbers = all.map(|row| i64::from(before(row, partitions.of(row).start)) + 1);
-            Vector::from(Ints::narrowed(numbers))
+        let from_one = |before: &dyn Fn(u32) -> i64| {
+            Vector::from(Ints::narrowed(all.map(|row| before(row) + 1)))
         };
-        let share = |row: u32, end: u32, left_out: u32| {
-            let partition = partitions.of(row);
-            f64::from(end - partition.start) / f64::from((partition.len() as u32 - left_out).max(1))
+        let share = |row: u32, end: u32, left_out: i64| {
+            all.place(row, end) as f64 / (all.size(row) - left_out).max(1) as f64
         };
         Ok(match self {
-            Ranking::RowNumber => from_one(&|row, first| row - first),
-            Ranking::Rank => from_one(&|row, first| peers.of(row).start - first),
-            Ranking::DenseRank => {
-                from_one(&|row, first| peers.numbers[row as usize] - peers.numbers[first as usize])
-            }
+            Ranking::RowNumber => from_one(&|row| all.place(row, row)),
+            Ranking::Rank => from_one(&|row| all.place(row, peers.of(row).start)),
+            Ranking::DenseRank => from_one(&|row| {
+                let first = peers.numbers[partitions.of(row).start as usize];
+                all.beyond.peers_before + i64::from(peers.numbers[row as usize] - first)
+            }),
             Ranking::PercentRank => all.map(|row| share(row, peers.of(row).start, 1)).into(),
             Ranking::CumulativeDistribution => {
                 all.map(|row| share(row, peers.of(row).end, 0)).into()
@@ -61,8 +71,7 @@ fn tiles(all: &Partitions, counts: &Vector) -> Result<Vector> {
         bail!(InvalidInput, "the argument of ntile must be greater than zero");
     }
     let tiles = all.map(|row| {
-        let partition = all.partitions.of(row);
-        let (rows, place) = (partition.len() as i64, i64::from(row - partition.start));
+        let (rows, place) = (all.size(row), all.place(row, row));
         let count = counts.get(row as usize).min(rows.into()) as i64;
         let (size, larger) = (rows / count, rows % count);
         1 + if place < larger * (size + 1) { place / (size + 1) } else { (place - larger) / size }

@@ -1,13 +1,17 @@
 //! ORDER BY. Only keys and row numbers move while sorting; the other columns are fetched last.
 
+mod external;
+
 use thalweg_plan::physical::NodeId;
-use thalweg_plan::{Result, SortKey, SortOrder};
+use thalweg_plan::{DataType, Result, SortKey, SortOrder};
 use thalweg_vector::Batch;
 
 use super::Stages;
 use crate::keys::{SORT_BYTES_PER_ROW, sorted_rows};
 use crate::layout::Layout;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Kept, Pipeline};
+
+const OWNER: &str = "a sort";
 
 /// An ordering over the columns of a batch.
 #[derive(Clone)]
@@ -38,7 +42,23 @@ impl Stages {
         let (ordering, types) = (Ordering::new(&layout, keys)?, self.types(layout.columns()));
         let output = self.output_positions(id, &layout)?;
         let input = self.pipeline(self.input(id))?;
-        let collected = self.collect(id, input, "a sort")?;
+        self.sorted(id, input, types, ordering, output, limit)
+    }
+
+    /// Sorts any rows on behalf of node `id`, and keeps the columns at `output`.
+    pub(super) fn sorted(
+        &self,
+        id: NodeId,
+        input: Pipeline,
+        types: Vec<DataType>,
+        ordering: Ordering,
+        output: Vec<usize>,
+        limit: Option<u64>,
+    ) -> Result<Pipeline> {
+        let collected = match self.keep(id, input, OWNER, SORT_BYTES_PER_ROW)? {
+            Kept::Memory(rows) => rows,
+            Kept::Disk(rows) => return self.sort_on_disk(id, rows, ordering, output, limit),
+        };
         let (batch, order, reservation) = self.finish(id, collected.rows(), move || {
             let (batch, mut reservation) = collected.into_batch(&types)?;
             reservation.grow(batch.rows * SORT_BYTES_PER_ROW)?;

@@ -1,10 +1,14 @@
 //! The one budget that every large allocation is counted against.
 
+pub(crate) mod spill;
+
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use thalweg_plan::{Result, error};
+
+pub use self::spill::{Block, SpillFile, SpillSpace};
 
 /// Memory that can be given back on demand, as a cache's can.
 pub trait Reclaim: Send + Sync {
@@ -24,6 +28,7 @@ struct Pool {
     limit: AtomicUsize,
     used: AtomicUsize,
     caches: Mutex<Vec<Weak<dyn Reclaim>>>,
+    spill_space: SpillSpace,
 }
 
 #[derive(Debug, Default)]
@@ -35,7 +40,8 @@ struct Tally {
 impl MemoryBudget {
     pub fn new(limit: usize) -> Arc<MemoryBudget> {
         let (used, caches) = Default::default();
-        let pool = Arc::new(Pool { limit: limit.into(), used, caches });
+        let pool =
+            Arc::new(Pool { limit: limit.into(), used, caches, spill_space: SpillSpace::new() });
         Arc::new(MemoryBudget { pool, own: None })
     }
 
@@ -61,6 +67,21 @@ impl MemoryBudget {
     /// The most that a share has held at once.
     pub fn peak(&self) -> Option<usize> {
         self.own.as_ref().map(|own| own.peak.load(Relaxed))
+    }
+
+    pub fn spill_space(&self) -> &SpillSpace {
+        &self.pool.spill_space
+    }
+
+    /// Whether `bytes` are free, once the caches have given what is missing.
+    pub(crate) fn make_room(&self, bytes: usize) -> bool {
+        let missing = || self.used().saturating_add(bytes).saturating_sub(self.limit());
+        while missing() > 0 {
+            if bytes > self.limit() || self.reclaim(missing()) == 0 {
+                return false;
+            }
+        }
+        true
     }
 
     /// Registers a cache, to be emptied before any reservation fails.
