@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use thalweg_plan::{Result, bail};
 
 use crate::{MemoryBudget, Progress, Replanner};
@@ -15,6 +17,10 @@ pub struct Interrupt(Arc<Signals>);
 #[derive(Debug, Default)]
 struct Signals {
     is_raised: AtomicBool,
+    /// Whether there is a `deadline`, so that most checks take no lock.
+    is_timed: AtomicBool,
+    /// When the statement began, and how long it may take.
+    deadline: Mutex<Option<(Instant, Duration)>>,
     progress: Progress,
 }
 
@@ -28,6 +34,12 @@ impl Interrupt {
         self.0.progress.reset();
     }
 
+    /// Makes [`check`](Self::check) fail once `limit` has passed from now.
+    pub fn start_clock(&self, limit: Option<Duration>) {
+        *self.0.deadline.lock() = limit.map(|limit| (Instant::now(), limit));
+        self.0.is_timed.store(limit.is_some(), Relaxed);
+    }
+
     pub fn progress(&self) -> &Progress {
         &self.0.progress
     }
@@ -36,6 +48,12 @@ impl Interrupt {
     pub fn check(&self) -> Result<()> {
         if self.0.is_raised.load(Relaxed) {
             bail!(Interrupted, "the statement was interrupted");
+        }
+        if self.0.is_timed.load(Relaxed)
+            && let Some((start, limit)) = *self.0.deadline.lock()
+            && start.elapsed() > limit
+        {
+            bail!(Interrupted, "the statement took longer than the statement_timeout of {limit:?}");
         }
         Ok(())
     }

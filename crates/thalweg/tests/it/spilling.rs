@@ -167,3 +167,14 @@ fn an_operator_that_cannot_spill_says_why_and_leaves_nothing_behind() {
     rows.next().unwrap().unwrap();
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn a_statement_that_takes_too_long_is_ended_and_undone() {
+    let mut connection = Database::new().connect();
+    connection.execute("CREATE TABLE t (n BIGINT); SET statement_timeout = '200ms'").unwrap();
+    let endless = "INSERT INTO t SELECT range FROM range(10000000000000) WHERE range % 1000000 = 0";
+    let error = connection.execute(endless).unwrap_err();
+    assert!(error.message().contains("statement_timeout of 200ms"), "{error}");
+    connection.execute("RESET statement_timeout").unwrap();
+    assert_eq!(lines(&mut connection, "SELECT count(*) FROM t"), ["0"]);
+}
