@@ -15,6 +15,20 @@ pub struct Context<'a> {
     pub functions: &'a dyn Functions,
     pub evaluator: &'a dyn Evaluator,
     pub options: &'a Options,
+    pub interrupt: &'a dyn Interruptible,
+}
+
+/// Asked before each pass. Within one, budgets of work bound the time.
+pub trait Interruptible {
+    /// Fails once the statement is to stop.
+    fn check(&self) -> Result<()>;
+}
+
+/// Never stops.
+impl Interruptible for () {
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Build it with `..Options::default()`.

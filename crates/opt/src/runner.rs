@@ -34,6 +34,7 @@ fn run_custom_passes(
 fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
     let mut runner = Runner::new(&mut query, context);
     let root = runner.rewrite(&query)?;
+    context.interrupt.check()?;
     let mut chosen = runner.timed("search", |memo, wanted| search::run(memo, root, wanted));
     hints::check(&runner.memo, &chosen.nodes, &chosen.groups)?;
     if runner.memo.allows("join_filter_pushdown") {
@@ -133,6 +134,7 @@ impl<'a> Runner<'a> {
     fn rewrite(&mut self, query: &Query) -> Result<RelId> {
         let mut root = self.normalize(query)?;
         for pass in PASSES {
+            self.memo.context.interrupt.check()?;
             if self.memo.allows(pass.name) {
                 let new = self.timed(pass.name, |memo, wanted| (pass.run)(memo, root, wanted));
                 if new != root {

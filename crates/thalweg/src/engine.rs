@@ -138,3 +138,9 @@ impl Workspace {
         }
     }
 }
+
+impl thalweg_opt::Interruptible for Workspace {
+    fn check(&self) -> Result<()> {
+        self.interrupt.check()
+    }
+}

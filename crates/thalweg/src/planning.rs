@@ -48,8 +48,12 @@ impl Scope<'_> {
 
 impl Replanner for Reviser {
     fn replan(&self, plan: &Plan, finished: &[(NodeId, Arc<dyn Table>)]) -> Option<Plan> {
-        let context =
-            Context { functions: &Registry, evaluator: &ConstantEvaluator, options: &self.0 };
+        let context = Context {
+            functions: &Registry,
+            evaluator: &ConstantEvaluator,
+            options: &self.0,
+            interrupt: &(),
+        };
         thalweg_opt::replan(plan, finished, &context)
     }
 }

@@ -94,7 +94,7 @@ impl<'a> Scope<'a> {
 
     pub fn planning<'s>(&'s self, options: &'s Options) -> thalweg_opt::Context<'s> {
         let (functions, evaluator) = (&self.engine.functions, &ConstantEvaluator);
-        thalweg_opt::Context { functions, evaluator, options }
+        thalweg_opt::Context { functions, evaluator, options, interrupt: self.workspace }
     }
 
     /// Runs a query to its end, and hands over its batches in order.

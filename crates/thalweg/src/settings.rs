@@ -1,6 +1,8 @@
 //! What SET and RESET change.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use thalweg_exec::format_bytes;
@@ -18,6 +20,7 @@ pub struct Settings {
     /// What SET VARIABLE has set, by name in lower case.
     pub variables: HashMap<String, Constant>,
     pub optimizer: Options,
+    pub statement_timeout: Option<Duration>,
     /// What `optimizer.disabled` was made from.
     pub disabled_names: String,
     pub plans_afresh: bool,
@@ -47,9 +50,42 @@ pub const SETTINGS: &[Setting] = &[
         name: "memory_limit",
         ty: DataType::Varchar,
         description: "How much memory the database's tables, queries and caches may use",
-        get: |_, engine| format_bytes(engine.memory.limit()),
+        get: |_, engine| show_size(engine.memory.limit()),
         set: |_, engine, value| {
             engine.memory.set_limit(value.map_or_else(|| Ok(default_memory_limit()), parse_size)?);
+            Ok(())
+        },
+    },
+    Setting {
+        name: "temp_directory",
+        ty: DataType::Varchar,
+        description: "Where operators spill what does not fit that memory, or '' for nowhere",
+        get: |_, engine| {
+            engine.memory.spill_space().directory().unwrap_or_default().display().to_string()
+        },
+        set: |_, engine, value| {
+            let directory = value.map_or_else(std::env::temp_dir, PathBuf::from);
+            engine.memory.spill_space().set_directory((value != Some("")).then_some(directory));
+            Ok(())
+        },
+    },
+    Setting {
+        name: "max_temp_directory_size",
+        ty: DataType::Varchar,
+        description: "How much they may spill at once",
+        get: |_, engine| show_size(engine.memory.spill_space().limit()),
+        set: |_, engine, value| {
+            engine.memory.spill_space().set_limit(value.map_or(Ok(usize::MAX), parse_size)?);
+            Ok(())
+        },
+    },
+    Setting {
+        name: "spill_threshold",
+        ty: DataType::Varchar,
+        description: "An operator that holds more spills, however much memory is free",
+        get: |_, engine| show_size(engine.memory.spill_space().threshold()),
+        set: |_, engine, value| {
+            engine.memory.spill_space().set_threshold(value.map_or(Ok(usize::MAX), parse_size)?);
             Ok(())
         },
     },
@@ -66,6 +102,19 @@ pub const SETTINGS: &[Setting] = &[
     remote::SPLITS,
     remote::BATCH_SIZE,
     remote::POOL_SIZE,
+    Setting {
+        name: "statement_timeout",
+        ty: DataType::Varchar,
+        description: "Unless 0, how long each of this connection's statements may take",
+        get: |settings, _| {
+            format!("{}ms", settings.statement_timeout.unwrap_or_default().as_millis())
+        },
+        set: |settings, _, value| {
+            settings.statement_timeout =
+                Some(parse_time(value.unwrap_or("0"))?).filter(|it| !it.is_zero());
+            Ok(())
+        },
+    },
     Setting {
         name: "disabled_optimizers",
         ty: DataType::Varchar,
@@ -135,7 +184,7 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 /// Names that are reserved for features that do not exist.
-const UNSUPPORTED: &[&str] = &["temp_directory", "locality", "statement_timeout"];
+const UNSUPPORTED: &[&str] = &["locality"];
 
 impl Settings {
     pub fn set(&mut self, engine: &Engine, name: &str, value: Option<&str>) -> Result<()> {
@@ -185,6 +234,25 @@ fn parse_boolean(text: &str) -> Result<bool> {
 fn parse_threads(text: &str) -> Result<usize> {
     let threads = text.parse().ok().filter(|threads| (1..=MOST_THREADS).contains(threads));
     threads.ok_or_else(|| error!(InvalidInput, "expected a whole number from 1 to {MOST_THREADS}"))
+}
+
+/// Reads `500ms`, `1.5s`, `2min` or `1h`. A bare number is of milliseconds, as in Postgres.
+fn parse_time(text: &str) -> Result<Duration> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let seconds = match unit.to_ascii_lowercase().as_str() {
+        "" | "ms" | "millisecond" | "milliseconds" => Some(0.001),
+        "s" | "second" | "seconds" => Some(1.0),
+        "min" | "minute" | "minutes" => Some(60.0),
+        "h" | "hour" | "hours" => Some(3600.0),
+        _ => None,
+    };
+    let seconds = seconds.zip(number.trim().parse::<f64>().ok()).map(|(unit, count)| unit * count);
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.ok_or_else(|| error!(InvalidInput, "expected a time such as 500ms, 30s or 5min"))
+}
+
+fn show_size(bytes: usize) -> String {
+    if bytes == usize::MAX { "none".into() } else { format_bytes(bytes) }
 }
 
 /// Reads `1.5GB`, `512 MiB`, `50%` of the machine's memory, `0`, or `-1` for no limit.

@@ -1,7 +1,7 @@
 //! The engine through its public API.
 
-mod buckets;
 mod api;
+mod buckets;
 mod bundles;
 mod dialect;
 mod explain;
