@@ -187,6 +187,7 @@ impl Connection {
         look: impl FnOnce(&mut Scope, &PreparedStatements) -> Result<T>,
     ) -> Result<T> {
         self.interrupt.clear();
+        self.interrupt.start_clock(self.settings.statement_timeout);
         let workspace = self.workspace();
         let snapshot = match &self.open {
             Some(open) => open.transaction.snapshot.clone(),
@@ -201,6 +202,7 @@ impl Connection {
     /// Any failure aborts the open transaction, so that a script cannot commit half of its work.
     fn guarded(&mut self, run: impl FnOnce(&mut Self, Instant) -> Result<Rows>) -> Result<Rows> {
         self.interrupt.clear();
+        self.interrupt.start_clock(self.settings.statement_timeout);
         let outcome = without_panic(|| run(self, Instant::now()));
         match &self.open {
             None => outcome,

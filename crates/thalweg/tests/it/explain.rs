@@ -73,7 +73,10 @@ fn a_bad_estimate_is_marked_but_not_one_that_a_limit_or_a_filter_cut_short() {
     };
     assert!(marks("SELECT unnest(range(id)) FROM dimension").iter().any(|&ratio| ratio > 10.0));
     assert_eq!(marks("FROM range(100000000) LIMIT 1"), [0.0; 0]);
-    assert_eq!(marks("FROM fact JOIN dimension USING (id) WHERE kind + id < 9"), [0.0; 0]);
+    assert_eq!(
+        marks("FROM fact JOIN dimension USING (id) WHERE kind + dimension.id < 9"),
+        [0.0; 0]
+    );
 }
 
 #[test]

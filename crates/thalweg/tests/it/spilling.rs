@@ -31,18 +31,22 @@ fn check(connection: &mut Connection, operator: &str, is_ordered: bool, sql: &st
     };
     let expected = rows_under("none");
     assert!(!expected.is_empty(), "{sql}");
-    assert_eq!(rows_under("3000B"), expected, "{sql}");
+    assert_eq!(rows_under(if operator == "join" { "1200B" } else { "3000B" }), expected, "{sql}");
 
     let plan = lines(connection, &format!("EXPLAIN ANALYZE (FORMAT JSON) {sql}")).concat();
     let mut nodes = plan.split("\"op\":").skip(1);
-    let has_spilled = |node: &str| node.split(',').next().unwrap().contains(operator) && node.contains("spilled_bytes");
+    let has_spilled = |node: &str| {
+        node.split(',').next().unwrap().contains(operator) && node.contains("spilled_bytes")
+    };
     assert!(nodes.any(has_spilled), "no {operator} spilled in {sql}\n{plan}");
 }
 
 #[test]
 fn sorts_are_stable() {
     let mut connection = connection();
-    for order in ["s DESC, id", "few", "k NULLS FIRST, f DESC", "l DESC", "few LIMIT 100000 OFFSET 3"] {
+    for order in
+        ["s DESC, id", "few", "k NULLS FIRST, f DESC", "l DESC", "few LIMIT 100000 OFFSET 3"]
+    {
         check(&mut connection, "", true, &format!("FROM wide ORDER BY {order}"));
     }
 }
@@ -68,7 +72,11 @@ fn joins_of_every_kind_with_one_giant_key() {
     for seed in [0, 1, 2] {
         connection.execute(&format!("SET cost_seed = {seed}")).unwrap();
         for kind in ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"] {
-            let condition = ["w.k = h.k", "w.k IS NOT DISTINCT FROM h.k AND w.id > h.id", "w.k = h.k AND w.id % 7 <> h.id % 7"];
+            let condition = [
+                "w.k = h.k",
+                "w.k IS NOT DISTINCT FROM h.k AND w.id > h.id",
+                "w.k = h.k AND w.id % 7 <> h.id % 7",
+            ];
             let sql = format!("FROM wide w {kind} JOIN hot h ON {}", condition[seed]);
             check(&mut connection, "join", false, &sql);
         }
@@ -89,7 +97,12 @@ fn joins_of_every_kind_with_one_giant_key() {
 
 #[test]
 fn a_join_keeps_the_order_of_its_probe_side() {
-    check(&mut connection(), "join", true, "SELECT w.id, h.s FROM wide w LEFT JOIN hot h ON w.k = h.id");
+    check(
+        &mut connection(),
+        "join",
+        true,
+        "SELECT w.id, h.s FROM wide w LEFT JOIN hot h ON w.k = h.id",
+    );
 }
 
 #[test]
@@ -120,8 +133,15 @@ fn windows_over_small_partitions_and_over_one_that_does_not_fit() {
     connection.execute("SET disabled_optimizers = 'window_self_join'").unwrap();
     for partition in ["PARTITION BY s", "PARTITION BY few", ""] {
         for calls in calls {
-            let windows = format!("w AS ({partition} ORDER BY id), p AS ({partition} ORDER BY k), all_rows AS ({partition})");
-            check(&mut connection, "window", false, &format!("SELECT id, l, {calls} FROM wide WHERE id < 600 WINDOW {windows}"));
+            let windows = format!(
+                "w AS ({partition} ORDER BY id), p AS ({partition} ORDER BY k), all_rows AS ({partition})"
+            );
+            check(
+                &mut connection,
+                "window",
+                false,
+                &format!("SELECT id, l, {calls} FROM wide WHERE id < 600 WINDOW {windows}"),
+            );
         }
     }
 }
@@ -147,23 +167,31 @@ fn data_many_times_the_limit_is_sorted_joined_and_grouped() {
 #[test]
 fn an_operator_that_cannot_spill_says_why_and_leaves_nothing_behind() {
     let (folder, mut connection) = (tempfile::tempdir().unwrap(), Database::new().connect());
-    let sql = "SELECT max(s) FROM (SELECT hash(range)::TEXT AS s FROM range(400000) ORDER BY s OFFSET 1)";
+    let sql =
+        "SELECT max(s) FROM (SELECT hash(range)::TEXT AS s FROM range(400000) ORDER BY s OFFSET 1)";
     connection.execute("SET memory_limit = '8MB'").unwrap();
     let mut failure_under = |settings: &str| {
         connection.execute(settings).unwrap();
         let error = connection.query(sql).and_then(text_of).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::OutOfMemory);
-        assert!(error.message().starts_with("a sort") && error.message().contains("7.6 MiB"), "{error}");
+        assert!(
+            error.message().starts_with("a sort") && error.message().contains("7.6 MiB"),
+            "{error}"
+        );
         error.message().to_owned()
     };
     failure_under("SET temp_directory = ''");
     assert!(failure_under("SET temp_directory = 'Cargo.toml'").contains("'Cargo.toml'"));
-    let limited = format!("SET temp_directory = '{}'; SET max_temp_directory_size = '1MiB'", folder.path().display());
+    let limited = format!(
+        "SET temp_directory = '{}'; SET max_temp_directory_size = '1MiB'",
+        folder.path().display()
+    );
     assert!(failure_under(&limited).contains("limited to 1.0 MiB"));
 
     // The files are in use while rows are unread, and even then have no name.
     connection.execute("RESET max_temp_directory_size").unwrap();
-    let mut rows = connection.query("SELECT hash(range)::TEXT AS s FROM range(400000) ORDER BY s").unwrap();
+    let mut rows =
+        connection.query("SELECT hash(range)::TEXT AS s FROM range(400000) ORDER BY s").unwrap();
     rows.next().unwrap().unwrap();
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

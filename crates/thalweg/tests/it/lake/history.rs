@@ -21,7 +21,8 @@ fn a_table_is_read_with_the_name_and_columns_that_it_had() {
         client.refuses("FROM u AT (VERSION => 6)", "no snapshot found at version 6");
         client.refuses("FROM u AT (TIMESTAMP => '2001-01-01')", "no snapshot found at timestamp");
 
-        let time = lines(&mut client.0, "SELECT snapshot_time FROM snapshots() WHERE snapshot_id = 2");
+        let time =
+            lines(&mut client.0, "SELECT snapshot_time FROM snapshots() WHERE snapshot_id = 2");
         client.gives(&format!("FROM t AT (TIMESTAMP => '{}')", time[0]), "1 x");
         client.run(&lake.attach.replace("AS lake (", "AS past (SNAPSHOT_VERSION 3, "));
         client.gives("FROM past.v", "21");
@@ -73,7 +74,8 @@ fn the_change_feed_is_the_same_wherever_rows_are_kept() {
             DELETE FROM t WHERE i = 0;
             INSERT INTO t VALUES (9, 'late')",
         );
-        for maintenance in ["FROM t", "CHECKPOINT", "CALL rewrite_data_files(rewrite_all => true)"] {
+        for maintenance in ["FROM t", "CHECKPOINT", "CALL rewrite_data_files(rewrite_all => true)"]
+        {
             client.run(maintenance);
             client.gives(
                 "SELECT * REPLACE (rowid = i AS rowid) FROM table_changes('t', 2, now()) ORDER BY ALL",

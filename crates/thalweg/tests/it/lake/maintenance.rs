@@ -18,7 +18,9 @@ const SETUP: &str = "
     INSERT INTO t VALUES (99)";
 
 fn all_versions(client: &mut Client) -> Vec<Vec<String>> {
-    let read = |at| lines(&mut client.0, &format!("SELECT rowid, * FROM t AT (VERSION => {at}) ORDER BY 1"));
+    let read = |at| {
+        lines(&mut client.0, &format!("SELECT rowid, * FROM t AT (VERSION => {at}) ORDER BY 1"))
+    };
     (1..=9).map(read).collect()
 }
 
@@ -57,7 +59,9 @@ fn no_step_changes_any_snapshot_or_row_id() {
 fn a_dropped_table_goes_with_its_last_snapshot() {
     on_each_catalog(|lake| {
         let mut client = lake.connect();
-        client.run(&format!("{SETUP}; DROP TABLE t; CALL set_option('delete_older_than', '0 seconds')"));
+        client.run(&format!(
+            "{SETUP}; DROP TABLE t; CALL set_option('delete_older_than', '0 seconds')"
+        ));
         client.gives("SELECT snapshot_id FROM expire_snapshots(versions => [1, 2, 10])", "1; 2");
         client.run("CHECKPOINT");
         client.gives("SELECT count(i) FROM t AT (VERSION => 3)", "32");
@@ -77,7 +81,10 @@ fn only_old_orphans_are_removed() {
         File::create(path(name)).unwrap();
     }
     for file in lake.files() {
-        File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(25 * 3600)).unwrap();
+        File::open(file)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(25 * 3600))
+            .unwrap();
     }
     File::create(path("young.parquet")).unwrap();
     let before = lake.files().len();
@@ -97,7 +104,9 @@ fn added_files_are_matched_by_name_and_held_to_the_constraints() {
             COPY (SELECT 2 AS i) TO '{folder}/short.parquet';
             COPY (SELECT NULL::INTEGER AS i, 'b' AS v) TO '{folder}/null.parquet'"
         ));
-        let add = |name, options| format!("CALL add_data_files('t', '{folder}/{name}.parquet' {options})");
+        let add = |name, options| {
+            format!("CALL add_data_files('t', '{folder}/{name}.parquet' {options})")
+        };
         client.run(&add("swapped", ""));
         client.refuses(&add("swapped", ""), "duplicate key");
         client.refuses(&add("null", ""), "NOT NULL");
@@ -119,8 +128,12 @@ fn the_narrowest_option_applies() {
         INSERT INTO s.a VALUES (1); INSERT INTO s.b FROM range(50)",
     );
     client.gives("SELECT table_name, file_count FROM table_info()", "a 1; b 0");
-    client.gives("SELECT value, scope, scope_entry FROM options() WHERE scope <> 'GLOBAL'", "0 SCHEMA s; 50 TABLE s.b");
-    client.refuses("CALL set_option('target_file_sise', '1MB')", "did you mean \"target_file_size\"");
+    client.gives(
+        "SELECT value, scope, scope_entry FROM options() WHERE scope <> 'GLOBAL'",
+        "0 SCHEMA s; 50 TABLE s.b",
+    );
+    client
+        .refuses("CALL set_option('target_file_sise', '1MB')", "did you mean \"target_file_size\"");
     client.refuses("CALL set_option('target_file_size', 'big')", "a size such as");
     client.refuses("CALL merge_adjacent_files(dryrun => true)", "did you mean \"dry_run\"");
     client.refuses("FROM ducklake_snapshots('memory')", "memory");

@@ -24,15 +24,20 @@ fn on_each_catalog(test: impl Fn(&TestLake)) {
     test(&TestLake::in_sqlite());
     let server = std::env::var("THALWEG_TEST_POSTGRES").expect("run the tests with scripts/test");
     let (folder, schema) = (TempDir::new().unwrap(), fastrand::u64(..));
-    let options = format!("DATA_PATH '{}/data', METADATA_SCHEMA 'lake {schema}'", folder.path().display());
-    test(&TestLake { attach: format!("ATTACH 'ducklake:postgres:{server}' AS lake ({options})"), folder });
+    let options =
+        format!("DATA_PATH '{}/data', METADATA_SCHEMA 'lake {schema}'", folder.path().display());
+    test(&TestLake {
+        attach: format!("ATTACH 'ducklake:postgres:{server}' AS lake ({options})"),
+        folder,
+    });
 }
 
 impl TestLake {
     fn in_sqlite() -> TestLake {
         let folder = TempDir::new().unwrap();
         let path = folder.path().display();
-        let attach = format!("ATTACH 'ducklake:sqlite:{path}/catalog' AS lake (DATA_PATH '{path}/data')");
+        let attach =
+            format!("ATTACH 'ducklake:sqlite:{path}/catalog' AS lake (DATA_PATH '{path}/data')");
         TestLake { folder, attach }
     }
 

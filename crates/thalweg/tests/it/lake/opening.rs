@@ -12,7 +12,9 @@ use super::{Client, TestLake, files_under};
 fn a_copy_of_a_lake_has_its_own_data() {
     let folder = TempDir::new().unwrap();
     let [original, copy] = ["original", "copy"].map(|name| folder.path().join(name));
-    let open = |folder: &std::path::Path| Client(Database::open(folder.join("shop.lake")).unwrap().connect());
+    let open = |folder: &std::path::Path| {
+        Client(Database::open(folder.join("shop.lake")).unwrap().connect())
+    };
     fs::create_dir(&original).unwrap();
     open(&original).run("CREATE TABLE t AS FROM range(20); CREATE VIEW v AS FROM shop.t");
     assert!(Command::new("cp").arg("-r").args([&original, &copy]).status().unwrap().success());
@@ -69,7 +71,12 @@ fn a_read_only_lake_refuses_every_change() {
     lake.connect().run("CREATE TABLE t AS SELECT 1");
     lake.attach = lake.attach.replace(")", ", READ_ONLY)");
     let mut client = lake.connect();
-    for change in ["DELETE FROM t", "CHECKPOINT", "CALL flush_inlined_data()", "CALL set_option('auto_compact', false)"] {
+    for change in [
+        "DELETE FROM t",
+        "CHECKPOINT",
+        "CALL flush_inlined_data()",
+        "CALL set_option('auto_compact', false)",
+    ] {
         client.refuses(change, "read-only");
     }
     client.gives("CALL flush_inlined_data(dry_run => true)", "main t 1");

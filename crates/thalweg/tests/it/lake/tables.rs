@@ -55,7 +55,8 @@ fn definitions_survive() {
         let mut client = Client(thalweg::Database::new().connect());
         client.run(&(lake.attach.replace("AS lake", "AS other") + r#"; USE other."../up""#));
         client.run(r#"INSERT INTO "a/b" (id) FROM range(1, 20)"#);
-        client.gives(r#"SELECT *, word IS NULL FROM "a/b" LIMIT 1"#, "1 NULL -1.50 2020-01-02 false");
+        client
+            .gives(r#"SELECT *, word IS NULL FROM "a/b" LIMIT 1"#, "1 NULL -1.50 2020-01-02 false");
         client.refuses(r#"INSERT INTO "a/b" (id) VALUES (0)"#, "CHECK");
         client.refuses(r#"INSERT INTO "a/b" (id) VALUES (7)"#, "duplicate key");
         client.gives("SELECT comment FROM duckdb_tables()", "It's odd");
@@ -109,7 +110,8 @@ fn a_failed_statement_leaves_no_file() {
 fn a_key_is_trusted_only_where_it_has_been_checked() {
     let lake = TestLake::in_sqlite();
     let is_trusted = |table: &str| {
-        let plan = lines(&mut lake.connect().0, &format!("EXPLAIN SELECT DISTINCT a, b FROM {table}"));
+        let plan =
+            lines(&mut lake.connect().0, &format!("EXPLAIN SELECT DISTINCT a, b FROM {table}"));
         !plan.concat().contains("distinct")
     };
     // An insert by a program that knows nothing of keys.
