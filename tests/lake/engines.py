@@ -84,13 +84,6 @@ class DuckDB:
     name = "DuckDB"
 
     def __init__(self):
-        self.start()
-
-    def restart(self):
-        self.close()
-        self.start()
-
-    def start(self):
         offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
         self.connection = duckdb.connect(config={"threads": 1, **offline})
         site = sysconfig.get_paths()["purelib"]

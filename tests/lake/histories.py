@@ -17,9 +17,8 @@ from pathlib import Path
 from engines import DuckDB, Lake, StatementError, Thalweg, as_text, expect_equal
 from statements import Statements
 
-# How DuckDB's rewrite fails on lakes of its own: beside floats that are inlined in SQLite, and on
-# files that are older than a column of the layout.
-DUCKDB_FAILURES = ("isnan(VARCHAR)", "Failed to bind column reference")
+# How DuckDB's rewrite fails beside floats that are inlined in SQLite.
+DUCKDB_FAILURE = "isnan(VARCHAR)"
 
 
 class History:
@@ -59,8 +58,9 @@ class History:
 
     def maintain(self, engine):
         sql = self.statements.maintenance()
-        # DuckDB's flush of a sorted table can delete the wrong rows.
-        if "flush" in sql and any("SET SORTED" in line for line in self.log):
+        # DuckDB's flush of a sorted table can delete the wrong rows, and its compaction crash.
+        moves_rows = any(word in sql for word in ("flush", "merge", "rewrite"))
+        if moves_rows and any("SET SORTED" in line for line in self.log):
             engine = self.thalweg
         if engine is self.duckdb:
             self.has_rewritten |= "rewrite" in sql
@@ -68,10 +68,8 @@ class History:
         try:
             self.run(engine, sql)
         except StatementError as error:
-            if engine is self.thalweg or not any(it in str(error) for it in DUCKDB_FAILURES):
+            if engine is self.thalweg or DUCKDB_FAILURE not in str(error):
                 raise
-            engine.restart()
-            engine.run(f"{self.lake.attach()}; USE lake")
 
     def apply(self, engine, statement):
         if not statement.is_only_for_lakes:
