@@ -77,6 +77,8 @@ class Planning:
         with self._thalweg() as engine:
             for query in self.queries:
                 texts = [shuffled(query.sql, random.Random(seed)) for seed in range(SHUFFLES)]
+                # The first plan draws samples, from which later ones may know more.
+                plan_cost(engine, query.sql)
                 costs = [plan_cost(engine, sql) for sql in [query.sql, *texts]]
                 # Sums in another order round differently.
                 if max(costs) - min(costs) > 1 + 1e-6 * max(costs):
@@ -112,12 +114,14 @@ class Planning:
                     with engine.killed_after(patience):
                         heats[seed] = time_with_seed(engine, sql, seed)
                 finalists = [0, *sorted(heats, key=heats.__getitem__)[:3]]
-                rounds = [[time_with_seed(engine, sql, it) for it in finalists] for _ in range(5)]
-                medians = [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
-                return medians[0], min(medians)
+                rounds = [[time_with_seed(engine, sql, it) for it in finalists] for _ in range(9)]
+                best = [min(seconds) for seconds in zip(*rounds, strict=True)]
+                return best[0], min(best)
 
     def _thalweg(self) -> Thalweg:
-        engine = Thalweg(self.binary, self.threads, self.settings)
+        # A background job would change the estimates from one statement to the next.
+        settings = ["automatic_statistics = false", *self.settings]
+        engine = Thalweg(self.binary, self.threads, settings)
         engine.register(self.data.tables())
         return engine
 
