@@ -6,7 +6,7 @@ use super::Report;
 use super::figures::{counted, milliseconds};
 use super::tree::Tree;
 
-pub fn render(report: &Report, options: ExplainOptions) -> String {
+pub fn render(report: &Report, options: ExplainOptions) -> Vec<String> {
     let tree = Tree::new(report, options);
     let mut lines = vec!["flowchart BT".to_owned()];
     for (item, number) in tree.items.iter().zip(1..) {
@@ -22,7 +22,7 @@ pub fn render(report: &Report, options: ExplainOptions) -> String {
             lines.push(format!("  n{number} -->|\"{about}{rows}\"| n{}", parent + 1));
         }
     }
-    lines.join("\n")
+    lines
 }
 
 /// A label may hold HTML, Markdown and directives, so all but plain characters go by their numbers.

@@ -46,13 +46,13 @@ pub fn report(scope: &mut Scope, statement: Bound, options: ExplainOptions) -> R
     report.ok_or_else(|| error!(Binder, "this statement has no plan to explain"))
 }
 
-/// The lines of a text, or else one value.
+/// Line by line. JSON has just one.
 pub fn render(report: &Report, options: ExplainOptions) -> Vec<String> {
     match options.format {
         ExplainFormat::Text => text::render(report, options),
         ExplainFormat::Json => vec![json::render(report, options)],
-        ExplainFormat::Mermaid => vec![mermaid::render(report, options)],
-        ExplainFormat::Html => vec![html::render(report, options)],
+        ExplainFormat::Mermaid => mermaid::render(report, options),
+        ExplainFormat::Html => html::render(report, options).lines().map(String::from).collect(),
     }
 }
 

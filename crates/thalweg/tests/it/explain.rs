@@ -96,7 +96,8 @@ fn names_and_literals_stay_text_in_drawn_plans() {
         .unwrap();
     let mut drawn = |format: &str| {
         let query = format!("SELECT max({name}) FROM {name} WHERE {name} > '{MARKUP}'");
-        lines(&mut connection, &format!("EXPLAIN ANALYZE (MEMO, FORMAT {format}) {query}")).concat()
+        lines(&mut connection, &format!("EXPLAIN ANALYZE (MEMO, FORMAT {format}) {query}"))
+            .join("\n")
     };
     let page = drawn("HTML");
     assert!(

@@ -7,7 +7,7 @@ use crate::explain::figures::{count, counted, milliseconds};
 use crate::explain::tree::{Item, Tree};
 
 /// In pixels.
-const BOX: Size = Size { width: 216.0, height: 78.0 };
+const BOX: Size = Size { width: 248.0, height: 78.0 };
 const GAP: Size = Size { width: 20.0, height: 38.0 };
 const WIDEST_EDGE: f64 = 30.0;
 
@@ -74,7 +74,9 @@ fn write_box(page: &mut String, item: &Item, number: usize, style: &str) -> fmt:
     let rows = counted(item.rows(), "row");
     match (item.profile, item.warning()) {
         (None, _) => write!(page, "<div>about {rows}</div>"),
-        (_, Some(warning)) => write!(page, "<div>{rows} <mark>{warning}</mark></div>"),
+        (_, Some(warning)) => {
+            write!(page, "<div>{rows} <mark>{}</mark></div>", warning.replace("estimate", "est."))
+        }
         (_, None) => write!(page, "<div>{rows} <i>est. {}</i></div>", count(item.estimate)),
     }?;
     writeln!(page, "</div>")
