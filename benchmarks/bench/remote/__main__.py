@@ -54,15 +54,14 @@ class Contest:
         if engine == NATIVE:
             samples.seconds.append(self.source.run(query))
             return
-        command = self.command(engine, "arrow", "", query)
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        assert process.stderr
-        report = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{engine}: {report}")
-        samples.seconds.append(float(report.split()[-2]) / 1000)
-        samples.peak_bytes = max(samples.peak_bytes, usage.ru_maxrss * 1024)
+        # A child of this process would count our memory as its own.
+        command = ["time", "--format=%M", *self.command(engine, "arrow", "", query)]
+        run = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        if run.returncode:
+            sys.exit(f"{engine}: {run.stderr}")
+        *_, milliseconds, _, kilobytes = run.stderr.split()
+        samples.seconds.append(float(milliseconds) / 1000)
+        samples.peak_bytes = max(samples.peak_bytes, int(kilobytes) * 1024)
 
     def digest(self, engine: str, scenario: Scenario, query: str) -> list[float]:
         setup = f"CREATE TEMP TABLE answer AS {query}"

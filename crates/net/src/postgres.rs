@@ -100,13 +100,22 @@ impl Server {
 
     /// Logs in. A task on the runtime serves the connection until the client is dropped.
     pub async fn connect(&self) -> Result<Client> {
+        let (client, service) = self.connect_unserved().await?;
+        runtime()?.spawn(service);
+        Ok(client)
+    }
+
+    /// Logs in. The client works only while the future that comes with it is polled.
+    pub async fn connect_unserved(
+        &self,
+    ) -> Result<(Client, impl Future<Output = ()> + Send + use<>)> {
         let login = self.config.connect(MakeRustlsConnect::new(self.tls.client_config()?));
         let each_host = self.config.get_connect_timeout().copied().unwrap_or(Duration::MAX);
         let limit = each_host.saturating_mul(self.hosts().count() as u32);
         let login = async { login.await.map_err(to_error) };
         let (client, connection) = log_in_within(limit, &self.description, login).await?;
-        runtime()?.spawn(connection);
-        Ok(client)
+        // The client's own calls report a connection that fails.
+        Ok((client, async { drop(connection.await) }))
     }
 
     /// Asks the server to stop what the connection of `token` is running.

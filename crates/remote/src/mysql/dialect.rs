@@ -26,14 +26,14 @@ impl Dialect for MySqlDialect {
         "`"
     }
 
-    /// These types are bound as text, which the server would otherwise compare as text or as a double.
+    /// The server would otherwise take the type from the place, and add integers as doubles.
     fn placeholder(&self, _nth: usize, Constant { value, ty }: &Constant) -> String {
         let is_huge = value.as_int().is_some_and(|int| i64::try_from(int).is_err());
         match ty {
             DataType::Decimal { scale, .. } => format!("CAST(? AS DECIMAL(65, {scale}))"),
             _ if is_huge && ty.is_integer() => "CAST(? AS DECIMAL(65))".into(),
+            _ if ty.is_integer() || *ty == DataType::Boolean => "CAST(? AS SIGNED)".into(),
             DataType::Date => "CAST(? AS DATE)".into(),
-            DataType::Time => "CAST(? AS TIME(6))".into(),
             DataType::Timestamp | DataType::TimestampTz => "CAST(? AS DATETIME(6))".into(),
             _ => "?".into(),
         }
@@ -44,7 +44,8 @@ impl Dialect for MySqlDialect {
         match (value, ty) {
             (Value::Float(float), _) => float.is_finite(),
             (Value::Int(ticks), Date | Timestamp | TimestampTz) => is_common_era(*ticks, ty),
-            (_, Boolean | Varchar | Date | Time | Timestamp | TimestampTz) => true,
+            // Not TIME: MySQL 8 finds a bound time with a fraction unequal to the same stored one.
+            (_, Boolean | Varchar | Date | Timestamp | TimestampTz) => true,
             _ => ty.is_numeric() && ty.scale() <= LARGEST_SCALE,
         }
     }

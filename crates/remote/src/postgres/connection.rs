@@ -6,15 +6,16 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::{SinkExt, TryStreamExt};
 use thalweg_exec::Interrupt;
-use thalweg_net::postgres::to_error;
+use thalweg_net::postgres::{Server, to_error};
 use thalweg_net::wait;
-use thalweg_plan::{DataType, Field, Result, bail, error};
+use thalweg_plan::{DataType, Field, Result, bail};
 use thalweg_vector::Batch;
 use tokio::time::timeout;
 use tokio_postgres::types::{Kind, Type};
 use tokio_postgres::{Client, SimpleQueryMessage};
 
 use super::values::{Parameter, Raw, decode, write_text};
+use super::wire::Wire;
 use super::{Postgres, catalog};
 use crate::driver::{Connection, GRACE, Snapshot, within_patience};
 use crate::rows::{Cell, Rows};
@@ -26,16 +27,15 @@ const UNDO: &str = "ROLLBACK TO SAVEPOINT thalweg";
 
 pub struct PostgresConnection {
     database: Postgres,
-    /// `None` once it is in an unknown state.
-    client: Option<Client>,
+    wire: Wire,
     /// Whether the savepoint comes after all that was written.
     is_marked: bool,
 }
 
 impl PostgresConnection {
     pub fn open(database: &Postgres, interrupt: &Interrupt) -> Result<PostgresConnection> {
-        let client = Some(wait(interrupt, database.server.connect())?);
-        Ok(PostgresConnection { database: database.clone(), client, is_marked: false })
+        let wire = wait(interrupt, Wire::connect(&database.server))?;
+        Ok(PostgresConnection { database: database.clone(), wire, is_marked: false })
     }
 
     /// Its settings end with the transaction, so that a pooler can hand the connection to another.
@@ -49,12 +49,10 @@ impl PostgresConnection {
             options.lock_timeout.as_millis().clamp(1, i32::MAX as u128),
         );
         self.is_marked = true;
-        let client = self.client()?;
-        wait(interrupt, async { client.simple_query(&text).await.map_err(to_error) })
-    }
-
-    fn client(&self) -> Result<&Client> {
-        self.client.as_ref().ok_or_else(|| error!(Io, "the connection was lost"))
+        wait(
+            interrupt,
+            self.wire.serve(async |client| client.simple_query(&text).await.map_err(to_error)),
+        )
     }
 
     /// Runs `work`. If that fails or is interrupted, the server stops and the savepoint is restored.
@@ -63,24 +61,14 @@ impl PostgresConnection {
         interrupt: &Interrupt,
         work: impl AsyncFnOnce(&Client) -> Result<T>,
     ) -> Result<T> {
-        let outcome = wait(interrupt, work(self.client()?));
-        if outcome.is_err() && !within_patience(self.recover()) {
-            self.client = None;
+        let outcome = wait(interrupt, self.wire.serve(work));
+        let server = &self.database.server;
+        if outcome.is_err()
+            && !within_patience(self.wire.serve(async |client| recover(server, client).await))
+        {
+            self.wire.close();
         }
         outcome
-    }
-
-    async fn recover(&self) -> Result<()> {
-        let client = self.client()?;
-        // An empty statement, which is answered once the server is done with those before it.
-        let mut idle = pin!(client.batch_execute(""));
-        if timeout(GRACE, &mut idle).await.is_err() {
-            self.database.server.cancel(&client.cancel_token()).await?;
-            let _ = idle.await;
-            // The request has no answer. If the statement ended first, it must not hit the next.
-            tokio::time::sleep(GRACE).await;
-        }
-        client.batch_execute(UNDO).await.map_err(to_error)
     }
 
     fn mark(&mut self, interrupt: &Interrupt) -> Result<()> {
@@ -112,7 +100,10 @@ impl Connection for PostgresConnection {
     }
 
     fn end(&mut self) -> bool {
-        within_patience(async { self.client()?.batch_execute("ROLLBACK").await.map_err(to_error) })
+        within_patience(
+            self.wire
+                .serve(async |client| client.batch_execute("ROLLBACK").await.map_err(to_error)),
+        )
     }
 
     fn read(&mut self, query: &Statement, rows: &mut Rows, interrupt: &Interrupt) -> Result<()> {
@@ -183,6 +174,18 @@ impl Connection for PostgresConnection {
             sink.finish().await.map(drop).map_err(to_error)
         })
     }
+}
+
+async fn recover(server: &Server, client: &Client) -> Result<()> {
+    // An empty statement, which is answered once the server is done with those before it.
+    let mut idle = pin!(client.batch_execute(""));
+    if timeout(GRACE, &mut idle).await.is_err() {
+        server.cancel(&client.cancel_token()).await?;
+        let _ = idle.await;
+        // The request has no answer. If the statement ended first, it must not hit the next.
+        tokio::time::sleep(GRACE).await;
+    }
+    client.batch_execute(UNDO).await.map_err(to_error)
 }
 
 fn copy_text(types: &[DataType], rows: &Batch) -> String {

@@ -5,6 +5,7 @@ mod connection;
 mod dialect;
 mod statistics;
 mod values;
+mod wire;
 
 use thalweg_exec::Interrupt;
 use thalweg_net::postgres::Server;
