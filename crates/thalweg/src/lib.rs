@@ -44,6 +44,7 @@ pub use connection::{Connection, Database, Interrupter, TransactionState};
 pub use embedding::{BatchStream, Batches, Description, ScalarFunction, TableSource, values};
 pub use flux::*;
 pub use rows::{Nesting, ResultKind, Rows, TextBatch};
+pub use thalweg_exec::parse_bytes;
 pub use thalweg_opt::CustomPass;
 /// The IR and the physical plan, for a [`CustomPass`] to work on.
 pub use thalweg_plan as plan;

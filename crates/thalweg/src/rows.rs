@@ -102,6 +102,11 @@ impl Rows {
         std::iter::from_fn(move || self.advance(|_, batch| Ok(TextBatch::of(&batch))))
     }
 
+    /// The next rows in the engine's own form, which saves their conversion to Arrow.
+    pub fn next_vectors(&mut self) -> Option<Result<Batch>> {
+        self.advance(|_, batch| Ok(batch))
+    }
+
     /// Runs the query to its end without converting its rows.
     pub fn discard(mut self) -> Result<()> {
         std::iter::from_fn(|| self.advance(|_, _| Ok(()))).collect()

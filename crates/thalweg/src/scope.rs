@@ -1,6 +1,6 @@
 //! The database as one statement sees it, and the way from its text to its rows.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,6 +38,8 @@ pub struct Scope<'a> {
     /// Whether a table function may change anything. It may not when a query is only explained.
     pub may_act: bool,
     pub extensions: Arc<Extensions>,
+    /// Set while a view is bound only to list its columns.
+    pub is_listing_view: Cell<bool>,
 }
 
 impl<'a> Scope<'a> {
@@ -62,6 +64,7 @@ impl<'a> Scope<'a> {
             parameters,
             may_act: false,
             extensions: Arc::default(),
+            is_listing_view: Cell::new(false),
         }
     }
 

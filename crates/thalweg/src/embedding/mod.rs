@@ -14,10 +14,3 @@ pub use description::Description;
 pub use extensions::Extensions;
 pub use function::ScalarFunction;
 pub use source::{BatchStream, TableSource};
-
-impl crate::Rows {
-    /// The next rows in the engine's own form, which saves their conversion to Arrow.
-    pub fn next_vectors(&mut self) -> Option<thalweg_plan::Result<thalweg_vector::Batch>> {
-        thalweg_exec::without_panic(|| self.next_batch()).transpose()
-    }
-}

@@ -13,7 +13,7 @@ pub use thalweg_flux::{TestOutcome, test_names as flux_test_names, type_name as 
 use thalweg_plan::Result;
 
 pub use self::annotated::{AnnotatedCsv, CsvDialect};
-pub use self::buckets::Precision;
+pub use self::buckets::{Lines, Precision};
 use self::host::ScriptHost;
 pub use self::tables::{FluxBatch, FluxColumn, FluxTables};
 use crate::Connection;

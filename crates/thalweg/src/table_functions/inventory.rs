@@ -54,9 +54,14 @@ impl<'a> Inventory<'a> {
         if let Some(definition) = relation.definition() {
             return definition.columns.clone();
         }
+        // The view may itself read a listing, of which only the form is then needed.
+        if self.scope.is_listing_view.replace(true) {
+            return Vec::new();
+        }
         let quoted = |part: &String| format!("\"{}\"", part.replace('"', "\"\""));
         let name = relation.name.parts().iter().map(quoted).collect::<Vec<_>>().join(".");
         let query = self.scope.bind_query(&format!("FROM {name}"));
+        self.scope.is_listing_view.set(false);
         let fields: Vec<Field> =
             query.map_or(Vec::new(), |query| output_fields(&query.ir.scalars, &query.output));
         fields.into_iter().map(unconstrained).collect()

@@ -155,3 +155,52 @@ fn a_json_plan_has_estimates_and_under_analyze_rows() {
     assert_eq!(join["rows"], 10);
     assert!(join["ms"].is_f64());
 }
+
+#[test]
+fn describing_changes_nothing_even_when_it_fails() {
+    let mut connection = Database::new().connect();
+    connection.execute("CREATE TABLE t (a DATE); BEGIN").unwrap();
+    let mut describe = |sql| connection.describe(&thalweg::parse(sql).unwrap(), &[]);
+    let insert = describe("INSERT INTO t SELECT $1::DATE WHERE 1 = ANY($2)").unwrap();
+    assert_eq!(insert.parameters, [DataType::Date, DataType::list(DataType::Integer)]);
+    assert_eq!(insert.kind, ResultKind::Changed(0));
+    assert_eq!(describe("SELECT nothing").unwrap_err().kind(), ErrorKind::Binder);
+    assert_eq!(lines(&mut connection, "SELECT count(*) FROM t"), ["0"]);
+}
+
+#[test]
+fn a_function_can_be_replaced_but_must_keep_to_its_signature() {
+    let mut connection = Database::new().connect();
+    let constant = |name, value: i64, spare_rows: usize| {
+        thalweg::ScalarFunction::new(name, &[DataType::BigInt], DataType::BigInt, move |_, rows| {
+            Ok(Arc::new(arrow::array::Int64Array::from_value(value, rows + spare_rows)))
+        })
+    };
+    let query = "SELECT max(f(range)) FROM range(3)";
+    for value in [1, 2] {
+        connection.register_function(constant("F", value, 0)).unwrap();
+        assert_eq!(lines(&mut connection, query), [value.to_string()]);
+    }
+    assert_eq!(connection.execute("SELECT f(1.5)").unwrap_err().kind(), ErrorKind::Binder);
+    connection.register_function(constant("f", 1, 1)).unwrap();
+    assert_eq!(connection.execute(query).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert!(connection.register_function(constant("abs", 1, 0)).is_err());
+}
+
+#[test]
+fn progress_follows_the_scans() {
+    let mut connection = Database::new().connect();
+    let statement = connection.interrupter();
+    let mut rows = connection.query("FROM range(10_000_000)").unwrap();
+    rows.next();
+    assert!(statement.progress() < 0.5);
+    rows.discard().unwrap();
+    assert!(statement.progress() > 0.99);
+}
+
+#[test]
+fn a_view_of_the_columns_lists_its_own() {
+    let mut connection = Database::new().connect();
+    connection.execute("CREATE VIEW v AS SELECT column_name FROM duckdb_columns()").unwrap();
+    assert_eq!(lines(&mut connection, "FROM v"), ["column_name"]);
+}

@@ -26,10 +26,7 @@ impl Binder<'_> {
     }
 
     pub(in crate::binder) fn cast(&mut self, input: ScalarId, ty: &DataType) -> ScalarId {
-        if let Scalar::Parameter(position) = self.ir.scalars[input] {
-            if *ty != DataType::Null {
-                self.context.parameter_types[position as usize].get_or_init(|| ty.clone());
-            }
+        if self.settles_parameter(input, ty) {
             return self.null(ty);
         }
         let fits = |int| ty.is_integer() && ty.int_range().is_some_and(|all| all.contains(int));

@@ -1,7 +1,8 @@
 //! Literals, intervals and parameters.
 
 use thalweg_plan::{
-    Constant, DataType, MAX_DECIMAL_PRECISION, Result, Scalar, ScalarId, Value, bail, error,
+    Constant, DataType, Function, MAX_DECIMAL_PRECISION, Result, Scalar, ScalarId, Value, bail,
+    error,
 };
 
 use super::Operand;
@@ -26,14 +27,11 @@ impl Binder<'_> {
             Ok(number) => Some(number - 1),
             Err(_) => self.parameter_names.binary_search_by(|known| known.as_str().cmp(name)).ok(),
         };
-        let is_sought =
-            |at: &usize| self.context.parameter_types.get(*at).is_some_and(|it| it.get().is_none());
-        if let Some(position) = position.filter(is_sought) {
-            return Ok(self
-                .ir
-                .scalars
-                .add(Scalar::Parameter(position as u32), DataType::Null)
-                .into());
+        if let Some(position) = position.filter(|at| *at < self.context.parameter_types.len()) {
+            return Ok(Operand::from(match self.context.parameter_types[position].get() {
+                Some(ty) => self.null(ty),
+                None => self.untyped_parameter(position),
+            }));
         }
         match position.and_then(|position| self.context.parameters.get(position)) {
             Some(Constant { value, ty }) => {
@@ -44,6 +42,27 @@ impl Binder<'_> {
             }
             None => bail!(InvalidInput, "no value was given for the parameter ${name}"),
         }
+    }
+
+    /// While its type is sought, a parameter is a call of a function that is named for its place.
+    fn untyped_parameter(&mut self, position: usize) -> ScalarId {
+        let function = Function {
+            name: format!("${position}").into(),
+            volatile: false,
+            can_fail: false,
+            strict: false,
+            makes_null: true,
+            custom: None,
+        };
+        self.ir.scalars.add(Scalar::Call(function, Vec::new()), DataType::Null)
+    }
+
+    /// Whether `scalar` is such a parameter, which then takes the type `ty`.
+    pub(super) fn settles_parameter(&self, scalar: ScalarId, ty: &DataType) -> bool {
+        let Scalar::Call(function, _) = &self.ir.scalars[scalar] else { return false };
+        let position = function.name.strip_prefix('$').and_then(|it| it.parse::<usize>().ok());
+        let place = position.and_then(|position| self.context.parameter_types.get(position));
+        place.filter(|_| *ty != DataType::Null).map(|it| it.get_or_init(|| ty.clone())).is_some()
     }
 
     /// A variable that was never set is NULL.

@@ -5,7 +5,7 @@ use thalweg_plan::{
     Value, bail,
 };
 
-use crate::ast::{Expr, Query};
+use crate::ast::{Body, Expr, ExprKind, Query};
 use crate::binder::{Binder, Output};
 
 impl Binder<'_> {
@@ -38,6 +38,13 @@ impl Binder<'_> {
         left: &Expr,
         query: &Query,
     ) -> Result<ScalarId> {
+        if let Some(list) =
+            listed_parameter(query).filter(|_| !self.context.parameter_types.is_empty())
+        {
+            // Nothing converts the parameter of `left = ANY($1)`, so its type is settled here.
+            let element = self.expr(left)?;
+            self.expr_as(list, &DataType::list(self.ty(element).clone()))?;
+        }
         let rows = self.query(query)?;
         let right: Vec<_> = rows.ids().into_iter().map(|column| self.read(column)).collect();
         let left = match left.as_tuple() {
@@ -65,4 +72,13 @@ fn only_column(rows: &Output) -> Result<ColumnId> {
         [(_, column)] => Ok(*column),
         columns => bail!(Binder, "the subquery returns {} columns instead of 1", columns.len()),
     }
+}
+
+/// The parameter of `SELECT unnest($1)`.
+fn listed_parameter(query: &Query) -> Option<&Expr> {
+    let Body::Select(select) = &query.body else { return None };
+    let ExprKind::Call(call) = &select.items.first()?.expr.kind else { return None };
+    let list = &call.arguments.first()?.value;
+    (call.name.as_single()?.is("unnest") && matches!(list.kind, ExprKind::Parameter(_)))
+        .then_some(list)
 }

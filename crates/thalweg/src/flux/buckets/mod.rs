@@ -7,6 +7,7 @@
 mod layout;
 mod line_protocol;
 mod points;
+mod requests;
 mod store;
 
 use std::io::{BufRead, BufReader};
@@ -20,6 +21,7 @@ use self::layout::Layout;
 pub use self::line_protocol::Precision;
 use self::line_protocol::Reader;
 use self::points::Points;
+pub use self::requests::Lines;
 use super::host::ScriptHost;
 use crate::Connection;
 use crate::catalog::{Entry, FullName, MAIN_SCHEMA, dotted};
