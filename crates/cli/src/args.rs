@@ -7,6 +7,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::flux::{self, is_flux};
+use crate::serve::Serve;
 
 /// Runs SQL and Flux on Parquet, CSV and JSON files, and on tables in memory.
 ///
@@ -60,6 +61,8 @@ pub struct Args {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Serve the Postgres protocol and InfluxDB's HTTP API
+    Serve(Box<Serve>),
     /// Tools for Flux scripts
     #[command(subcommand)]
     Flux(flux::Tool),
@@ -89,7 +92,7 @@ impl Args {
         let matches = Args::command().try_get_matches_from(arguments)?;
         let mut args = Args::from_arg_matches(&matches)?;
         let lake = args.lake.as_ref().and_then(|lake| lake.to_str());
-        if let Some(command @ ("serve" | "worker")) = lake {
+        if let Some(command @ "worker") = lake {
             let message = format!("`thalweg {command}` is not supported\n");
             return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
         }

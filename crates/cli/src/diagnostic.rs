@@ -47,19 +47,28 @@ pub fn print_warning(warning: &Error, script: Script) {
 }
 
 fn print(level: Level, error: &Error, place: Option<(Script, usize)>) {
-    let mut report = Group::with_title(level.primary_title(error.message()));
+    let mut report = Group::with_title(level.primary_title(printable(error.message())));
 
     if let (Some(span), Some((script, start))) = (error.span(), place) {
         let within = |offset: usize| script.text.floor_char_boundary(start + offset);
         report = report.element(script.snippet(within(span.start)..within(span.end)));
     }
     if let Some(hint) = error.hint() {
-        report = report.element(Level::HELP.message(hint));
+        report = report.element(Level::HELP.message(printable(hint)));
     }
 
     let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let renderer = if has_color { Renderer::styled() } else { Renderer::plain() };
     print_line(&renderer.render(&[report]));
+}
+
+/// A message may quote data, which must not steer the terminal.
+fn printable(message: &str) -> String {
+    let is_plain = |letter: char| !letter.is_control() || letter == '\n';
+    message
+        .chars()
+        .map(|it| if is_plain(it) { it.into() } else { it.escape_debug().to_string() })
+        .collect()
 }
 
 pub fn io_error(action: impl Display, cause: io::Error) -> Error {

@@ -12,6 +12,7 @@ mod diagnostic;
 mod flux;
 mod output;
 mod runner;
+mod serve;
 mod shell;
 
 use std::ffi::OsString;
@@ -22,6 +23,7 @@ use thalweg::Database;
 use crate::args::{Args, Command};
 use crate::output::Printer;
 use crate::runner::{Runner, Stop};
+use crate::shell::ProgressLine;
 
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
@@ -39,6 +41,9 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     if let Some(Command::Flux(tool)) = &args.command {
         return if flux::run(tool) { SUCCESS } else { FAILURE };
     }
+    if let Some(Command::Serve(serve)) = &args.command {
+        return if serve.run() { SUCCESS } else { FAILURE };
+    }
     let is_interactive =
         args.command.is_none() && args.inputs.is_empty() && io::stdin().is_terminal();
     let connection = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
@@ -48,7 +53,8 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             return FAILURE;
         }
     };
-    let mut runner = Runner::new(connection, Printer::new(&args, is_interactive), &args);
+    let progress = is_interactive.then(|| ProgressLine::new(connection.interrupter()));
+    let mut runner = Runner::new(connection, Printer::new(&args, progress), &args);
     runner.handle_ctrl_c(is_interactive);
     runner.quiet_panics();
 

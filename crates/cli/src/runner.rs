@@ -12,6 +12,7 @@ use crate::args::{Args, Input};
 use crate::diagnostic::{Script, io_error, print_error, print_line};
 use crate::flux::is_flux;
 use crate::output::{PrintError, Printer};
+use crate::shell::ProgressLine;
 
 /// What shells report for a command that SIGINT ended.
 pub const INTERRUPTED_STATUS: u8 = 130;
@@ -29,11 +30,11 @@ pub enum Stop {
 }
 
 pub struct Runner {
-    connection: Connection,
-    printer: Printer,
+    pub connection: Connection,
+    pub printer: Printer,
     keep_going: bool,
-    timer: bool,
-    is_flux: bool,
+    pub timer: bool,
+    pub is_flux: bool,
     result: Option<String>,
     list_results: bool,
     has_failed: bool,
@@ -151,6 +152,18 @@ impl Runner {
         self.run_statement(work, None)
     }
 
+    /// Prints the lines that `make` finds out.
+    pub fn print_text(
+        &mut self,
+        make: impl FnOnce(&mut Connection) -> thalweg::Result<Vec<String>>,
+    ) -> Result<(), Stop> {
+        let timer = std::mem::take(&mut self.timer);
+        let outcome =
+            self.run_statement(|connection, printer| printer.print_text(&make(connection)?), None);
+        self.timer = timer;
+        outcome
+    }
+
     /// Runs each statement as soon as its last line has come, so that a program can converse.
     pub fn run_stream(&mut self, mut stream: impl BufRead) -> Result<(), Stop> {
         let (mut pending, mut first_line) = (String::new(), 1);
@@ -193,11 +206,13 @@ impl Runner {
     ) -> Result<(), Stop> {
         let start = Instant::now();
         self.activity.in_statement.store(true, Ordering::SeqCst);
+        self.printer.progress.iter().for_each(ProgressLine::start);
         let outcome =
             panic::catch_unwind(AssertUnwindSafe(|| work(&mut self.connection, &self.printer)))
                 .unwrap_or_else(|_| {
                     Err(Error::new(ErrorKind::Internal, "printing panicked").into())
                 });
+        self.printer.progress.iter().for_each(ProgressLine::stop);
         self.activity.in_statement.store(false, Ordering::SeqCst);
         let elapsed = start.elapsed();
         let verdict = match outcome {

@@ -12,7 +12,7 @@ pub fn write(
     columns: &[Field],
     batches: Batches,
 ) -> Printed {
-    let (mut lines, null) = (Vec::new(), style.null.as_bytes());
+    let (mut lines, null) = (Vec::new(), style.null().as_bytes());
     if style.header {
         push_row(&mut lines, columns.iter().map(|column| Some(column.name.as_bytes())), null);
         out.write_all(&lines)?;

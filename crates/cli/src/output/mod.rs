@@ -1,9 +1,11 @@
 //! Writes results to standard output.
 
 mod csv;
+mod fitting;
 mod flux;
 mod json;
 mod table;
+mod terminal;
 
 use std::io::{self, BufWriter, Write};
 
@@ -11,7 +13,9 @@ use thalweg::arrow::error::ArrowError;
 use thalweg::arrow::ipc::writer::StreamWriter;
 use thalweg::{Error, ErrorKind, FluxResult, Nesting, ResultKind, Rows, TextBatch};
 
+use self::terminal::Output;
 use crate::args::{Args, Format};
+use crate::shell::ProgressLine;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -19,11 +23,15 @@ const BUFFER_BYTES: usize = 64 << 10;
 const SHELL_ROWS: usize = 40;
 
 pub struct Printer {
-    format: Format,
+    pub format: Format,
     header: bool,
-    null: String,
+    null: Option<String>,
     /// How many rows a table shows, half from each end.
     most_rows: usize,
+    /// How wide a table may be.
+    pub width: Option<usize>,
+    /// Only the shell has one.
+    pub progress: Option<ProgressLine>,
 }
 
 pub enum PrintError {
@@ -35,18 +43,33 @@ type Printed = Result<(), PrintError>;
 type Batches<'a> = &'a mut dyn Iterator<Item = thalweg::Result<TextBatch>>;
 
 impl Printer {
-    pub fn new(args: &Args, is_interactive: bool) -> Printer {
-        let default_null = if args.format == Format::Csv { "" } else { "NULL" };
+    pub fn new(args: &Args, progress: Option<ProgressLine>) -> Printer {
         Printer {
             format: args.format,
             header: !args.no_header,
-            null: args.null.as_deref().unwrap_or(default_null).into(),
-            most_rows: if is_interactive { SHELL_ROWS } else { usize::MAX },
+            null: args.null.clone(),
+            most_rows: if progress.is_some() { SHELL_ROWS } else { usize::MAX },
+            width: None,
+            progress,
         }
     }
 
+    fn null(&self) -> &str {
+        self.null.as_deref().unwrap_or(if self.format == Format::Csv { "" } else { "NULL" })
+    }
+
+    fn output(&self) -> BufWriter<Output<'_>> {
+        BufWriter::with_capacity(BUFFER_BYTES, Output::new(self.progress.as_ref()))
+    }
+
+    pub fn print_text(&self, lines: &[String]) -> Printed {
+        let mut out = self.output();
+        lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        Ok(out.flush()?)
+    }
+
     pub fn print(&self, rows: Rows) -> Printed {
-        let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+        let mut out = self.output();
         match rows.kind() {
             ResultKind::Nothing | ResultKind::Changed(_) => {}
             _ if self.format == Format::AnnotatedCsv => {
@@ -61,11 +84,11 @@ impl Printer {
 
     /// Prints text that is laid out already.
     pub fn print_lines(&self, rows: Rows) -> Printed {
-        table::write_bare(&mut io::stdout().lock(), &mut rows.into_text(Nesting::Sql))
+        table::write_bare(&mut Output::new(None), &mut rows.into_text(Nesting::Sql))
     }
 
     pub fn print_flux(&self, results: Vec<FluxResult>) -> Printed {
-        let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+        let mut out = self.output();
         flux::write(&mut out, self, results)?;
         Ok(out.flush()?)
     }

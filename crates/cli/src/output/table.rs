@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use thalweg::{DataType, Field, TextBatch};
 use unicode_width::UnicodeWidthStr;
 
+use super::fitting::{fitted, shortened};
 use super::{Batches, PrintError, Printed, Printer, any_byte};
 
 pub fn write_boxed(
@@ -21,12 +23,13 @@ pub fn write_boxed(
     let names = || columns.iter().map(|column| Some(column.name.as_bytes()));
     let types = || types.iter().map(|ty| Some(ty.as_bytes()));
 
-    let mut grid = Grid::new(columns, &style.null, "│", false);
+    let mut grid = Grid::new(columns, style.null(), "│", false);
     shown.rows().for_each(|row| grid.fit(row));
     if style.header {
         grid.fit(names());
         grid.fit(types());
     }
+    let hidden = style.width.map_or(0, |room| grid.narrow(room));
 
     grid.write_rule(out, ["┌", "┬", "┐"])?;
     if style.header {
@@ -45,6 +48,9 @@ pub fn write_boxed(
     if is_cut {
         writeln!(out, "{} rows, of which {} are shown", shown.total, style.most_rows)?;
     }
+    if hidden > 0 {
+        writeln!(out, "{} columns, of which {} are shown", columns.len(), columns.len() - hidden)?;
+    }
     Ok(())
 }
 
@@ -56,7 +62,7 @@ pub fn write_markdown(
 ) -> Printed {
     let shown = Shown::gather(batches, usize::MAX)?;
     let names = || columns.iter().map(|column| Some(column.name.as_bytes()));
-    let mut grid = Grid::new(columns, &style.null, "|", true);
+    let mut grid = Grid::new(columns, style.null(), "|", true);
     shown.rows().for_each(|row| grid.fit(row));
     if style.header {
         grid.fit(names());
@@ -119,6 +125,8 @@ impl Shown {
 struct Grid<'a> {
     /// Each column's width, and whether it is aligned to the right.
     columns: Vec<(usize, bool)>,
+    /// The columns that there is no room for. The first of them marks the gap.
+    hidden: Range<usize>,
     null: &'a [u8],
     border: &'static str,
     is_markdown: bool,
@@ -127,7 +135,7 @@ struct Grid<'a> {
 impl<'a> Grid<'a> {
     fn new(columns: &[Field], null: &'a str, border: &'static str, is_markdown: bool) -> Grid<'a> {
         let columns = columns.iter().map(|column| (1, column.ty.is_numeric())).collect();
-        Grid { columns, null: null.as_bytes(), border, is_markdown }
+        Grid { columns, hidden: 0..0, null: null.as_bytes(), border, is_markdown }
     }
 
     fn fit<'c>(&mut self, row: impl Iterator<Item = Option<&'c [u8]>>) {
@@ -136,13 +144,35 @@ impl<'a> Grid<'a> {
         }
     }
 
+    /// Makes the table no wider than `room`, and returns how many columns that hides.
+    fn narrow(&mut self, room: usize) -> usize {
+        let widths = fitted(&self.columns, room);
+        let start = widths.iter().take_while(|width| width.is_some()).count();
+        self.hidden = start..start + widths.iter().filter(|width| width.is_none()).count();
+        self.columns
+            .iter_mut()
+            .zip(widths)
+            .for_each(|(column, width)| column.0 = width.unwrap_or(1));
+        self.hidden.len()
+    }
+
+    fn has_place(&self, column: usize) -> bool {
+        column == self.hidden.start || !self.hidden.contains(&column)
+    }
+
     fn write_row<'c>(
         &self,
         out: &mut impl Write,
         row: impl Iterator<Item = Option<&'c [u8]>>,
     ) -> io::Result<()> {
-        for (&(width, to_right), cell) in self.columns.iter().zip(row) {
-            let (text, taken) = escaped(cell.unwrap_or(self.null), self.is_markdown);
+        let cells = self.columns.iter().zip(row).enumerate().filter(|(at, _)| self.has_place(*at));
+        for (at, (&(width, to_right), cell)) in cells {
+            let cell = if self.hidden.contains(&at) { Some("…".as_bytes()) } else { cell };
+            let (mut text, mut taken) = escaped(cell.unwrap_or(self.null), self.is_markdown);
+            if taken > width {
+                let (start, start_width) = shortened(&String::from_utf8_lossy(&text), width);
+                (text, taken) = (start.into_bytes().into(), start_width);
+            }
             let spare = width - taken;
             out.write_all(self.border.as_bytes())?;
             write_spaces(out, 1 + if to_right { spare } else { 0 })?;
@@ -154,7 +184,8 @@ impl<'a> Grid<'a> {
     }
 
     fn write_rule(&self, out: &mut impl Write, [left, cross, right]: [&str; 3]) -> io::Result<()> {
-        let spans: Vec<_> = self.columns.iter().map(|(width, _)| "─".repeat(width + 2)).collect();
+        let placed = self.columns.iter().enumerate().filter(|(at, _)| self.has_place(*at));
+        let spans: Vec<_> = placed.map(|(_, (width, _))| "─".repeat(width + 2)).collect();
         writeln!(out, "{left}{}{right}", spans.join(cross))
     }
 }
