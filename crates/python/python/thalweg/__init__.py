@@ -5,6 +5,7 @@ import functools
 from . import _native
 from .connection import Connection as Connection
 from .connection import Cursor as Cursor
+from .connection import MaybeNone as MaybeNone
 from .connection import Parameters as Parameters
 from .connection import connect as connect
 from .dbapi import *  # noqa: F403
@@ -21,7 +22,7 @@ def default_connection() -> Connection:
     return connect()
 
 
-def sql(query: str, params: Parameters | None = None) -> Relation | None:
+def sql(query: str, params: Parameters | None = None) -> Relation | MaybeNone:
     return default_connection().sql(query, params)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _native, frames
 from .errors import BinderException, CatalogException, InvalidInputException
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing_extensions import Self  # noqa: UP035 (Python 3.10 has none)
 
 Parameters = Sequence[object] | Mapping[str, object]
+MaybeNone = Any
+"""Stands for `None` where the caller knows better than a type checker that it cannot be."""
 
 
 class Cursor(Fetching):
@@ -113,7 +115,7 @@ class Connection(Cursor):
         self._start(session)
         self._registered: set[str] = set()
 
-    def sql(self, query: str, params: Parameters | None = None) -> Relation | None:
+    def sql(self, query: str, params: Parameters | None = None) -> Relation | MaybeNone:
         """Checks a query, and returns it to be run when its rows are asked for.
 
         Any other statement runs at once, and returns `None` unless it has rows.
