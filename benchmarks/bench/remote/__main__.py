@@ -89,9 +89,12 @@ def main() -> bool:
             for name in options.scenarios:
                 scenario = SCENARIOS[name]
                 query = scenario.sql.format(table=table, folder=options.folder)
-                engines = [it for it in results if it != NATIVE or not scenario.reads_files()]
-                for engine in engines * options.repeats:
-                    contest.time(engine, query, results[engine].setdefault(name, Samples()))
+                for engine in [*results] * options.repeats:
+                    samples = results[engine].setdefault(name, Samples())
+                    if engine == NATIVE and scenario.reads_files():
+                        samples.failure = "it cannot join a file"
+                    else:
+                        contest.time(engine, query, samples)
                 if not options.no_check and not contest.agree(scenario, query):
                     results[THALWEG][name].failure = "the answer differs from DuckDB's"
                     all_right = False
