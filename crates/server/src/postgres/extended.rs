@@ -175,7 +175,7 @@ impl Session<'_> {
         match &prepared.command {
             _ if portal.state.is_some() => {}
             Command::Engine(sql) if sql.statement.is_query() || sql.tag == "CALL" => {
-                self.run(portal, sql.tag == "CALL")?
+                self.run(portal, false)?
             }
             Command::Engine(sql) if sql.statement.may_return_rows() => {
                 self.check_not_aborted()?;
