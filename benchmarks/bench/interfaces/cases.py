@@ -65,7 +65,7 @@ def python(build: Path, rows: int) -> Iterator[Case]:
     yield case(
         "Arrow",
         lambda it: it.sql("FROM t").to_arrow_table(),
-        lambda it: repr(it.take(range(0, rows, 9973)).to_pylist()),
+        lambda it: repr(it.take([*range(0, rows, 9973)]).to_pylist()),
     )
     yield case(
         "pandas", lambda it: it.sql("FROM t").df(), lambda it: repr(it[::9973].values.tolist())
