@@ -45,6 +45,9 @@ def table(rows: int) -> str:
 
 
 def python(build: Path, rows: int) -> Iterator[Case]:
+    for library in ("pandas", "polars", "pyarrow"):
+        # Or else the side that goes first would pay for it.
+        importlib.import_module(library)
     both = [import_package(build).connect(), duckdb.connect()]
     for connection in both:
         connection.execute(f"CREATE TABLE t AS {table(rows)}")
