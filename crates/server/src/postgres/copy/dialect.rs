@@ -27,7 +27,7 @@ impl Dialect {
         let (mut delimiter, mut null, mut quote, mut escape) = (None, None, b'"', None);
         words.eat("WITH");
         let is_listed = words.eat("(");
-        while !words.is_at_end() && !(is_listed && words.eat(")")) {
+        while !(words.is_at_end() || is_listed && words.eat(")")) {
             let mut name = words.value()?;
             words.eat("AS");
             if name == "format" {
