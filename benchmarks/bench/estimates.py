@@ -1,4 +1,4 @@
-"""Measures how far estimated sizes of joins are from the true ones, on skewed and correlated data."""
+"""Measures how far estimated sizes of joins are from the true ones, on skewed data."""
 
 import argparse
 import json

@@ -28,18 +28,30 @@ pub fn estimate_distinct(hashes: &[u64], rows: f64) -> f64 {
     let neighbours = (hashes.len() - stretches().len()).max(1) as f64;
     let all_runs = (rows * changes / neighbours).max(1.0);
     runs.dedup();
-    runs.sort_unstable();
-    let seen = runs.chunk_by(u64::eq).count() as f64;
+    let [seen, once, twice] = frequencies(&runs);
     if hashes.len() as f64 >= rows {
         return seen;
     }
-    let seen_times =
-        |times| runs.chunk_by(u64::eq).filter(|same| same.len() == times).count() as f64;
-    let (once, twice) = (seen_times(1), seen_times(2));
     // Chao's estimator for sampling without replacement: the rare values hint at the unseen ones.
     let share = (runs.len() as f64 / all_runs).min(0.999);
     let unseen = once * once / (2.0 * twice + once * share / (1.0 - share)).max(1.0 / rows);
     (seen + unseen).min(all_runs.max(seen))
+}
+
+/// How many of `hashes` are distinct, how many occur once, and how many twice. A small table, in
+/// which a hash is its own address, takes a fraction of the time of a sort.
+fn frequencies(hashes: &[u64]) -> [f64; 3] {
+    let last = (2 * hashes.len()).next_power_of_two() - 1;
+    let (mut tags, mut counts) = (vec![0_u32; last + 1], vec![0_u8; last + 1]);
+    for hash in hashes.iter().map(|&hash| ops::hash_word(hash)) {
+        let (tag, mut slot) = ((hash >> 32) as u32, hash as usize & last);
+        while counts[slot] > 0 && tags[slot] != tag {
+            slot = (slot + 1) & last;
+        }
+        (tags[slot], counts[slot]) = (tag, counts[slot].saturating_add(1));
+    }
+    let slots_with = |count| counts.iter().filter(|&&own| own == count).count();
+    [counts.len() - slots_with(0), slots_with(1), slots_with(2)].map(|slots| slots as f64)
 }
 
 /// A HyperLogLog sketch, whose count is typically off by 0.8%.

@@ -98,9 +98,7 @@ impl SourceTable {
         let Sample { all, coverage, .. } = self.sample(keys)?;
         let is_repetitive =
             |rows: usize| self.estimate_distinct(keys) * ROWS_PER_KEY <= rows as f64;
-        // A stretch of a clustered key has many rows of one value, and none of the next ones.
-        let is_clustered = || keys.iter().any(|&key| self.drifts(key));
-        if coverage != Coverage::Whole && (!is_repetitive(all.rows) || is_clustered()) {
+        if coverage != Coverage::Whole && !(is_repetitive(all.rows) && self.has_fair_sample(keys)) {
             return None;
         }
         let (rows, sampled) = self.passing_rows(scalars, filter, keys, false)?;

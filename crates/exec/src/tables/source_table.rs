@@ -190,21 +190,32 @@ impl SourceTable {
     }
 
     fn sampled_distinct(&self, columns: &[usize]) -> f64 {
-        /// TUNING: both what "many" is, and the inverse of "a fair part".
-        const MANY: f64 = 8.0;
-        let (rows, sample) = (self.estimate_rows(), self.sample(columns));
-        let of_sample =
-            |sample: &Sample| estimate_distinct(&hash_values(&sample.few.columns), rows);
-        let sampled = sample.as_ref().map_or(rows, of_sample);
+        let rows = self.estimate_rows();
         let values = |&column: &usize| self.span(column).map_or(rows, |span| span as f64 + 1.0);
         let possible: f64 = columns.iter().map(values).product();
-        // Patches miss values of a foreign key, which makes its table look like a filter. If the
-        // column has many rows for each integer in its range, and a fair part of them was seen or
-        // it is sorted, it is taken to have them all.
-        let is_filled = matches!(columns, &[only] if possible * MANY <= rows
-            && sample.is_some_and(|sample| sample.coverage == Coverage::Patches)
-            && (possible <= sampled * MANY || self.estimate_clustering(only) > 0.5));
-        if is_filled { possible } else { sampled.min(possible) }
+        let Some(Sample { few, coverage, .. }) = self.sample(columns) else { return possible };
+        let count = |columns: &[Vector]| estimate_distinct(&hash_values(columns), rows);
+        let sampled = count(&few.columns);
+        let missed = |(at, &column): (usize, &usize)| match columns.len() {
+            _ if coverage != Coverage::Patches => 1.0,
+            1 => self.missed_by_patches(column, || sampled),
+            // Gaps among a few small numbers are real, and would swell a combination.
+            _ if values(&column) < 256.0 => 1.0,
+            _ => self.missed_by_patches(column, || count(&few.columns[at..=at])),
+        };
+        (sampled * columns.iter().enumerate().map(missed).fold(1.0, f64::max)).min(possible)
+    }
+
+    /// Patches miss values of a foreign key, which makes its table look like a filter. If `column`
+    /// has many rows for each integer in its range, and a fair part of them was `sampled` or it is
+    /// sorted, it is taken to have them all: this many times more.
+    fn missed_by_patches(&self, column: usize, sampled: impl FnOnce() -> f64) -> f64 {
+        /// TUNING: both what "many" is, and the inverse of "a fair part".
+        const MANY: f64 = 8.0;
+        let possible = self.span(column).map(|span| span as f64 + 1.0);
+        let possible = possible.filter(|possible| possible * MANY <= self.estimate_rows());
+        let factor = possible.map_or(1.0, |possible| possible / sampled().max(1.0));
+        if factor <= MANY || self.estimate_clustering(column) > 0.5 { factor } else { 1.0 }
     }
 
     /// For integers, the distance between the bounds.
@@ -244,12 +255,12 @@ impl Table for SourceTable {
         if column == ScanColumn::ROW_ORDINAL {
             return Bounds { never_null: true, ..Bounds::default() };
         }
-        if self.injected().is_some() {
-            return Bounds::default();
-        }
-        let bounds =
-            self.remembered(|known| &mut known.bounds, column, || self.source.bounds(column));
-        Bounds { never_null: bounds.never_null || self.proofs(column).never_null, ..bounds }
+        let own = self.remembered(|known| &mut known.bounds, column, || self.source.bounds(column));
+        let never_null = own.never_null || self.proofs(column).never_null;
+        let Some(injected) = self.injected() else { return Bounds { never_null, ..own } };
+        let described = injected.column(&self.schema().columns[column].name);
+        let never_null = never_null && described.is_none_or(|described| described.nulls == 0.0);
+        Bounds { never_null, ..Bounds::default() }
     }
 
     fn extremes(&self, column: usize) -> Option<(Value, Value)> {
