@@ -177,6 +177,11 @@ pub trait SourceScan: Send + Sync {
 
     fn open(&self, morsel: usize) -> Result<Box<dyn MorselReader>>;
 
+    /// Whether morsels follow [`Pruner::wanted_first`], so that only ordinals tell the rows' order.
+    fn is_reordered(&self) -> bool {
+        false
+    }
+
     /// What to show under `EXPLAIN ANALYZE` once the scan is over, such as `files_read`.
     fn counters(&self) -> Vec<(&'static str, u64)> {
         Vec::new()

@@ -1,5 +1,6 @@
 //! What a top-N in progress tells the scan below it.
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::{Bounds, SortOrder};
 use thalweg_vector::ops::sorts_before;
@@ -12,11 +13,13 @@ pub struct Cutoff {
     order: SortOrder,
     /// One row.
     bound: Mutex<Option<Vector>>,
+    /// If the scan is reordered, the first ordinal of the chunk that each morsel is at.
+    places: Mutex<HashMap<usize, i64>>,
 }
 
 impl Cutoff {
     pub fn new(order: SortOrder) -> Cutoff {
-        Cutoff { order, bound: Mutex::new(None) }
+        Cutoff { order, bound: Mutex::new(None), places: Mutex::default() }
     }
 
     pub fn is_set(&self) -> bool {
@@ -29,6 +32,15 @@ impl Cutoff {
         if bound.as_ref().is_none_or(|bound| sorts_before(candidate, bound, self.order).any()) {
             *bound = Some(candidate.clone());
         }
+    }
+
+    pub fn note_chunk(&self, morsel: usize, first_ordinal: i64) {
+        self.places.lock().insert(morsel, first_ordinal);
+    }
+
+    /// A number that ranks the rows which a morsel is now giving, in the order of their source.
+    pub fn place_of(&self, morsel: usize) -> i64 {
+        self.places.lock().get(&morsel).copied().unwrap_or(morsel as i64)
     }
 
     pub fn order(&self) -> SortOrder {

@@ -63,7 +63,7 @@ impl Stages {
 struct TopN {
     cutoff: Option<Arc<Cutoff>>,
     ordering: Ordering,
-    /// The input's, and then that of a column for the morsel, which settles ties between threads.
+    /// The input's, and then that of a column for the rows' place, which settles ties.
     types: Vec<DataType>,
     limit: usize,
     memory: Arc<MemoryBudget>,
@@ -86,14 +86,15 @@ impl Sink for TopN {
     }
 
     fn push(&self, local: &mut Local, morsel: usize, mut batch: Batch) -> Result<()> {
+        let place = self.cutoff.as_ref().map_or(morsel as i64, |it| it.place_of(morsel)).into();
         if let Some(worst) = &local.worst {
-            let better = Selection::new(self.rows_before(&batch, worst));
+            let better = Selection::new(self.rows_before(&batch, place, worst));
             if better.count() == 0 {
                 return Ok(());
             }
             batch = batch.filter(&better);
         }
-        batch.columns.push(Ints::repeat(morsel as i128, batch.rows).into());
+        batch.columns.push(Ints::repeat(place, batch.rows).into());
         let batch = batch.detached();
         local.kept.reservation.grow(batch.byte_size())?;
         local.kept_rows += batch.rows;
@@ -121,8 +122,8 @@ impl TopN {
         Ok((best, reservation))
     }
 
-    /// The rows that sort before the one row of `worst`. A tie loses, as it came later.
-    fn rows_before(&self, batch: &Batch, worst: &Batch) -> Mask {
+    /// The rows that sort before the one row of `worst`. A tie loses, unless its place is earlier.
+    fn rows_before(&self, batch: &Batch, place: i128, worst: &Batch) -> Mask {
         let mut before = Mask::filled(batch.rows, false);
         let mut tied = Mask::filled(batch.rows, true);
         for &(at, order) in &self.ordering.0 {
@@ -134,6 +135,9 @@ impl TopN {
             if !tied.any() {
                 break;
             }
+        }
+        if worst.columns[self.types.len() - 1].ints().get(0) > place {
+            before |= &tied;
         }
         before
     }

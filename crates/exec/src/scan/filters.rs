@@ -54,6 +54,10 @@ impl RowFilter {
         Ok(RowFilter { columns: vec![scanned.position(column)?], test: Test::Cutoff(cutoff) })
     }
 
+    pub(super) fn as_cutoff(&self) -> Option<&Cutoff> {
+        if let Test::Cutoff(cutoff) = &self.test { Some(cutoff) } else { None }
+    }
+
     /// TUNING: the relative cost for each row, and a first guess at the share that passes.
     fn cost_and_pass_rate(&self) -> (f64, f64) {
         match &self.test {

@@ -39,6 +39,7 @@ impl Feed for ScanFeed {
             filters: FilterChain::new(&self),
             reservation: self.query.memory.reservation("a scan"),
             morsel: None,
+            number: 0,
             survivors: Survivors::default(),
             feed: self,
         })
@@ -57,6 +58,8 @@ struct ScanReader {
     feed: Arc<ScanFeed>,
     filters: FilterChain,
     morsel: Option<Box<dyn MorselReader>>,
+    /// That of `morsel`.
+    number: usize,
     survivors: Survivors,
     reservation: Reservation,
 }
@@ -64,6 +67,7 @@ struct ScanReader {
 impl FeedReader for ScanReader {
     fn open(&mut self, morsel: usize) -> Result<()> {
         self.morsel = Some(self.feed.source.open(morsel)?);
+        self.number = morsel;
         Ok(())
     }
 
@@ -78,6 +82,10 @@ impl FeedReader for ScanReader {
             self.feed.query.interrupt.progress().pass(self.feed.morsel_rows);
             return Poll::Ready(Ok(None));
         };
+        if self.feed.source.is_reordered() {
+            let cutoffs = self.feed.filters.iter().filter_map(RowFilter::as_cutoff);
+            cutoffs.for_each(|cutoff| cutoff.note_chunk(self.number, chunk.first_ordinal));
+        }
         let mut columns = ChunkColumns {
             morsel: &mut **morsel,
             positions: &self.feed.columns,

@@ -166,6 +166,10 @@ impl SourceScan for SetScan {
         }))
     }
 
+    fn is_reordered(&self) -> bool {
+        self.set.request.pruner.wanted_first().is_some()
+    }
+
     fn counters(&self) -> Counters {
         let files = self.set.parts.file_count();
         let read = self.shares.iter().filter(|it| it.part < files && it.progress.lock().is_read);
