@@ -90,6 +90,10 @@ impl Object {
         format!("{}{}", self.root, self.key)
     }
 
+    pub fn is_bucket(&self) -> bool {
+        self.key.as_ref().is_empty()
+    }
+
     /// The object at a relative path under this prefix.
     pub fn join(&self, relative: &str) -> Result<Object> {
         let key = Key::parse(format!("{}/{relative}", self.key)).map_err(io_error)?;
@@ -200,11 +204,18 @@ fn explain(cause: object_store::Error) -> Error {
         )
     };
     let text = cause.to_string();
+    // Only the innermost error says why a request could not be sent.
+    let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |it| it.source());
+    let root = causes.last().map(|root| root.to_string()).filter(|root| !text.contains(root));
     match cause {
         NotFound { .. } => error!(Io, "there is no such object or bucket"),
         Precondition { .. } => error!(Io, "the file changed while the statement was reading it"),
         PermissionDenied { .. } | Unauthenticated { .. } => refused(),
         _ if text.contains("403 Forbidden") => refused(),
+        _ if text.contains("NoSuchBucket") => error!(Io, "there is no such bucket"),
+        _ if !text.contains('<') => {
+            error!(Io, "{text}{}", root.map_or(String::new(), |it| format!(": {it}")))
+        }
         _ => {
             let (before, body) = text.split_once('<').unwrap_or((&text, ""));
             let code = body.split_once("Code>").and_then(|(_, rest)| rest.split('<').next());

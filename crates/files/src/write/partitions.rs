@@ -1,13 +1,15 @@
 //! Dealing rows out to the files of their partitions, within the memory limit.
 //!
 //! Rows wait until their partition has a row group of them or, if they are to be sorted, until the
-//! end. When too many wait, the largest partitions are written early.
+//! end. When too many wait, the largest partitions leave memory: for their files if they have enough
+//! rows to be worth it, and else for a temporary file.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
-use thalweg_exec::{QueryContext, Reservation, SORT_BYTES_PER_ROW};
+use thalweg_exec::{Block, QueryContext, Reservation, SORT_BYTES_PER_ROW, SpillFile};
 use thalweg_plan::{Result, Value};
 use thalweg_vector::ops::{Interner, canonical_bytes};
 use thalweg_vector::{BATCH_ROWS, Batch, Data, Vector};
@@ -68,10 +70,16 @@ struct Shared<D> {
     destination: D,
     encoding: Arc<dyn Encoding>,
     query: Arc<QueryContext>,
+    /// For the encoders of all unfinished files.
+    encoders: Mutex<Reservation>,
+    /// `None` if the database may not spill.
+    spill: Option<Arc<SpillFile>>,
 }
 
 struct Partition<D: Destination> {
     keys: Vec<Value>,
+    /// The rows before those that are `pending`.
+    spilled: Vec<Block>,
     pending: Pending,
     file: Option<Unfinished<D>>,
 }
@@ -79,7 +87,8 @@ struct Partition<D: Destination> {
 struct Unfinished<D: Destination> {
     encoder: Box<dyn Encoder>,
     file: D::File,
-    memory: Reservation,
+    /// Its share of [`Shared::encoders`].
+    bytes: usize,
 }
 
 impl<D: Destination> Partitions<D> {
@@ -97,7 +106,14 @@ impl<D: Destination> Partitions<D> {
             numbers: Interner::default(),
             partitions: Vec::new(),
             memory: query.memory.reservation(MEMORY_OWNER),
-            shared: Shared { destination, encoding, query },
+            shared: Shared {
+                spill: (query.memory.spill_space().directory())
+                    .map(|_| SpillFile::new(&query.memory, MEMORY_OWNER)),
+                encoders: query.memory.reservation(MEMORY_OWNER).into(),
+                destination,
+                encoding,
+                query,
+            },
         }
     }
 
@@ -115,14 +131,14 @@ impl<D: Destination> Partitions<D> {
         let (shared, limit) = (&self.shared, self.shared.query.memory.limit());
         let early = largest(&self.partitions, limit / 4, |it| it.pending.bytes());
         let closed = largest(&self.partitions, limit / 8, Partition::encoder_bytes);
-        let work = self.partitions.par_iter_mut().zip(early).zip(closed);
-        work.try_for_each(|((partition, is_early), is_closed)| {
-            if is_early {
-                partition.write_all(shared)?;
-            } else if !shared.destination.sorts() {
+        in_rounds(&mut self.partitions, limit, |number, partition| {
+            if early[number] {
+                partition.leave_memory(shared)?;
+            } else if partition.has_group(shared) {
+                partition.restore(shared)?;
                 partition.write_groups(shared, Pending::most_bytes(&shared.query))?;
             }
-            if is_closed { shared.close(&mut partition.file) } else { Ok(()) }
+            if closed[number] { shared.close(&mut partition.file) } else { Ok(()) }
         })
     }
 
@@ -130,7 +146,7 @@ impl<D: Destination> Partitions<D> {
     pub fn finish(mut self) -> Result<D> {
         self.distribute()?;
         let shared = &self.shared;
-        self.partitions.par_iter_mut().try_for_each(|partition| {
+        in_rounds(&mut self.partitions, shared.query.memory.limit(), |_, partition| {
             partition.write_all(shared).and_then(|()| shared.close(&mut partition.file))
         })?;
         Ok(self.shared.destination)
@@ -171,11 +187,37 @@ impl<D: Destination> Partitions<D> {
         self.memory.grow(size_of::<Partition<D>>() + 2 * size_of_val(&*keys))?;
         self.partitions.push(Partition {
             keys,
+            spilled: Vec::new(),
             pending: Pending::new(&self.shared.query),
             file: None,
         });
         Ok(())
     }
+}
+
+/// Works on the partitions in parallel, with their numbers. A thread that waits for its columns may
+/// start any other partition, so only those that have room to be encoded together are on offer.
+fn in_rounds<D: Destination>(
+    mut partitions: &mut [Partition<D>],
+    limit: usize,
+    work: impl Fn(usize, &mut Partition<D>) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut first = 0;
+    while !partitions.is_empty() {
+        let mut bytes = 0;
+        let fitting = partitions.iter().take_while(|partition| {
+            bytes += partition.bytes();
+            bytes <= limit / 16
+        });
+        let count = fitting.count().max(1);
+        let (round, rest) = partitions.split_at_mut(count);
+        round
+            .par_iter_mut()
+            .enumerate()
+            .try_for_each(|(at, partition)| work(first + at, partition))?;
+        (first, partitions) = (first + round.len(), rest);
+    }
+    Ok(())
 }
 
 /// If the items take over `most` bytes, marks the largest until the others take half as much.
@@ -195,10 +237,46 @@ fn largest<T>(items: &[T], most: usize, bytes: impl Fn(&T) -> usize) -> Vec<bool
 
 impl<D: Destination> Partition<D> {
     fn encoder_bytes(&self) -> usize {
-        self.file.as_ref().map_or(0, |file| file.memory.bytes())
+        self.file.as_ref().map_or(0, |file| file.bytes)
+    }
+
+    /// Of all rows that are not written yet.
+    fn bytes(&self) -> usize {
+        self.pending.bytes() + self.spilled.iter().map(Block::bytes).sum::<usize>()
+    }
+
+    /// Whether a row group can be written now. Rows that are to be sorted wait for the others.
+    fn has_group(&self, shared: &Shared<D>) -> bool {
+        let rows = self.pending.rows() + self.spilled.iter().map(|it| it.rows).sum::<usize>();
+        let bytes = self.bytes();
+        !shared.destination.sorts()
+            && (rows >= shared.encoding.group_rows(bytes / rows.max(1))
+                || bytes > Pending::most_bytes(&shared.query))
+    }
+
+    fn leave_memory(&mut self, shared: &Shared<D>) -> Result<()> {
+        let is_small = self.bytes() < Pending::most_bytes(&shared.query) && !self.has_group(shared);
+        match &shared.spill {
+            _ if self.pending.rows() == 0 => Ok(()),
+            Some(spill) if is_small => {
+                let (rows, _memory) = self.pending.take_joined(&shared.query)?;
+                spill.write(&rows).map(|block| self.spilled.push(block))
+            }
+            _ => self.write_all(shared),
+        }
+    }
+
+    fn restore(&mut self, shared: &Shared<D>) -> Result<()> {
+        if !self.spilled.is_empty() {
+            let mut earlier = Pending::new(&shared.query);
+            self.spilled.drain(..).try_for_each(|block| earlier.add(&block.read()?))?;
+            self.pending.put_first(earlier);
+        }
+        Ok(())
     }
 
     fn write_all(&mut self, shared: &Shared<D>) -> Result<()> {
+        self.restore(shared)?;
         if shared.destination.sorts() && self.pending.rows() > 0 {
             let (rows, mut memory) = self.pending.take_joined(&shared.query)?;
             memory.grow(rows.rows * SORT_BYTES_PER_ROW)?;
@@ -212,7 +290,7 @@ impl<D: Destination> Partition<D> {
     }
 
     fn write_groups(&mut self, shared: &Shared<D>, kept_bytes: usize) -> Result<()> {
-        let Partition { keys, pending, file } = self;
+        let Partition { keys, pending, file, .. } = self;
         let group_rows = shared.encoding.group_rows(pending.bytes() / pending.rows().max(1));
         pending.write_groups(group_rows, kept_bytes, |group| shared.write(keys, file, group))
     }
@@ -226,27 +304,29 @@ impl<D: Destination> Shared<D> {
         group: &[Batch],
     ) -> Result<()> {
         self.query.interrupt.check()?;
-        let Unfinished { encoder, file, memory } = match slot {
+        let Unfinished { encoder, file, bytes } = match slot {
             Some(unfinished) => unfinished,
             None => {
                 let (file, output) = self.destination.create(keys)?;
                 let encoder = self.encoding.clone().start(output)?;
-                let memory = self.query.memory.reservation(MEMORY_OWNER);
-                slot.insert(Unfinished { encoder, file, memory })
+                slot.insert(Unfinished { encoder, file, bytes: 0 })
             }
         };
         self.destination.observe(file, group);
         encoder.write(group)?;
         // With no room to remember where its row groups are, a file ends here.
-        let has_room = memory.try_grow(encoder.held_bytes().saturating_sub(memory.bytes()));
+        let (more, mut encoders) = (encoder.held_bytes() - *bytes, self.encoders.lock());
+        let has_room = encoders.bytes() + more <= self.query.memory.limit() / 6;
         if has_room && encoder.written_bytes() < self.destination.file_bytes() {
-            return Ok(());
+            return encoders.grow(more).map(|()| *bytes += more);
         }
+        drop(encoders);
         self.close(slot)
     }
 
     fn close(&self, slot: &mut Option<Unfinished<D>>) -> Result<()> {
-        let Some(Unfinished { encoder, file, .. }) = slot.take() else { return Ok(()) };
+        let Some(Unfinished { encoder, file, bytes }) = slot.take() else { return Ok(()) };
+        self.encoders.lock().shrink(bytes);
         encoder.finish().and_then(|()| self.destination.complete(file))
     }
 }

@@ -46,6 +46,12 @@ impl Pending {
         Ok(())
     }
 
+    pub fn put_first(&mut self, earlier: Pending) {
+        earlier.batches.into_iter().rev().for_each(|batch| self.batches.push_front(batch));
+        self.rows += earlier.rows;
+        self.memory.absorb(earlier.memory);
+    }
+
     /// Takes all rows, of which there must be some, with the memory that they hold.
     pub fn take_joined(&mut self, query: &QueryContext) -> Result<(Batch, Reservation)> {
         let Pending { mut batches, mut memory, .. } = std::mem::replace(self, Pending::new(query));

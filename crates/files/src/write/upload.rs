@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use tempfile::TempDir;
 use thalweg_exec::Interrupt;
-use thalweg_plan::Result;
+use thalweg_plan::{Result, bail};
 
 use super::staging::{IfNotEmpty, not_empty};
 use crate::access::{io_error, walk};
@@ -23,6 +23,9 @@ pub(super) struct Upload {
 
 impl Upload {
     pub fn new(target: Object, mode: Option<IfNotEmpty>, interrupt: &Interrupt) -> Result<Upload> {
+        if mode.is_none() && target.is_bucket() {
+            bail!(InvalidInput, "this is a bucket, and a file needs a name within it");
+        }
         let listed = mode.map(|_| target.list(interrupt)).transpose()?.unwrap_or_default();
         if mode == Some(IfNotEmpty::Fail) && !listed.is_empty() {
             return Err(not_empty());

@@ -289,7 +289,16 @@ impl Encoder for ParquetEncoder {
                 .encode(at, method, batches)
                 .map_err(|it| it.within(format_args!("column \"{name}\"")))
         };
-        let methods = self.methods()?.into_par_iter().with_max_len(1).enumerate();
+        // TUNING: a column of fewer rows is encoded sooner than it is handed to another thread.
+        const LEAST_SHARED_ROWS: usize = 8192;
+        let is_small = batches.iter().map(|batch| batch.rows).sum::<usize>() < LEAST_SHARED_ROWS;
+        let together = if is_small { encoding.columns.len() } else { 1 };
+        let methods = self
+            .methods()?
+            .into_par_iter()
+            .with_min_len(together)
+            .with_max_len(together)
+            .enumerate();
         let columns: Vec<Encoded> = methods.map(encode).collect::<Result<_>>()?;
         let mut group = self.file.next_row_group().map_err(io_error)?;
         let append = |column| match column {
