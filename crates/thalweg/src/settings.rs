@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use thalweg_exec::format_bytes;
+use thalweg_net::without_passwords;
 use thalweg_opt::{Disabled, Options};
 use thalweg_plan::{Constant, DataType, Result, bail, error};
 
@@ -33,6 +34,19 @@ pub struct Setting {
     pub get: fn(&Settings, &Engine) -> String,
     /// With no value, restores the default.
     pub set: fn(&mut Settings, &Engine, Option<&str>) -> Result<()>,
+}
+
+/// A setting that stands in for one option of `CREATE SECRET`.
+macro_rules! s3_setting {
+    ($name:literal, $part:literal, $description:literal) => {
+        Setting {
+            name: $name,
+            ty: DataType::Varchar,
+            description: $description,
+            get: |_, engine| engine.files.secrets().setting($part),
+            set: |_, engine, value| engine.files.secrets().set($part, value.unwrap_or_default()),
+        }
+    };
 }
 
 pub const SETTINGS: &[Setting] = &[
@@ -181,6 +195,13 @@ pub const SETTINGS: &[Setting] = &[
         get: |_, _| "UTC".into(),
         set: |_, _, value| require_one_of(value, &["UTC", "Etc/UTC", "GMT"]),
     },
+    s3_setting!("s3_access_key_id", "key_id", "The id of the key for S3"),
+    s3_setting!("s3_secret_access_key", "secret", "The secret of that key"),
+    s3_setting!("s3_session_token", "session_token", "The token of a temporary key"),
+    s3_setting!("s3_region", "region", "The region of the buckets"),
+    s3_setting!("s3_endpoint", "endpoint", "The host of a store other than Amazon's"),
+    s3_setting!("s3_url_style", "url_style", "Where a request names its bucket: path or vhost"),
+    s3_setting!("s3_use_ssl", "use_ssl", "Whether requests to S3 are encrypted"),
 ];
 
 /// Names that are reserved for features that do not exist.
@@ -196,7 +217,8 @@ impl Settings {
             let error = error!(Catalog, "there is no setting \"{name}\"");
             return Err(error.suggest(&name, SETTINGS.iter().map(|setting| setting.name)));
         };
-        let context = || format!("cannot set {name} to '{}'", value.unwrap_or_default());
+        let context =
+            || without_passwords(&format!("cannot set {name} to '{}'", value.unwrap_or_default()));
         (setting.set)(self, engine, value.map(str::trim)).map_err(|error| error.within(context()))
     }
 }
