@@ -125,8 +125,8 @@ fn too_fine(sample: &Sample, layout: &Layout) -> Result<Option<String>> {
     let run_rows = sample.table_rows / sample.combinations(&keys);
     Ok((run_rows < sample.block_rows() && !layout.order.is_zorder).then(|| {
         format!(
-            "the first sort key is too fine: about {run_rows:.0} rows share each value of {}, so {} \
-             clusters nothing; round the first key, or use zorder",
+            "the first sort key is too fine: runs of equal {} have an average length of \
+             {run_rows:.0}, so {} clusters nothing; round the first key, or use zorder",
             first.expression, second.expression,
         )
     }))

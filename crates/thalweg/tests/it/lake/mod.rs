@@ -4,6 +4,8 @@ mod conflicts;
 mod history;
 mod maintenance;
 mod opening;
+mod partitioning;
+mod s3;
 mod tables;
 
 use std::path::{Path, PathBuf};
