@@ -65,7 +65,7 @@ impl AccessPolicy {
 
 /// Where `path` leads, also if its last parts do not exist yet.
 fn resolve(path: &Path) -> Option<PathBuf> {
-    if path.to_str().is_some_and(|path| is_url(path)) {
+    if path.to_str().is_some_and(is_url) {
         let stays_below = path.components().all(|part| matches!(part, Component::Normal(_)));
         return stays_below.then(|| path.to_owned());
     }

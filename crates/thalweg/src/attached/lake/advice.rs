@@ -26,7 +26,9 @@ const LONGEST_WORKLOAD: u64 = 64 << 20;
 
 /// The filters of a connection's latest scans of lakes' tables. A clone is the same history.
 #[derive(Clone, Default)]
-pub struct ScanHistory(Arc<Mutex<VecDeque<(TableKey, Arc<dyn Pruner>)>>>);
+pub struct ScanHistory(Arc<Mutex<VecDeque<NotedScan>>>);
+
+type NotedScan = (TableKey, Arc<dyn Pruner>);
 
 /// Stands for a table's name and columns, and so outlasts its versions.
 type TableKey = u64;
