@@ -46,13 +46,14 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     }
     let is_interactive =
         args.command.is_none() && args.inputs.is_empty() && io::stdin().is_terminal();
-    let connection = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
-        Ok(database) => database.connect(),
+    let database = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
+        Ok(database) => database,
         Err(error) => {
             eprintln!("{error}");
             return FAILURE;
         }
     };
+    let connection = database.connect();
     let progress = is_interactive.then(|| ProgressLine::new(connection.interrupter()));
     let mut runner = Runner::new(connection, Printer::new(&args, progress), &args);
     runner.handle_ctrl_c(is_interactive);
@@ -65,8 +66,11 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         _ if runner.has_failed() && !is_interactive => FAILURE,
         _ => SUCCESS,
     };
+    // Until a lake is closed, its last commits are in a log beside its catalog.
+    runner.roll_back();
+    database.detach_all();
     // The system reclaims tables and caches faster than freeing them piece by piece would.
-    std::mem::forget(runner);
+    std::mem::forget((runner, database));
     status
 }
 

@@ -67,6 +67,11 @@ impl Runner {
         self.has_failed
     }
 
+    /// Ends any open transaction, which removes the files that it has written.
+    pub fn roll_back(&mut self) {
+        self.connection.execute("ROLLBACK").ok();
+    }
+
     pub fn configure(&mut self, args: &Args) -> Result<(), Stop> {
         for (name, value) in [("threads", &args.threads), ("memory_limit", &args.memory_limit)] {
             if let Some(Err(error)) = value.as_ref().map(|text| self.connection.set(name, text)) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thalweg_functions::cast;
-use thalweg_plan::{DataType, MAX_DECIMAL_PRECISION, Result, Value, bail, error};
+use thalweg_plan::{DataType, Field, MAX_DECIMAL_PRECISION, Result, Value, bail, error};
 use thalweg_vector::Vector;
 
 use crate::model::{Column, ColumnDefault, ColumnId};
@@ -124,7 +124,22 @@ pub fn new_column(column_name: &str, ty: &DataType, next_id: &mut ColumnId) -> R
             default: ColumnDefault::Null,
         })
     }
-    build(column_name, ty, next_id, 0).map_err(|it| it.within(format_args!("column {column_name}")))
+    build(column_name, &without_null(ty), next_id, 0)
+        .map_err(|it| it.within(format_args!("column {column_name}")))
+}
+
+/// A bare NULL has no type that a lake knows. As in DuckDB, it is stored as an integer.
+fn without_null(ty: &DataType) -> DataType {
+    let inner = |ty: &DataType| Arc::new(without_null(ty));
+    match ty {
+        DataType::Null => DataType::Integer,
+        DataType::List(element) => DataType::List(inner(element)),
+        DataType::Map(key, value) => DataType::Map(inner(key), inner(value)),
+        DataType::Struct(fields) => DataType::Struct(
+            fields.iter().map(|it| Field::new(&it.name, without_null(&it.ty))).collect(),
+        ),
+        other => other.clone(),
+    }
 }
 
 pub fn cast_value(value: &Value, from: &DataType, to: &DataType) -> Result<Value> {

@@ -97,6 +97,14 @@ fn old_rows_follow_each_change_of_columns() {
 }
 
 #[test]
+fn a_bare_null_is_stored_as_an_integer() {
+    let lake = TestLake::in_sqlite();
+    lake.connect().run("CREATE TABLE t AS SELECT NULL AS a, [] AS b FROM range(20)");
+    lake.connect()
+        .gives("SELECT DISTINCT *, typeof(a), typeof(b) FROM t", "NULL [] INTEGER INTEGER[]");
+}
+
+#[test]
 fn a_failed_statement_leaves_no_file() {
     let lake = TestLake::in_sqlite();
     let mut client = lake.connect();
