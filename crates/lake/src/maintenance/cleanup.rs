@@ -54,6 +54,20 @@ pub fn old_files(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<V
 /// Removes the data files under the data path, last changed before a time, that the catalog does
 /// not know. Returns their paths.
 pub fn orphans(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<Vec<String>> {
+    orphans_named(lake, "", before, is_dry_run)
+}
+
+/// Spares files that no lake wrote, such as a user's inputs that happen to be under the data path.
+pub fn own_orphans(lake: &Lake) -> Result<Vec<String>> {
+    orphans_named(lake, "ducklake-", None, false)
+}
+
+fn orphans_named(
+    lake: &Lake,
+    prefix: &str,
+    before: Option<i64>,
+    is_dry_run: bool,
+) -> Result<Vec<String>> {
     let usual = cutoff(&lake.options()?, "delete_older_than")?.unwrap_or(i64::MAX);
     let before = before.unwrap_or(usual.min(snapshots::now() - ORPHANS_STAY));
     let mut found = lake.store.list_stored(&lake.data_path)?;
@@ -71,7 +85,7 @@ pub fn orphans(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<Vec
     let known = paths_in_use(&mut *sql, &lake.data_path)?.chain(waiting);
     let known: HashSet<String> = known.map(|path| file_name(&path)).collect();
     let mut paths: Vec<String> = found.into_iter().map(|entry| entry.path).collect();
-    paths.retain(|path| !known.contains(&file_name(path)));
+    paths.retain(|path| file_name(path).starts_with(prefix) && !known.contains(&file_name(path)));
     paths.sort();
     if !is_dry_run {
         lake.store.remove(&paths)?;

@@ -104,7 +104,7 @@ pub fn checkpoint(lake: &Arc<Lake>, host: &dyn Host) -> Result<()> {
     each(&|job| compact::rewrite(job, &compact::Request::default()).map(drop))?;
     each(&recheck_keys)?;
     cleanup::old_files(lake, None, false)?;
-    cleanup::orphans(lake, None, false).map(drop)
+    cleanup::own_orphans(lake).map(drop)
 }
 
 /// Lets the optimizer trust keys again that still hold after another program's inserts.

@@ -77,7 +77,7 @@ fn only_old_orphans_are_removed() {
     let mut client = lake.connect();
     client.run(SETUP);
     let path = |name| lake.folder.path().join("data").join(name);
-    for name in ["old.parquet", "notes.txt"] {
+    for name in ["old.parquet", "ducklake-lost.parquet", "notes.txt"] {
         File::create(path(name)).unwrap();
     }
     for file in lake.files() {
@@ -87,6 +87,8 @@ fn only_old_orphans_are_removed() {
             .unwrap();
     }
     File::create(path("young.parquet")).unwrap();
+    client.run("CHECKPOINT");
+    assert!(!path("ducklake-lost.parquet").exists());
     let before = lake.files().len();
     client.refuses("EXPLAIN FROM delete_orphaned_files()", "can only be run");
     client.gives("CALL delete_orphaned_files()", &path("old.parquet").to_string_lossy());
