@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use thalweg_plan::Result;
 
-use super::{Parser, parse};
+use super::{Parser, literal, parse};
 use crate::ast::Literal;
 use crate::lexer::Kind;
 
@@ -23,7 +23,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Also drops comments. Names, positions in ORDER BY and GROUP BY, and the sizes of types stay.
+    /// Also drops comments. Plain names, positions in ORDER BY and GROUP BY, and sizes of types stay.
     pub fn sql(&mut self, sql: &str) -> Result<String> {
         parse(sql, |parser| parser.redacted(self))
     }
@@ -31,6 +31,13 @@ impl Redactor {
     pub fn value(&mut self, text: &str) -> String {
         let number = self.stand_ins.len() + 1;
         self.stand_ins.entry(text.into()).or_insert_with(|| stand_in(text, number)).clone()
+    }
+
+    /// Keeps a name of plain words. Any other may be a path, or the expression that made a column.
+    pub fn name(&mut self, name: &str) -> String {
+        let is_plain = !name.starts_with(|c: char| c.is_ascii_digit())
+            && name.chars().all(|c| c.is_alphanumeric() || "_ ".contains(c));
+        if is_plain { name.into() } else { self.value(name) }
     }
 
     /// The stand-in for a value that has been met.
@@ -88,6 +95,10 @@ impl Parser<'_> {
             let is_kept = last == "#" || (is_alone && keeps_numbers.last() == Some(&true));
             match token.kind {
                 Kind::Number if !is_kept => sql += &redactor.value(self.source(token.span)),
+                Kind::QuotedName => {
+                    let name = redactor.name(&literal::unquote(self.source(token.span)));
+                    sql += &format!("\"{name}\"");
+                }
                 _ => sql += self.source(token.span),
             }
             match (token.key, keeps_numbers.last_mut()) {

@@ -8,6 +8,7 @@ use thalweg_sql::Redactor;
 
 use super::Bundle;
 use super::catalog::{Answer, Question};
+use super::table::{INDEXES, TableNotes};
 use crate::table_functions::converted;
 
 /// A connection string may stand wherever text does.
@@ -45,12 +46,18 @@ pub fn redact(bundle: &mut Bundle) -> Result<()> {
             Answer::Stored(tables) => {
                 for table in tables {
                     redact_definition(redactor, Arc::make_mut(&mut table.definition))?;
+                    redact_names(redactor, &mut table.name);
                     names[table.rows] = table.name.last().cloned().unwrap_or_default();
                     used[table.rows] = true;
                 }
             }
             Answer::Table(number) => used[*number] = true,
-            Answer::View(view) => Arc::make_mut(view).sql = redactor.sql(&view.sql)?,
+            Answer::View(view) => {
+                let view = Arc::make_mut(view);
+                view.sql = redactor.sql(&view.sql)?;
+                redact_names(redactor, &mut view.aliases);
+                redact_names(redactor, &mut view.schema);
+            }
             Answer::Macro(it) => Arc::make_mut(it).sql = redactor.sql(&it.sql)?,
             Answer::Type(ty) => *ty = redacted_type(redactor, ty),
             Answer::Constant(constant) => redact_constant(redactor, constant),
@@ -62,6 +69,14 @@ pub fn redact(bundle: &mut Bundle) -> Result<()> {
             (Question::Relation(name), Answer::Table(_)) if name.len() == 1 => {
                 name[0] = redactor.known(&name[0]).unwrap_or(&name[0]).into();
             }
+            (
+                Question::Relation(name)
+                | Question::StoredTable(name)
+                | Question::ReferencingTables(name)
+                | Question::Macro(name)
+                | Question::Type(name),
+                _,
+            ) => redact_names(redactor, name),
             (Question::Variable(name), _) => *name = redactor.value(name),
             _ => {}
         }
@@ -75,16 +90,41 @@ pub fn redact(bundle: &mut Bundle) -> Result<()> {
             (table.schema.columns, table.figures) = Default::default();
         }
         table.schema.name = name;
-        table.schema.columns.iter_mut().for_each(|it| it.ty = redacted_type(redactor, &it.ty));
+        redact_columns(redactor, table);
         table.revealing.clear();
     }
     Ok(())
 }
 
+fn redact_names(redactor: &mut Redactor, names: &mut [String]) {
+    names.iter_mut().for_each(|name| *name = redactor.name(name));
+}
+
+/// Questions name their columns, and an index may be named after its own.
+fn redact_columns(redactor: &mut Redactor, table: &mut TableNotes) {
+    for (at, column) in table.schema.columns.iter_mut().enumerate() {
+        column.ty = redacted_type(redactor, &column.ty);
+        let name = redactor.name(&column.name);
+        if name != column.name {
+            let (old, new) = (format!("{} #{at}", column.name), format!("{name} #{at}"));
+            table.figures = (std::mem::take(&mut table.figures).into_iter())
+                .filter(|(question, _)| question != INDEXES)
+                .map(|(question, answer)| (question.replace(&old, &new), answer))
+                .collect();
+            column.name = name;
+        }
+    }
+}
+
 fn redact_definition(redactor: &mut Redactor, table: &mut TableDefinition) -> Result<()> {
     table.comment = None;
     for column in &mut table.columns {
+        column.name = redactor.name(&column.name);
         (column.ty, column.comment) = (redacted_type(redactor, &column.ty), None);
+    }
+    table.indexes.iter_mut().for_each(|index| index.name = redactor.name(&index.name));
+    for parent in table.foreign_keys.iter_mut().filter_map(|key| key.table.as_mut()) {
+        redact_names(redactor, parent);
     }
     let defaults = table.columns.iter_mut().filter_map(|column| column.default.as_mut());
     defaults.chain(&mut table.checks).try_for_each(|sql| redactor.sql(sql).map(|new| *sql = new))

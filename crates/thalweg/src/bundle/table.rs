@@ -16,6 +16,8 @@ use thalweg_plan::{
 /// How the questions start whose answers are values from the table.
 pub const BOUNDS: &str = "bounds";
 pub const EXTREMES: &str = "extremes";
+/// The question whose answer has names.
+pub const INDEXES: &str = "indexes";
 
 /// The tables of one bundle, by number.
 #[derive(Debug)]
@@ -177,7 +179,7 @@ impl Table for NotedTable {
 
     fn indexes(&self) -> Vec<TableIndex> {
         let Some(shelf) = self.shelf.upgrade() else { return Vec::new() };
-        let noted = self.figure("indexes".into(), |real| {
+        let noted = self.figure(INDEXES.into(), |real| {
             let note = |it: TableIndex| (it.name, it.columns, it.covered, shelf.add(it.rows));
             Some(real.indexes().into_iter().map(note).collect::<Vec<_>>())
         });

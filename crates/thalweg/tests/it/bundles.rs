@@ -112,6 +112,20 @@ fn a_redacted_bundle_has_no_value_and_still_plans() {
     assert!(replayed(&path).iter().any(|line| line.contains("scan client")));
 }
 
+#[test]
+fn a_redacted_bundle_has_no_value_that_became_a_name() {
+    let (folder, mut connection) = (tempfile::tempdir().unwrap(), Database::new().connect());
+    let (path, file) = (folder.path().join("bundle.zip"), folder.path().join("secret_file.csv"));
+    let file = file.display();
+    connection.execute(&format!("{SHOP}; COPY (SELECT id FROM client) TO '{file}'")).unwrap();
+    connection.execute("CREATE TABLE flag AS SELECT id, name = 'secret_9' FROM client").unwrap();
+    let query = format!("FROM flag JOIN \"{file}\" USING (id)");
+    lines(&mut connection, &format!("EXPLAIN (DEBUG '{}', REDACT) {query}", path.display()));
+
+    assert_eq!(contents(&path).lines().find(|line| line.contains("secret")), None);
+    assert!(replayed(&path).iter().any(|line| line.contains("scan flag")));
+}
+
 /// Times and shares have digits of every kind.
 fn is_within_figure(line: &str, value: &str) -> bool {
     let is_fraction =
