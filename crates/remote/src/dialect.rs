@@ -86,6 +86,8 @@ pub struct Costs {
     pub send_row: f64,
     /// Sending and decoding one value.
     pub send_value: f64,
+    /// Looking its key up in a list.
+    pub test_key: f64,
     /// Adding it to its group.
     pub group: f64,
     /// Adding it to the only group.

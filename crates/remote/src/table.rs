@@ -82,7 +82,7 @@ impl Source for RemoteTable {
         }
         let mut select = self.select.clone();
         if self.takes_runtime_filters && !matches!(select.finish, Finish::FirstRows { .. }) {
-            scan::add_runtime_filters(&mut select, &*request.pruner);
+            scan::add_runtime_filters(&mut select, &*request.pruner, request.columns.len());
         }
         scan::start(&self.reader, &self.schema.name, select, request)
     }

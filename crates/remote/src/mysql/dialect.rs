@@ -15,6 +15,7 @@ impl Dialect for MySqlDialect {
             seek: 1500.0,
             send_row: 200.0,
             send_value: 80.0,
+            test_key: 60.0,
             group: 180.0,
             total: 20.0,
             rank: 60.0,

@@ -15,6 +15,7 @@ impl Dialect for PostgresDialect {
             seek: 1500.0,
             send_row: 150.0,
             send_value: 70.0,
+            test_key: 30.0,
             group: 90.0,
             total: 25.0,
             rank: 50.0,

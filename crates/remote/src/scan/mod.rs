@@ -48,12 +48,16 @@ pub fn preview(select: &Select, columns: &[usize]) -> String {
 }
 
 /// Has the source drop rows that a join above would. The executor tests the rest again.
-pub fn add_runtime_filters(select: &mut Select, pruner: &dyn Pruner) {
+pub fn add_runtime_filters(select: &mut Select, pruner: &dyn Pruner, columns: usize) {
+    let costs = select.dialect.costs();
+    let is_test_cheaper = costs.test_key < costs.send_row + costs.send_value * columns as f64;
     for keys in pruner.join_keys() {
         let term = &select.terms[keys.column];
         let listed = keys.listed.and_then(|values| Condition::among(select.dialect, term, &values));
         let ranged = || Condition::between(select.dialect, term, keys.range?);
-        if let Some(condition) = listed.or_else(ranged) {
+        if let Some(condition) =
+            listed.or_else(ranged).filter(|it| it.is_indexed || is_test_cheaper)
+        {
             select.add_filter(condition);
         }
     }

@@ -19,6 +19,7 @@ impl Dialect for SqliteDialect {
             seek: 600.0,
             send_row: 10.0,
             send_value: 20.0,
+            test_key: 60.0,
             group: 250.0,
             total: 5.0,
             rank: 30.0,
