@@ -14,7 +14,9 @@ use crate::format::Format;
 use crate::text::Compression;
 
 /// The latest answers of [`Files::has_line_starting`], which hold for any database.
-static ANSWERS: Mutex<Vec<((PinnedFile, u64, u8), bool)>> = Mutex::new(Vec::new());
+static ANSWERS: Mutex<Vec<(Question, bool)>> = Mutex::new(Vec::new());
+
+type Question = (PinnedFile, u64, u8);
 
 impl Files {
     /// The bytes of the one file at `path`.
