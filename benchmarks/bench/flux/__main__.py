@@ -13,6 +13,7 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
 import duckdb
 
@@ -48,7 +49,7 @@ def read_questions() -> list[Question]:
         Question(
             f"{title} {name}",
             group["flux"] + question["flux"],
-            group["sql"] + question["sql"],
+            Template(question["sql"]).substitute(group["tables"]),
             title == "bucket",
         )
         for title, group in sets.items()

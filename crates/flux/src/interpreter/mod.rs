@@ -36,6 +36,8 @@ pub struct Interpreter<'a> {
     now: Cell<Option<i64>>,
     regexes: RefCell<HashMap<Name, Regex>>,
     is_compiling: Cell<bool>,
+    /// Whether a column matches no value of another type, rather than being an error to compare.
+    pub filters_storage: Cell<bool>,
     depth: Cell<usize>,
 }
 
@@ -62,6 +64,7 @@ impl<'a> Interpreter<'a> {
             now,
             regexes,
             is_compiling,
+            filters_storage: Cell::new(false),
             depth,
         }
     }

@@ -51,7 +51,9 @@ impl Interpreter<'_> {
         if !left.is_known() || !right.is_known() {
             let (a, b) = (left.ty(), right.ty());
             if !(is_number(&a) && is_number(&b) || a == b && is_column_type(&a)) {
-                return Err(not_compilable());
+                let is_mismatch = is_column_type(&a) && is_column_type(&b);
+                let is_false = is_mismatch && self.filters_storage.get();
+                return is_false.then_some(Value::Bool(false)).ok_or_else(not_compilable);
             }
             let (left, right) = (self.ir.scalar(&left)?, self.ir.scalar(&right)?);
             return Ok(self.ir.value(self.ir.compare_as_flux(comparison, left, right)));
@@ -68,6 +70,9 @@ impl Interpreter<'_> {
             }
             (Value::Varying(_, DataType::Varchar), Value::Regexp(_)) => {
                 self.kernel("flux_matches", &[text, pattern])
+            }
+            (Value::Varying(..), Value::Regexp(_)) if self.filters_storage.get() => {
+                Ok(Value::Bool(false))
             }
             _ => Err(mismatch(BinaryOp::Matches, &text, &pattern)),
         }

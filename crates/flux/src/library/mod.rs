@@ -82,7 +82,8 @@ mod tests {
         let members = |path| library.package(path).unwrap().iter().map(move |it| (path, &*it.name));
         let declared: BTreeSet<_> = library.paths().flat_map(members).collect();
         let defined = paths().flat_map(|path| member_names(path).map(move |name| (path, name)));
-        let differing: Vec<_> = declared.symmetric_difference(&defined.collect()).copied().collect();
+        let differing: Vec<_> =
+            declared.symmetric_difference(&defined.collect()).copied().collect();
         assert_eq!(differing, []);
     }
 }

@@ -101,8 +101,16 @@ impl<const KEYS: usize> FirstBy<KEYS> {
 
 impl<const KEYS: usize> Accumulator for FirstBy<KEYS> {
     fn update(&mut self, groups: Groups, arguments: &[Vector]) -> Result<()> {
-        let ranks = std::array::from_fn(|at| self.orders[at].ranks(&arguments[at + 1]));
-        self.compete(groups, Mask::filled(groups.ids.len(), true), &arguments[0], ranks);
+        let ranks: [_; KEYS] = std::array::from_fn(|at| self.orders[at].ranks(&arguments[at + 1]));
+        // A series' rows mostly come together, and then only the best of them needs its group's state.
+        let (mut rows, mut start) = (Mask::filled(groups.ids.len(), false), 0);
+        for run in groups.ids.chunk_by(|a, b| a == b) {
+            let end = start + run.len();
+            let least = ranks[0][start..end].iter().copied().min().unwrap_or_default();
+            (start..end).filter(|&row| ranks[0][row] == least).for_each(|row| rows.set(row));
+            start = end;
+        }
+        self.compete(groups, rows, &arguments[0], ranks);
         Ok(())
     }
 

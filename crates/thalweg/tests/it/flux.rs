@@ -253,3 +253,15 @@ fn sql_to_writes_all_of_a_script_or_nothing() {
         "[] copied:int added:int\n  1 1"
     );
 }
+
+#[test]
+fn a_test_of_a_buckets_values_passes_over_fields_of_other_types() {
+    let mut connection = Database::new().connect();
+    let row = r#"{_time: 2024-01-01T00:00:00Z, _measurement: "m", load: 2.5, state: "up"}"#;
+    let write = r#"group(columns: ["_measurement"]) |> wideTo(bucket: "b")"#;
+    try_show(&mut connection, &format!("import \"array\" array.from(rows: [{row}]) |> {write}"))
+        .unwrap();
+    let read =
+        r#"from(bucket: "b") |> filter(fn: (r) => r._value > 1) |> keep(columns: ["_value"])"#;
+    assert_eq!(show(&mut connection, read), "[] _value:float\n  2.5");
+}

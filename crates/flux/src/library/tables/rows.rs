@@ -113,7 +113,11 @@ fn filter(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
         if !keeps_empty {
             part.drop_empty_tables(cx);
         }
-        let test = part.test(cx, "filter", args)?;
+        // A bucket's fields have all types, and a test of `_value` is meant for some of them.
+        let before = cx.filters_storage.replace(matches!(part.origin, Origin::Series { .. }));
+        let test = part.test(cx, "filter", args);
+        cx.filters_storage.set(before);
+        let test = test?;
         match cx.ir.value(test) {
             Value::Bool(true) => {}
             _ if keeps_empty => {
