@@ -101,10 +101,11 @@ impl Value {
 
     /// Of entries with equal keys, the last stays.
     pub fn dict(entries: impl IntoIterator<Item = (Value, Value)>) -> Value {
-        let sorted = entries.into_iter().sorted_by(|a, b| a.0.compare(&b.0));
-        let last =
-            sorted.coalesce(|a, b| if a.0.compare(&b.0).is_eq() { Ok(b) } else { Err((a, b)) });
-        Value::Dict(last.collect())
+        let mut entries = entries.into_iter().collect_vec();
+        entries.reverse();
+        entries.sort_by(|a, b| a.0.compare(&b.0));
+        entries.dedup_by(|a, b| a.0.compare(&b.0).is_eq());
+        Value::Dict(entries.into())
     }
 
     pub fn is_null(&self) -> bool {

@@ -17,6 +17,8 @@ use crate::value::{Name, Value};
 
 pub const PACKAGES: &[Package] = &[Package { path: "csv", members: &[("from", Tables(from))] }];
 
+type TablesByKey = IndexMap<Vec<plan::Value>, Table>;
+
 fn from(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
     let is_raw = args.choice("mode", &["annotations", "raw"])? == "raw";
     match (args.maybe::<Name>("csv")?, args.maybe::<Name>("file")?) {
@@ -66,7 +68,7 @@ fn annotated_text(
     name: &str,
     mut records: Records<impl BufRead>,
 ) -> Result<Vec<Part>> {
-    let mut schemas: Vec<(Vec<Heading>, IndexMap<Vec<plan::Value>, Table>)> = Vec::new();
+    let mut schemas: Vec<(Vec<Heading>, TablesByKey)> = Vec::new();
     let mut count = 0;
     while let Some(block) = records.block()? {
         let at =
@@ -93,7 +95,7 @@ fn annotated_text(
 
 fn table_of<'a>(
     headings: &[Heading],
-    tables: &'a mut IndexMap<Vec<plan::Value>, Table>,
+    tables: &'a mut TablesByKey,
     row: &[Value],
 ) -> Result<&'a mut Table> {
     let key =
