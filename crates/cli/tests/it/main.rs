@@ -138,7 +138,7 @@ fn an_error_points_at_its_place_and_suggests_a_name() {
 fn what_cannot_be_done_is_refused_by_name() {
     let cases: [(&[&str], &str); 5] = [
         (&["--format=annotated-csv", "-c", "SELECT 1"], "only Flux"),
-        (&["serve"], "thalweg serve"),
+        (&["worker"], "thalweg worker"),
         (&["-f", "missing.sql"], "missing.sql"),
         (&["--threads=0"], "threads"),
         (&["--memory-limit=lots"], "lots"),
