@@ -4,6 +4,8 @@
 //! results: for each table a line of its key and its other columns, and then its rows.
 //! `THALWEG_REWRITE=1` updates the results.
 
+mod scalars;
+
 use std::fs;
 
 use thalweg::arrow::util::display::array_value_to_string;

@@ -134,8 +134,7 @@ fn truncate(cx: &Interpreter, args: &Arguments) -> Result<Value> {
 
 fn window_start(cx: &Interpreter, args: &Arguments, time: Value, unit: Duration) -> Result<Value> {
     let shape = [unit.months, unit.nanos, unit.months, unit.nanos, 0, 0].map(Value::Int);
-    let index = located(cx, args, "flux_window_index", &[&[time][..], &shape].concat())?;
-    located(cx, args, "flux_window_start", &[&[index][..], &shape].concat())
+    located(cx, args, "flux_truncate", &[&[time][..], &shape].concat())
 }
 
 fn scale(_: &Interpreter, args: &Arguments) -> Result<Value> {

@@ -24,6 +24,8 @@ struct Stretch {
     first: i64,
     last: i64,
     offset: i64,
+    /// What the clocks showed just before. It is the higher reading if they were set back.
+    before: i64,
 }
 
 struct History {
@@ -49,8 +51,9 @@ impl History {
     fn survey(&self, first: i64) -> Vec<Stretch> {
         let offset_at = |time: i64| self.zone.offset_at(time.div_euclid(1000)).unwrap_or(0) * 1000;
         let end = first + ((1 << ERA_BITS) - 1);
-        let mut stretches = Vec::new();
-        let mut open = Stretch { first, last: first, offset: offset_at(first) };
+        // A change just before the era may repeat an hour within it.
+        let (mut stretches, first) = (Vec::new(), first.saturating_sub(DAY));
+        let mut open = Stretch { first, last: first, offset: offset_at(first), before: i64::MIN };
         while open.last < end {
             let mut next = open.last.saturating_add(DAY).min(end);
             if offset_at(next) == open.offset {
@@ -62,7 +65,8 @@ impl History {
                 if offset_at(middle) == open.offset { open.last = middle } else { next = middle }
             }
             stretches.push(open);
-            open = Stretch { first: next, last: next, offset: offset_at(next) };
+            let before = open.last.saturating_add(open.offset);
+            open = Stretch { first: next, last: next, offset: offset_at(next), before };
         }
         stretches.push(open);
         stretches
@@ -95,23 +99,34 @@ impl Clock {
     }
 
     fn stretch_at(&self, time: i64) -> Stretch {
-        let always = Stretch { first: i64::MIN, last: i64::MAX, offset: 0 };
+        let always = Stretch { first: i64::MIN, last: i64::MAX, offset: 0, before: i64::MIN };
         let stretch = self.history.as_ref().map_or(always, |history| history.stretch_at(time));
-        Stretch { offset: stretch.offset.saturating_add(self.offset), ..stretch }
+        let [offset, before] =
+            [stretch.offset, stretch.before].map(|it| it.saturating_add(self.offset));
+        Stretch { offset, before, ..stretch }
     }
 
     /// What the clocks show at each time.
     pub fn readings(&self, times: &[i64]) -> Vec<i64> {
+        self.read(times, |time, stretch| time.saturating_add(stretch.offset))
+    }
+
+    /// The same for clocks that stand still rather than go back.
+    pub fn rising_readings(&self, times: &[i64]) -> Vec<i64> {
+        self.read(times, |time, stretch| time.saturating_add(stretch.offset).max(stretch.before))
+    }
+
+    fn read(&self, times: &[i64], reading: impl Fn(i64, Stretch) -> i64 + Copy) -> Vec<i64> {
         let mut stretch = self.stretch_at(times.first().copied().unwrap_or(0));
-        let Stretch { first, last, offset } = stretch;
+        let Stretch { first, last, .. } = stretch;
         if simd::fold(times, true, move |all, time| all & (first <= time) & (time <= last)) {
-            return simd::map(times, move |time| time.saturating_add(offset));
+            return simd::map(times, move |time| reading(time, stretch));
         }
         let read = |&time: &i64| {
             if time < stretch.first || time > stretch.last {
                 stretch = self.stretch_at(time);
             }
-            time.saturating_add(stretch.offset)
+            reading(time, stretch)
         };
         times.iter().map(read).collect()
     }

@@ -1,5 +1,8 @@
 //! Calendar windows. Window `i` lasts for `period` from `every * i` after the start of 1970 plus
-//! `offset`, all on the clocks of a location. A negative period ends there instead.
+//! `offset`, all on the clocks of a location. A negative period ends there instead. When the
+//! clocks go back, the window that is open stays so until they have caught up.
+
+use std::iter::repeat_n;
 
 use thalweg_plan::{Result, bail};
 use thalweg_vector::{IntRange, Ints, simd};
@@ -13,6 +16,9 @@ functions! { Scalar:
     /// and `offset`, each as months and nanoseconds, and a location.
     "flux_window_index": "TIMESTAMP_NS, const BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, \
         VARCHAR, BIGINT -> BIGINT" => index;
+    /// The start of the window in which the clocks' reading at the time first fell.
+    "flux_truncate": "TIMESTAMP_NS, const BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, \
+        VARCHAR, BIGINT -> TIMESTAMP_NS" => truncate;
     /// When the window with this number starts or stops.
     "flux_window_start flux_window_stop": "BIGINT, const BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, \
         BIGINT, VARCHAR, BIGINT -> TIMESTAMP_NS", by_name => bound;
@@ -134,9 +140,19 @@ fn index(call: &Call) -> Result<Kernel> {
         let times = batch.columns[0].ints();
         let indexes = match clock.is_utc() {
             true => windows.indexes(&times.as_width()),
-            false => windows.indexes(&clock.readings(&times.as_width())),
+            false => windows.indexes(&clock.rising_readings(&times.as_width())),
         };
         Ok(strictly(Ints::narrowed(indexes), batch))
+    })
+}
+
+fn truncate(call: &Call) -> Result<Kernel> {
+    let (windows, clock) = (Windows::of(call)?, Clock::of(call)?);
+    kernel(move |batch| {
+        let indexes = windows.indexes(&clock.readings(&batch.columns[0].ints().as_width()));
+        let runs = indexes.chunk_by(|a, b| a == b);
+        let starts = runs.flat_map(|run| repeat_n(clock.time_of(windows.start(run[0])), run.len()));
+        Ok(strictly(Ints::narrowed(Vec::from_iter(starts)), batch))
     })
 }
 
