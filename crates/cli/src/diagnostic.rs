@@ -29,7 +29,7 @@ impl<'a> Script<'a> {
         let (before, after) = (&self.text[..mark.start], &self.text[mark.end..]);
         let start = before.rfind('\n').map_or(0, |at| at + 1);
         let end = mark.end + after.find(['\r', '\n']).unwrap_or(after.len());
-        Snippet::source(&self.text[start..end])
+        Snippet::source(thalweg_net::with_starred_passwords(&self.text[start..end]))
             .path(self.path)
             .line_start(self.first_line + before.bytes().filter(|&byte| byte == b'\n').count())
             .annotation(AnnotationKind::Primary.span(mark.start - start..mark.end - start))

@@ -35,7 +35,7 @@ impl Arguments {
     }
 
     pub fn optional(&self, name: &str) -> Option<Value> {
-        self.named.iter().find(|(given, _)| **given == *name).map(|(_, value)| value.clone())
+        self.named.iter().rfind(|(given, _)| **given == *name).map(|(_, value)| value.clone())
     }
 
     pub fn required(&self, name: &str) -> Result<Value> {

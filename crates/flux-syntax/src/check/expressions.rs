@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use thalweg_plan::{error, with_stack};
 
 use super::types::{Kinds, Node, Parameter, Type};
@@ -219,7 +220,9 @@ impl Checker<'_> {
         let Node::Function { parameters, result } = self.found.types.node(callee).clone() else {
             return self.call_unknown(call, callee, piped);
         };
-        self.found.types.spend(parameters.len() * call.arguments.len());
+        if !self.found.types.spend(parameters.len() * call.arguments.len()) {
+            return self.call_unknown(call, Type::ANY, piped);
+        }
         let errors = self.found.errors.len();
         match (piped, parameters.iter().find(|it| it.mode == ParameterMode::Pipe)) {
             (Some(input), Some(parameter)) => {
@@ -235,8 +238,16 @@ impl Checker<'_> {
             }
             (None, _) => {}
         }
-        for argument in &call.arguments {
-            self.argument(argument, &parameters);
+        let last: HashMap<_, _> =
+            call.arguments.iter().map(|it| (&it.key.name, it.key.span)).collect();
+        for argument @ Property { key, value } in &call.arguments {
+            if last[&key.name] == key.span || key.name.is_empty() {
+                self.argument(argument, &parameters);
+            } else {
+                let warning = error!(Binder, "the argument {} is given again later", key.name);
+                self.found.warnings.push(warning.at(key.span));
+                self.expr(value);
+            }
         }
         let is_given = |parameter: &&Parameter| {
             parameter.mode == ParameterMode::Optional
@@ -272,7 +283,9 @@ impl Checker<'_> {
             return;
         };
         let found = match (&value.kind, self.found.types.node(parameter.ty).clone()) {
-            (ExprKind::Function(function), Node::Function { parameters, .. }) => {
+            (ExprKind::Function(function), Node::Function { parameters, .. })
+                if self.found.types.spend(parameters.len() * function.parameters.len()) =>
+            {
                 self.function(function, value.span, &parameters)
             }
             _ => self.expr(value),

@@ -140,7 +140,9 @@ impl Types {
 
     /// Each function must know all that the other requires.
     fn unify_parameters(&mut self, expected: &[Parameter], found: &[Parameter]) -> Result<()> {
-        self.spend(expected.len() * found.len());
+        if !self.spend(expected.len() * found.len()) {
+            return Ok(());
+        }
         for wanted in expected {
             match (counterpart(wanted, found), wanted.mode) {
                 (Some(given), _) => self.unify(wanted.ty, given.ty)?,

@@ -179,7 +179,6 @@ impl Parser<'_> {
             Property { key, value: parser.expr() }
         });
         self.check_shorthand(&arguments);
-        self.check_distinct("argument", arguments.iter().map(|argument| &argument.key));
         arguments
     }
 
@@ -206,13 +205,6 @@ impl Parser<'_> {
             self.report(
                 error.with_hint(format!("write {0}: {0}", short.key.name)).at(short.key.span),
             );
-        }
-    }
-
-    fn check_distinct<'n>(&mut self, what: &str, names: impl Iterator<Item = &'n Ident>) {
-        let named = names.filter(|ident| !ident.name.is_empty());
-        if let Some(twin) = named.duplicates_by(|ident| &ident.name).next() {
-            self.report(error!(Parser, "the {what} {} is given twice", twin.name).at(twin.span));
         }
     }
 
@@ -307,7 +299,12 @@ impl Parser<'_> {
             let is_pipe = has_value && parser.eat("<-");
             Parameter { name, is_pipe, default: (has_value && !is_pipe).then(|| parser.expr()) }
         });
-        self.check_distinct("parameter", parameters.iter().map(|parameter| &parameter.name));
+        let names = parameters.iter().map(|it| &it.name).filter(|it| !it.name.is_empty());
+        if let Some(twin) = names.duplicates_by(|it| &it.name).next() {
+            self.report(
+                error!(Parser, "there are two parameters named {}", twin.name).at(twin.span),
+            );
+        }
         if let Some(second) = parameters.iter().filter(|parameter| parameter.is_pipe).nth(1) {
             self.report(error!(Parser, "only one parameter may be piped").at(second.name.span));
         }

@@ -36,6 +36,7 @@ fn valid_scripts_pass() {
         "from(bucket: \"b\") |> aggregateWindow(every: 1m, fn: (column, tables=<-) => tables |> max(column))",
         "f = (n=1) => n\nf(n: \"other\")",
         "apply = (f) => f(x: 1)\napply(f: (x, extra=2) => x + extra)",
+        "linearBins(start: 0.0, width: 1.0, count: \"first\", count: 2)",
         "testcase late { x + 1 }\nx = 1",
     ] {
         assert_eq!(check(&parse(text).unwrap()), Ok(()), "{text}");

@@ -77,7 +77,7 @@ fn durations_print_as_they_parse() {
 fn mistakes_are_named_and_placed() {
     for (text, expected) in [
         ("f(1)", "arguments must be named, as in f(name: value) @ 1"),
-        ("f(a: 1, a: 2)", "the argument a is given twice @ a"),
+        ("(a, a) => 1", "there are two parameters named a @ a"),
         ("f(a, b: 2)", "cannot mix implicit and explicit properties @ a"),
         ("x |> mean", "pipe destination must be a function call @ mean"),
         ("(r) => {a: 1}", "a record needs parentheses to be a function's body @ {"),
