@@ -52,7 +52,7 @@ pub struct TextBatch {
 enum State {
     Planned(Box<Plan>, Workspace),
     /// The workspace shows background jobs that a statement is running.
-    Running(Execution, Workspace),
+    Running(Box<Execution>, Workspace),
     Finished,
 }
 
@@ -128,9 +128,10 @@ impl Rows {
 
     pub(crate) fn next_batch(&mut self) -> Result<Option<Batch>> {
         let (mut execution, workspace) = match std::mem::replace(&mut self.state, State::Finished) {
-            State::Planned(plan, workspace) => {
-                (workspace.executor().run(plan.into(), workspace.query_context(false)), workspace)
-            }
+            State::Planned(plan, workspace) => (
+                workspace.executor().run(plan.into(), workspace.query_context(false)).into(),
+                workspace,
+            ),
             State::Running(execution, workspace) => (execution, workspace),
             State::Finished => return Ok(None),
         };
