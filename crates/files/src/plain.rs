@@ -25,14 +25,22 @@ impl Files {
     }
 
     /// The same, unpacked if they are gzip or zstd.
-    pub fn read_decompressed(&self, path: &str, interrupt: &Interrupt) -> Result<Box<dyn Read + Send>> {
+    pub fn read_decompressed(
+        &self,
+        path: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Box<dyn Read + Send>> {
         let file = Arc::new(self.only_file(path, interrupt)?.open(interrupt)?);
         Compression::of_content(&file)?.reader(file.stream_from(0))
     }
 
     /// The paths of the files that a pattern matches, of which there is at least one.
     pub fn matching(&self, pattern: &str, interrupt: &Interrupt) -> Result<Vec<String>> {
-        Ok(self.list(pattern, Format::Csv, interrupt)?.iter().map(|file| file.path().to_string_lossy().into_owned()).collect())
+        Ok(self
+            .list(pattern, Format::Csv, interrupt)?
+            .iter()
+            .map(|file| file.path().to_string_lossy().into_owned())
+            .collect())
     }
 
     /// Whether any line that starts after `offset` starts with `mark`. It searches on the current

@@ -120,7 +120,9 @@ impl Reading {
         const LONGEST_SHOWN: usize = 100;
         let shown: String = String::from_utf8_lossy(text).chars().take(LONGEST_SHOWN).collect();
         match &self.spelling {
-            Spelling::Cast | Spelling::Utc => error!(Conversion, "could not convert '{shown}' to {}", self.ty),
+            Spelling::Cast | Spelling::Utc => {
+                error!(Conversion, "could not convert '{shown}' to {}", self.ty)
+            }
             Spelling::Pattern(pattern) => {
                 error!(Conversion, "'{shown}' does not match '{pattern}'")
             }

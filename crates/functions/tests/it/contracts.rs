@@ -19,6 +19,7 @@ fn samples() -> Vec<(DataType, Vector)> {
         (Blob, r";a;\xFF"),
         (Date, "1970-01-01;2024-02-29;0001-01-01 (BC);infinity;5877641-12-31"),
         (Timestamp, "1969-12-31 23:59:59.5;2024-02-29;-infinity;294000-01-01"),
+        (TimestampNs, "1969-12-31 23:59:59.5;2024-02-29;1677-09-23;2262-04-10"),
         (Time, "00:00;24:00;12:30:01.5"),
         (Interval, "0 days;1 month;-1 day;178000000 years;9000000000000 seconds"),
         (Json, r#"null;[1,"a"];{"a":{"b":2.50}}"#),
@@ -73,6 +74,16 @@ fn every_scalar_function_keeps_its_promises() {
                 );
                 arguments.push(Argument { constant, name, ..Argument::of_type(ty.clone()) });
                 columns.push(values.slice(row..row + 1));
+            }
+            // Flux's calendar functions take up to six counts, and then a zone and its offset.
+            if name.starts_with("flux_") && arguments.len() == 1 && random.bool() {
+                let counts =
+                    (0..random.usize(..7)).map(|_| (BigInt, Value::Int(random.i128(0..2))));
+                let zone = [(Varchar, Value::text("Europe/Paris")), (BigInt, Value::Int(0))];
+                for (ty, value) in counts.chain(zone) {
+                    columns.push(Vector::from_values(&ty, [&value]));
+                    arguments.push(Argument { constant: Some(value), ..Argument::of_type(ty) });
+                }
             }
             if let Ok(signature) = Registry.resolve_scalar(name, &arguments) {
                 calls += usize::from(check(signature, arguments, columns).is_some());

@@ -257,7 +257,7 @@ impl Parser<'_> {
         self.expect("IS")?;
         let text = (!self.eat("NULL")).then(|| self.string()).transpose()?;
         let action = Box::new(Alteration::Comment(column, text));
-        Ok(Statement::AlterTable { name: Path(parts.into()), if_exists: false, action })
+        Ok(Statement::AlterTable { name: Path(parts), if_exists: false, action })
     }
 
     fn alteration(&mut self) -> Result<Alteration> {

@@ -13,6 +13,12 @@ const TAKE_UNIT: &[&str] = &[
     "DATE_PART", "DATEPART", "DATE_TRUNC", "DATETRUNC", "DATE_DIFF", "DATEDIFF", "DATE_SUB",
     "DATESUB", "EXTRACT",
 ];
+/// What may follow an item of ORDER BY or GROUP BY. The end has an empty key.
+#[rustfmt::skip]
+const ENDS_ITEM: &[&str] = &[
+    "", ",", ")", ";", "ASC", "DESC", "NULLS", "ORDER", "LIMIT", "OFFSET", "FETCH", "HAVING",
+    "WINDOW", "QUALIFY", "UNION", "EXCEPT", "INTERSECT",
+];
 const SIZED_TYPES: &[&str] = &["DECIMAL", "NUMERIC", "DEC", "VARCHAR", "CHAR"];
 
 /// Makes up a value for each one that it meets, and the same again for the same. A stand-in tells
@@ -68,11 +74,21 @@ fn stand_in(text: &str, number: usize) -> String {
     }
 }
 
+/// What is known of one level of brackets.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    is_query: bool,
+    /// Whether a number that stands alone is a position or a size, and so no value.
+    keeps_numbers: bool,
+    /// Whether a name that stands alone may be a value, as in the IN of a PIVOT.
+    lists_values: bool,
+}
+
 impl Parser<'_> {
     fn redacted(&mut self, redactor: &mut Redactor) -> Result<String> {
         let mut sql = String::new();
-        // For each level of brackets, whether a number that stands alone there is no value.
-        let mut keeps_numbers = vec![false];
+        let mut levels = vec![Level { is_query: true, ..Level::default() }];
+        let pivots = self.tokens.iter().any(|token| matches!(token.key, "PIVOT" | "PIVOT_WIDER"));
         while self.token().kind != Kind::End {
             let (token, after) = (self.token(), self.peek_at(1));
             let before =
@@ -89,24 +105,41 @@ impl Parser<'_> {
                 continue;
             }
             self.advance();
-            let ends_item = after.is_empty()
-                || after.starts_with(|c: char| c.is_alphabetic() || ",);".contains(c));
-            let is_alone = matches!(last, "BY" | "," | "(") && ends_item && !is_operator(after);
-            let is_kept = last == "#" || (is_alone && keeps_numbers.last() == Some(&true));
+            let level = levels.last().copied().unwrap_or_default();
+            let is_alone = matches!(last, "BY" | "," | "(") && ENDS_ITEM.contains(&after);
+            let is_kept = last == "#" || (is_alone && level.keeps_numbers);
             match token.kind {
-                Kind::Number if !is_kept => sql += &redactor.value(self.source(token.span)),
+                Kind::Number if !is_kept => {
+                    // The rest of a number such as 0x1F is a word.
+                    while self.token().kind == Kind::Word && self.gap().is_empty() {
+                        self.advance();
+                    }
+                    sql += &redactor.value(self.source(self.since(token.span)));
+                }
+                Kind::Word | Kind::QuotedName
+                    if level.lists_values && (is_alone || after == "AS") =>
+                {
+                    sql += &format!("'{}'", redactor.value(self.source(token.span)));
+                }
                 Kind::QuotedName => {
                     let name = redactor.name(&literal::unquote(self.source(token.span)));
                     sql += &format!("\"{name}\"");
                 }
                 _ => sql += self.source(token.span),
             }
-            match (token.key, keeps_numbers.last_mut()) {
-                ("(" | "[" | "{", _) => keeps_numbers.push(SIZED_TYPES.contains(&last)),
-                (")" | "]" | "}", _) => _ = keeps_numbers.pop(),
-                ("BY", Some(keeps)) => *keeps = matches!(last, "ORDER" | "GROUP"),
-                ("SELECT" | "VALUES" | "FROM" | "RETURNING" | "SET" | "LIMIT", Some(keeps)) => {
-                    *keeps = false
+            match (token.key, levels.last_mut()) {
+                ("(" | "[" | "{", _) => levels.push(Level {
+                    is_query: false,
+                    keeps_numbers: SIZED_TYPES.contains(&last),
+                    lists_values: pivots && last == "IN",
+                }),
+                (")" | "]" | "}", _) => _ = levels.pop(),
+                ("BY", Some(level)) => {
+                    level.keeps_numbers = level.is_query && matches!(last, "ORDER" | "GROUP");
+                }
+                ("SELECT", Some(level)) => *level = Level { is_query: true, ..Level::default() },
+                ("VALUES" | "FROM" | "RETURNING" | "SET" | "LIMIT", Some(level)) => {
+                    level.keeps_numbers = false
                 }
                 _ => {}
             }
@@ -115,13 +148,20 @@ impl Parser<'_> {
     }
 }
 
-fn is_operator(word: &str) -> bool {
-    matches!(word, "IN" | "NOT" | "BETWEEN" | "IS" | "AND" | "OR" | "LIKE")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn values_in_odd_places_go_too() {
+        for sql in [
+            "SELECT string_agg(b ORDER BY a, 987), 0x987 FROM t ORDER BY 987 ISNULL",
+            "PIVOT t ON b IN (secret, \"secret\" AS other) USING count(*)",
+        ] {
+            let redacted = Redactor::default().sql(sql).unwrap();
+            assert!(!redacted.contains("987") && !redacted.contains("secret"), "{redacted}");
+        }
+    }
 
     #[test]
     fn values_and_comments_go_and_the_shape_stays() {

@@ -133,8 +133,11 @@ impl<'a> NotedCatalog<'a> {
 
     fn as_stored(&self, answer: Option<Answer>) -> Vec<StoredTable> {
         let Some(Answer::Stored(tables)) = answer else { return Vec::new() };
-        let table = |Stored { name, definition, rows, replaces_whole_rows }| {
-            Some(StoredTable { name, definition, rows: self.shelf.get(rows)?, replaces_whole_rows })
+        let table = |Stored { name, definition, rows, replaces_whole_rows }: Stored| {
+            let (rows, width) = (self.shelf.get(rows)?, definition.columns.len());
+            // A bundle may have been edited.
+            let is_whole = (1..=rows.schema().columns.len()).contains(&width);
+            is_whole.then_some(StoredTable { name, definition, rows, replaces_whole_rows })
         };
         tables.into_iter().filter_map(table).collect()
     }

@@ -89,6 +89,10 @@ pub fn redact(bundle: &mut Bundle) -> Result<()> {
         if table.schema.columns.iter().any(|it| !own_names.contains(&it.name)) {
             (table.schema.columns, table.figures) = Default::default();
         }
+        // The size of a series is one of its arguments.
+        if matches!(&*table.schema.name, "range" | "generate_series") {
+            table.figures.clear();
+        }
         table.schema.name = name;
         redact_columns(redactor, table);
         table.revealing.clear();

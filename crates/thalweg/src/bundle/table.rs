@@ -233,7 +233,12 @@ impl Table for NotedTable {
             );
             question += &format!(" in table {table} on {keys:?} [{filter}]");
         }
-        self.revealing(question, |real| real.estimate_matches(scalars, filter, partners, tables))
+        let ask = |real: &dyn Table| real.estimate_matches(scalars, filter, partners, tables);
+        // A bundle may have been edited.
+        self.revealing(question, ask).filter(|answer| {
+            answer.partners.iter().all(|&partner| partner < partners.len())
+                && answer.kinds.iter().all(|kind| kind.matches.len() == answer.partners.len())
+        })
     }
 
     fn estimate_clustering(&self, column: usize) -> f64 {

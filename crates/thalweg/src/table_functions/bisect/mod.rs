@@ -70,7 +70,7 @@ pub fn call(scope: &Scope, call: &TableCall) -> Result<Arc<dyn Table>> {
         .column("ms", |it| time(it).as_micros() as f64 / 1000.0)
         .column("time_ratio", |it| (100.0 * time(it).div_duration_f64(usual.time)).round() / 100.0)
         .column("answer", outcome)
-        .column("error", |it| Some(it.run.as_ref()?.failure()?.to_string()))
+        .column("error", |it| Some(it.run.as_ref().unwrap_or(&usual).failure()?.to_string()))
         .finish()
         .into_table(&call.name, scope.workspace)
 }
