@@ -13,6 +13,7 @@ fn samples() -> Vec<(DataType, Vector)> {
     let texts = [
         (Integer, "0;1;-3;2;7"),
         (BigInt, "0;2;-1;9223372036854775807;-9223372036854775808"),
+        (UBigInt, "0;3;18446744073709551615"),
         (Double, "0;0.5;-2.5;1e308;nan;-inf"),
         (Decimal { precision: 4, scale: 1 }, "0;2.5;-999.9"),
         (Varchar, ";a;day;%Y;$.a;[1];(;UTC;ä text past a view ÿ;DESC;sum;[\"INT\"]"),
