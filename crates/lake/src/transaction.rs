@@ -11,7 +11,9 @@ use uuid::Uuid;
 use crate::catalog::StoredPath;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{CommitMessage, Snapshot};
-use crate::model::{NewFile, ObjectId, PartitionKey, PartitionSpec, SnapshotId, SortKey, SortSpec};
+use crate::model::{
+    ColumnId, NewFile, ObjectId, PartitionKey, PartitionSpec, SnapshotId, SortKey, SortSpec,
+};
 use crate::objects::{Macro, Objects, Overload, Schema, Table, Tags, View};
 use crate::rows::keys::{self, NewKeys};
 use crate::rows::reading::{Within, for_each_batch};
@@ -29,6 +31,8 @@ pub struct Transaction {
     pub(crate) changed: BTreeMap<ObjectId, Arc<TableVersion>>,
     /// The tables that have been read. Ordinals mean the same only within one version.
     read: HashMap<ObjectId, Arc<TableVersion>>,
+    /// For some tables, the columns in which no concurrent commit may add what this one adds.
+    pub(crate) identities: HashMap<ObjectId, Vec<ColumnId>>,
     pub(crate) written: Written,
     pub(crate) message: CommitMessage,
     options: Option<Options>,
@@ -71,6 +75,7 @@ impl Transaction {
             objects,
             changed: BTreeMap::new(),
             read: HashMap::default(),
+            identities: HashMap::default(),
             message: CommitMessage::default(),
             options: None,
             last_id: 0,
@@ -109,6 +114,12 @@ impl Transaction {
 
     pub fn editor<'a>(&mut self, table: &Arc<Table>, host: &'a dyn Host) -> Result<Editor<'a>> {
         Editor::new(self.lake.clone(), self.version(table)?, self.options()?, host)
+    }
+
+    /// Makes it a conflict if another transaction adds a row that equals one of our new ones in
+    /// `columns`, NULLs included. The search is narrowed by the first of them.
+    pub fn identify_rows_by(&mut self, table: &Table, columns: &[usize]) {
+        self.identities.insert(table.id, columns.iter().map(|&at| table.columns[at].id).collect());
     }
 
     pub fn create_schema(&mut self, name: &str) {

@@ -12,7 +12,7 @@ use crate::catalog::snapshots::Snapshot;
 use crate::model::{LiveFile, ObjectId};
 use crate::objects::{Objects, Table, same_name};
 use crate::rows::TableVersion;
-use crate::rows::keys::NewKeys;
+use crate::rows::keys::{self, NewKeys};
 use crate::{Host, Transaction};
 
 /// What another commit must not have done to a table on which ours does `action`.
@@ -48,6 +48,7 @@ pub fn check(
         if write.table.id >= 0 {
             race.check_rows(write)?;
             race.check_keys(&write.table, host)?;
+            race.check_identity(&write.table, host)?;
         }
     }
     Ok(())
@@ -133,6 +134,36 @@ impl Race<'_> {
             key.check(host, table, &[self.latest_version(table)?.source()?, ours.source()?])?;
         }
         Ok(())
+    }
+
+    /// See [`Transaction::identify_rows_by`].
+    fn check_identity(&self, table: &Arc<Table>, host: &dyn Host) -> Result<()> {
+        let Transaction { identities, changed, lake, .. } = self.transaction;
+        let (Some(identity), Some(version), Some(_)) = (
+            identities.get(&table.id),
+            changed.get(&table.id),
+            self.their(Action::INSERTS, table.id),
+        ) else {
+            return Ok(());
+        };
+        let their_columns =
+            self.objects.tables.get(&table.id).and_then(|it| it.positions(identity));
+        let Some(columns) =
+            table.positions(identity).filter(|it| Some(it) == their_columns.as_ref())
+        else {
+            // We have changed the columns, so the rows cannot be compared.
+            return self.forbid(Action::INSERTS, table);
+        };
+        let ours = TableVersion::uncommitted(lake, table.clone(), version.edits().clone());
+        match keys::may_share(
+            host,
+            &columns,
+            ours.source()?,
+            self.latest_version(table)?.source()?,
+        )? {
+            true => Err(conflict(format_args!("added the same row to table \"{}\"", table.name))),
+            false => Ok(()),
+        }
     }
 
     /// A row that we reference must not have gone, nor a row that we delete have been referenced.

@@ -111,6 +111,32 @@ pub fn find_violation(
     Ok(None)
 }
 
+/// Whether a row of `new` and one of `old` hash alike in `columns`, NULLs included. Only the range
+/// that `new` has in the first column, which must have no NULL, is read of `old`.
+pub fn may_share(
+    host: &dyn Host,
+    columns: &[usize],
+    new: Arc<dyn Source>,
+    old: Arc<dyn Source>,
+) -> Result<bool> {
+    let mut memory = host.query().memory.reservation("a check of keys");
+    let (mut hashes, mut range) = (HashSet::<u64>::default(), None::<(Value, Value)>);
+    for_each_batch(host, new, columns, Within::default(), |keys| {
+        hashes.extend(ops::hash_rows(&keys.columns));
+        let known = range.take().into_iter().flat_map(|(min, max)| [min, max]);
+        range = keys.columns[0].values().chain(known).minmax_by(Value::compare).into_option();
+        memory.grow(keys.rows * 2 * size_of::<u64>())
+    })?;
+    let Some(range) = range else { return Ok(false) };
+    let within = Within { columns: vec![columns[0]], ranges: vec![range] };
+    let mut is_shared = false;
+    for_each_batch(host, old, columns, within, |keys| {
+        is_shared |= ops::hash_rows(&keys.columns).iter().any(|hash| hashes.contains(hash));
+        Ok(())
+    })?;
+    Ok(is_shared)
+}
+
 struct Search<'a> {
     host: &'a dyn Host,
     sources: &'a [Arc<dyn Source>],

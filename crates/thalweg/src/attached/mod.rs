@@ -105,6 +105,12 @@ pub trait Session: Send + Sync {
         table: &FullName,
     ) -> Result<Box<dyn RowEditor + 's>>;
 
+    /// Asks that the commit fail if another transaction has meanwhile added a row that equals one of
+    /// ours in `columns`, NULLs included. The search is narrowed by the first of them.
+    fn identify_rows_by(&self, _table: &FullName, _columns: &[usize]) -> Result<()> {
+        Ok(())
+    }
+
     fn checkpoint(&self, _scope: &Scope) -> Result<()> {
         Ok(())
     }

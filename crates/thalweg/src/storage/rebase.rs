@@ -1,27 +1,38 @@
 //! Joins the changes of two transactions that started from one version of a table.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use thalweg_plan::{Result, bail};
-use thalweg_vector::{Batch, Selection};
+use thalweg_vector::{Batch, Selection, ops};
 
 use super::{Editor, TableData};
 use crate::engine::Workspace;
 
-/// The ordinals of rows that were replaced or deleted. They mostly come in long runs.
+/// What a transaction has done to a table that another must not do too.
 #[derive(Debug, Default)]
-pub struct Touched(Vec<Range<i64>>);
+pub struct Touched {
+    /// The ordinals of rows that were replaced or deleted. They mostly come in long runs.
+    runs: Vec<Range<i64>>,
+    /// The columns in which the new rows of the two must differ. NULL equals NULL here.
+    identity: Option<Vec<usize>>,
+}
 
 impl Touched {
+    pub fn identified_by(columns: Vec<usize>) -> Touched {
+        Touched { runs: Vec::new(), identity: Some(columns) }
+    }
+
     pub fn note(&mut self, ordinals: &[i64]) {
         for run in ordinals.chunk_by(|a, b| a + 1 == *b) {
-            self.0.push(run[0]..run[0] + run.len() as i64);
+            self.runs.push(run[0]..run[0] + run.len() as i64);
         }
     }
 
     pub fn absorb(&mut self, other: Touched) {
-        self.0.extend(other.0);
+        self.runs.extend(other.runs);
+        self.identity = other.identity.or(self.identity.take());
     }
 }
 
@@ -42,8 +53,18 @@ impl TableData {
                 "conflict: \"{name}\" was altered while another transaction wrote it"
             );
         }
+        if let Some(columns) = &touched.identity {
+            let hashes = |rows: Batch| ops::hash_rows(&rows.project(columns).columns);
+            let theirs: HashSet<_> = committed.added_since(base).flat_map(hashes).collect();
+            if self.added_since(base).flat_map(hashes).any(|hash| theirs.contains(&hash)) {
+                bail!(
+                    Transaction,
+                    "conflict: another transaction added the same row to \"{name}\""
+                );
+            }
+        }
         let mut touched: Vec<_> =
-            touched.0.iter().cloned().flatten().filter(|&row| row < base.next_ordinal).collect();
+            touched.runs.iter().cloned().flatten().filter(|&row| row < base.next_ordinal).collect();
         touched.sort_unstable();
         touched.dedup();
 
@@ -68,11 +89,16 @@ impl TableData {
         }
         editor.replace(&replaced, Batch::from_rows(&types, &replacements))?;
 
-        for segment in self.segments.iter().filter(|it| it.ordinals().end > base.next_ordinal) {
-            let mut added = segment.live().clone();
-            added.retain(|row| segment.ordinals().start + row as i64 >= base.next_ordinal);
-            editor.add(segment.batch().filter(&Selection::new(added)))?;
-        }
+        self.added_since(base).try_for_each(|rows| editor.add(rows))?;
         editor.finish()
+    }
+
+    fn added_since(&self, base: &TableData) -> impl Iterator<Item = Batch> {
+        let first = base.next_ordinal;
+        self.segments.iter().filter(move |it| it.ordinals().end > first).map(move |segment| {
+            let mut added = segment.live().clone();
+            added.retain(|row| segment.ordinals().start + row as i64 >= first);
+            segment.batch().filter(&Selection::new(added))
+        })
     }
 }

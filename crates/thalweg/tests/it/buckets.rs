@@ -77,6 +77,26 @@ fn flux_sees_a_table_for_each_series_and_sql_one_for_each_measurement() {
 }
 
 #[test]
+fn of_two_transactions_that_add_one_point_the_second_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    for database in [Database::new(), Database::open(folder.path().join("x.lake")).unwrap()] {
+        let (mut slow, mut quick) = (database.connect(), database.connect());
+        write(&mut quick, POINTS).unwrap();
+        let mut race = |ours: &str, theirs: &str| {
+            slow.execute("BEGIN").unwrap();
+            write(&mut slow, ours).unwrap();
+            write(&mut quick, theirs).unwrap();
+            slow.execute("COMMIT").map(drop).map_err(|error| error.kind())
+        };
+        let same = race("level,gauge=Ulm metres=1 7", "level,gauge=Ulm metres=2 7");
+        assert_eq!(same, Err(thalweg::ErrorKind::Transaction));
+        assert_eq!(race("level,gauge=Ulm metres=3 8", "level,gauge=Bonn metres=4 8"), Ok(()));
+        let added = "SELECT metres FROM b.level WHERE second(time) > 6 ORDER BY metres";
+        assert_eq!(sql(&mut quick, added), ["2.0", "3.0", "4.0"]);
+    }
+}
+
+#[test]
 fn a_pivot_back_to_wide_form_only_scans() {
     in_each_database(|db| {
         let wide = r#"|> filter(fn: (r) => r._measurement == "level") |> schema.fieldsAsCols()"#;

@@ -127,6 +127,12 @@ impl Session for LakeSession {
         Ok(Self::id_of(&objects, kind, name).and_then(|id| self.entry(&objects, id)))
     }
 
+    fn identify_rows_by(&self, table: &FullName, columns: &[usize]) -> Result<()> {
+        let table = self.find_table(table)?;
+        self.transaction.lock().identify_rows_by(&table, columns);
+        Ok(())
+    }
+
     fn entries(&self) -> Result<Vec<Arc<Entry>>> {
         let objects = self.objects();
         let ids =

@@ -10,7 +10,7 @@ use super::points::{Gathered, Points, check_field_type};
 use crate::catalog::{FullName, MAIN_SCHEMA, TEMP_DATABASE};
 use crate::scope::{Scope, without_span};
 use crate::statements;
-use crate::storage::{Editor, TableData};
+use crate::storage::{Editor, TableData, Touched};
 
 /// So many columns mean that values have strayed into names.
 const MOST_COLUMNS: usize = 2_000;
@@ -36,7 +36,20 @@ pub fn store(scope: &mut Scope, bucket: &FullName, mut points: Points) -> Result
         };
         let layout = widen(scope, layout, &gathered)?;
         merge(scope, &layout, gathered)?;
+        claim_points(scope, &layout)?;
     }
+    Ok(())
+}
+
+/// A merge sees only its own snapshot, so of two that add one point the second must fail to commit.
+fn claim_points(scope: &mut Scope, layout: &Layout) -> Result<()> {
+    let table = &layout.entry.name;
+    let columns: Vec<_> =
+        [layout.time].into_iter().chain(layout.tags.iter().map(|(_, at)| *at)).collect();
+    if let Some(session) = scope.snapshot.attached.get(&table.database)? {
+        return session.identify_rows_by(table, &columns);
+    }
+    scope.touched.push((table.clone(), Touched::identified_by(columns)));
     Ok(())
 }
 
