@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use thalweg_flux_syntax::ast::BinaryOp;
-use thalweg_plan::{Result, bail};
+use thalweg_plan::{DataType, Result, bail};
 
 use super::Member::{Constant, Function, Tables};
 use super::Package;
@@ -32,6 +32,7 @@ pub const PACKAGES: &[Package] = &[
                     contains(cx, &args.get::<Rc<_>>("set")?, args.required("value")?)
                 }),
             ),
+            ("len", Function(len)),
             ("length", Function(length)),
             ("display", Function(|_, args| Ok(Value::string(args.known("v")?.to_string())))),
             ("die", Function(|_, args| bail!(InvalidInput, "{}", args.string("msg")?))),
@@ -125,6 +126,14 @@ pub fn length(cx: &Interpreter, args: &Arguments) -> Result<Value> {
         Value::Dict(entries) => Ok(Value::Int(entries.len() as i64)),
         list @ Value::Varying(..) if list.ty().element().is_some() => cx.kernel("len", &[list]),
         other => Err(other.mismatch("an array")),
+    }
+}
+
+fn len(cx: &Interpreter, args: &Arguments) -> Result<Value> {
+    match args.input::<Value>("v")? {
+        Value::Record(fields) => Ok(Value::Int(fields.len() as i64)),
+        text if text.ty() == DataType::Varchar => cx.kernel("length", &[text]),
+        other => length(cx, &Arguments::of([("arr", other)])),
     }
 }
 

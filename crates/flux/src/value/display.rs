@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use chrono::{DateTime, SecondsFormat};
 use itertools::Itertools;
+use thalweg_plan::with_stack;
 
 use super::Value;
 
@@ -19,6 +20,12 @@ fn full_time_text(nanos: i64) -> String {
 
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        with_stack(|| self.show(f))
+    }
+}
+
+impl Value {
+    fn show(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Value::Null(_) => f.write_str("<null>"),
             Value::Bool(truth) => truth.fmt(f),

@@ -12,7 +12,9 @@ pub use function::*;
 use indexmap::IndexMap;
 use itertools::Itertools;
 pub use thalweg_flux_syntax::ast::{Duration, Name};
-use thalweg_plan::{self as plan, DataType, Error, ErrorKind, Field, Result, ScalarId, error};
+use thalweg_plan::{
+    self as plan, DataType, Error, ErrorKind, Field, Result, ScalarId, error, with_stack,
+};
 
 pub type Record = IndexMap<Name, Value, foldhash::fast::FixedState>;
 
@@ -116,9 +118,9 @@ impl Value {
     pub fn is_known(&self) -> bool {
         match self {
             Value::Varying(..) => false,
-            Value::Array(items) => items.iter().all(Value::is_known),
-            Value::Record(fields) => fields.values().all(Value::is_known),
-            Value::Dict(entries) => entries.iter().all(|(_, value)| value.is_known()),
+            Value::Array(items) => with_stack(|| items.iter().all(Value::is_known)),
+            Value::Record(fields) => with_stack(|| fields.values().all(Value::is_known)),
+            Value::Dict(entries) => with_stack(|| entries.iter().all(|entry| entry.1.is_known())),
             _ => true,
         }
     }

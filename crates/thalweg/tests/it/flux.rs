@@ -267,3 +267,12 @@ fn a_test_of_a_buckets_values_passes_over_fields_of_other_types() {
         r#"from(bucket: "b") |> filter(fn: (r) => r._value > 1) |> keep(columns: ["_value"])"#;
     assert_eq!(show(&mut connection, read), "[] _value:float\n  2.5");
 }
+
+#[test]
+fn a_value_that_statements_have_nested_deeply_is_displayed() {
+    const DEPTH: usize = 3_000;
+    let steps: String = (0..DEPTH).map(|at| format!("a{} = [a{at}]\n", at + 1)).collect();
+    let shown =
+        show(&mut Database::new().connect(), &format!("a0 = 1\n{steps}display(v: a{DEPTH})"));
+    assert_eq!(shown, format!("{}1{}", "[".repeat(DEPTH), "]".repeat(DEPTH)));
+}
