@@ -21,6 +21,14 @@ impl ConnectionOptions {
             Some((scheme, rest)) if !scheme.contains('=') => options.read_url(rest)?,
             _ => options.read_pairs(text)?,
         }
+        // As in `user=ann;password=x`. The server would repeat that user's name in its error.
+        let swallows_password = |(name, value): (&String, &String)| {
+            !name.starts_with("passw") && value.to_ascii_lowercase().contains("password=")
+        };
+        if options.0.iter().any(swallows_password) {
+            return Err(error!(InvalidInput, "the password is inside another option's value")
+                .with_hint("separate options with spaces, or in a URL with &"));
+        }
         Ok(options)
     }
 
@@ -115,7 +123,12 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
     let lower = text.to_ascii_lowercase();
     let in_urls = lower.match_indices("://").find_map(|(at, mark)| {
         let start = at + mark.len();
-        let (login, _) = split_login(text[start..].split(char::is_whitespace).next()?);
+        let (mut login, _) = split_login(text[start..].split(char::is_whitespace).next()?);
+        let schemes = ["postgres", "postgresql", "mysql", "mariadb"];
+        // A database's URL may have spaces in its password.
+        if login.is_empty() && schemes.iter().any(|scheme| lower[..at].ends_with(scheme)) {
+            (login, _) = split_login(text[start..].split(['\'', '"', '\n']).next()?);
+        }
         Some((start + login.find(':')? + 1, start + login.len()))
     });
     let named = ["password", "passwd"].into_iter().flat_map(|name| lower.match_indices(name));
@@ -125,7 +138,7 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
         Some((start, start + password_length(value)))
     });
     // As in `SECRET '...'` and `SET s3_secret_access_key = '...'`.
-    let keys = ["secret", "key_id", "access_key", "session_token"];
+    let keys = ["secret", "key_id", "access_key", "session_token", "password "];
     let in_keys =
         keys.into_iter().flat_map(|name| lower.match_indices(name)).filter_map(|(at, name)| {
             let is_in_string = text[..at].ends_with('\'');
@@ -144,7 +157,15 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
     });
     let in_logins = lower.match_indices("@tcp(").filter_map(|(end, _)| {
         let login = text[..end].rfind(['"', '\'']).map_or(0, |quote| quote + 1);
-        Some((login + text[login..end].find(':')? + 1, end))
+        let after_quote = text[login..end].find(':').map(|colon| login + colon);
+        // Failing that, the quote may be part of the password.
+        let before_quote = || {
+            let colon = text[..login].rfind(':')?;
+            let password = &text[colon + 1..end];
+            let is_one = !password.starts_with('"') && !password.contains(char::is_whitespace);
+            is_one.then_some(colon)
+        };
+        Some((after_quote.or_else(before_quote)? + 1, end))
     });
     in_pairs
         .chain(in_urls)
@@ -157,14 +178,14 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
 
 /// How far a password reaches in text that may be inside a SQL string, where quotes are doubled.
 fn password_length(text: &str) -> usize {
-    let quote = ["''", "'"].into_iter().find(|quote| text.starts_with(quote));
+    let quote = ["''", "'", "\"", "\\\""].into_iter().find(|quote| text.starts_with(quote));
     let mut at = quote.map_or(0, str::len);
     while let Some(next) = text[at..].chars().next() {
         let rest = &text[at..];
         at += match quote {
+            Some(quote) if rest.starts_with(quote) => return at + quote.len(),
             _ if rest.starts_with("\\''") => 3,
             _ if next == '\\' => 1 + rest[1..].chars().next().map_or(0, char::len_utf8),
-            Some(quote) if rest.starts_with(quote) => return at + quote.len(),
             None if rest.starts_with("''") => 2,
             None if next.is_whitespace() || next == '\'' => return at,
             _ => next.len_utf8(),
@@ -227,7 +248,12 @@ mod tests {
 
     #[test]
     fn errors_quote_nothing() {
-        for text in ["password=open sesame", "password='sesame", "mysql://ann:sesame/x"] {
+        for text in [
+            "password=open sesame",
+            "password='sesame",
+            "mysql://ann:sesame/x",
+            "user=ann;Password=sesame",
+        ] {
             let error = ConnectionOptions::parse(text).err().unwrap();
             assert!(!error.to_string().contains("sesame"), "{error}");
         }
@@ -244,6 +270,12 @@ mod tests {
                 "CREATE SECRET (KEY_ID '***', SECRET '***')",
             ),
             ("SET s3_secret_access_key = 'a'", "SET s3_secret_access_key = '***'"),
+            (r#"'password="open sesame" db=x'"#, "'password=*** db=x'"),
+            (r#""password=\"open sesame\" db=x""#, r#""password=*** db=x""#),
+            ("'postgres://ann:open sesame@db/x'", "'postgres://ann:***@db/x'"),
+            ("'ann:se''same@tcp(db)/x'", "'ann:***@tcp(db)/x'"),
+            (r#"f(dsn:"ann@tcp(db)/x")"#, r#"f(dsn:"ann@tcp(db)/x")"#),
+            ("(TYPE mysql, PASSWORD 'sesame')", "(TYPE mysql, PASSWORD '***')"),
             ("SELECT 'secret', 'x'", "SELECT 'secret', 'x'"),
             (
                 r#"from(password: "a\"b", dsn: "u:pw@tcp(db)/x")"#,

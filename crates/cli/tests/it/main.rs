@@ -135,6 +135,17 @@ fn an_error_points_at_its_place_and_suggests_a_name() {
 }
 
 #[test]
+fn an_error_shows_no_password() {
+    for (script, shown) in [
+        ("ATTACH AS 'user=ann password=sesame'", "password=******'"),
+        ("FROM sqlite_scan('user=ann password=sesame', 't')", "must be a local file"),
+    ] {
+        let Run { err, .. } = run(&["-c", script]);
+        assert!(err.contains(shown) && !err.contains("sesame"), "{err}");
+    }
+}
+
+#[test]
 fn what_cannot_be_done_is_refused_by_name() {
     let cases: [(&[&str], &str); 5] = [
         (&["--format=annotated-csv", "-c", "SELECT 1"], "only Flux"),

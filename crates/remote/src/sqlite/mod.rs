@@ -8,6 +8,7 @@ mod values;
 use std::path::PathBuf;
 
 use thalweg_exec::Interrupt;
+use thalweg_net::without_passwords;
 use thalweg_plan::{Result, bail, error};
 
 use self::connection::SqliteConnection;
@@ -29,7 +30,9 @@ pub struct Sqlite {
 
 impl Sqlite {
     pub fn new(location: &str, options: &Options) -> Result<Sqlite> {
-        if location == ":memory:" || location.contains("://") {
+        // Errors show the path, so a server's connection string must not pass for one.
+        let has_password = without_passwords(location) != location;
+        if location == ":memory:" || location.contains("://") || has_password {
             bail!(InvalidInput, "a SQLite database must be a local file");
         }
         let path =
