@@ -110,8 +110,11 @@ pub fn define(link: &mut Link<'_>, table: &TableName) -> Result<Definition> {
     for term in &mut definition.columns {
         term.index.take_if(|_| !indexed.contains(&&term.field.name));
     }
-    let query = about("SELECT table_rows FROM information_schema.tables WHERE {}", Some(table));
-    if let Some(rows) = link.ask_one(&query)?.and_then(|rows| rows.parse().ok()) {
+    let query = "SELECT table_rows, transactions FROM information_schema.tables \
+        LEFT JOIN information_schema.engines USING (engine) WHERE {}";
+    let [rows, transactions] = link.ask(&about(query, Some(table)))?.pop().unwrap_or_default();
+    definition.rolls_back = transactions != "NO";
+    if let Ok(rows) = rows.parse() {
         (definition.is_stored, definition.rows) = (true, rows);
     }
     // A scan has one connection, but a sample is drawn from several ranges.

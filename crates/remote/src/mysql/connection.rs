@@ -37,7 +37,8 @@ impl MySqlConnection {
         // The server's own defaults could change what a statement means, or cut its result short.
         let settings = format!(
             "SET NAMES utf8mb4, time_zone = '+00:00', \
-             sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_auto_is_null = 0, \
+             sql_auto_is_null = 0, \
+             sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO', \
              sql_select_limit = {}, max_sort_length = {SORTED_BYTES}, net_write_timeout = 86400, \
              lock_wait_timeout = {lock_seconds}, innodb_lock_wait_timeout = {lock_seconds}; \
              SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ {}",

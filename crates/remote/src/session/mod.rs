@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use thalweg_exec::Interrupt;
-use thalweg_plan::{DataType, Field, Query, Result, Table, TableDefinition};
+use thalweg_plan::{DataType, Field, Query, Result, Table, TableDefinition, bail, error};
 
 pub use self::connections::{Connections, LOOK_PERIOD, Lease};
 use self::staging::Staging;
@@ -82,6 +82,9 @@ impl Session {
     pub fn table(&self, name: &TableName, with_row_id: bool) -> Result<Option<Arc<dyn Table>>> {
         let Some(known) = self.find(name)? else { return Ok(None) };
         let mut terms = known.definition.columns.clone();
+        if terms.is_empty() {
+            bail!(Catalog, "{}: table \"{name}\" has no columns to read", self.database);
+        }
         self.with_link(|link| {
             terms.iter_mut().try_for_each(|it| rule_out_strays(link, &known.name, it))
         })?;
@@ -131,11 +134,21 @@ impl Session {
             if let Some(exact) = self.known_table(link, &stored)? {
                 return Ok(Some(exact));
             }
-            let like = self.database.driver.names(link)?.into_iter().find(|it| it.is_like(&stored));
-            like.map_or(Ok(None), |like| self.known_table(link, &like))
+            match &self.names_like(link, &stored)?[..] {
+                [] => Ok(None),
+                [like] => self.known_table(link, like),
+                [one, other, ..] => {
+                    Err(error!(Catalog, "\"{name}\" could be \"{one}\" or \"{other}\"")
+                        .with_hint("write the name in its own letter case"))
+                }
+            }
         })?;
         self.found.lock().insert(name.clone(), found.clone());
         Ok(found)
+    }
+
+    fn names_like(&self, link: &mut Link<'_>, name: &TableName) -> Result<Vec<TableName>> {
+        Ok(self.database.driver.names(link)?.into_iter().filter(|it| it.is_like(name)).collect())
     }
 
     /// The table of exactly this name. Its metadata is read again only if it has changed.

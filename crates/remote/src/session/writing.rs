@@ -7,6 +7,7 @@ use thalweg_plan::{DataType, Key, Result, TableDefinition, bail, error};
 use thalweg_vector::Batch;
 
 use super::Session;
+use crate::database::KnownTable;
 use crate::definition::TableName;
 use crate::driver::Link;
 use crate::sql::{Sql, sql};
@@ -37,9 +38,21 @@ impl Session {
     }
 
     pub fn drop_table(&self, name: &TableName) -> Result<()> {
-        let stored = self.stored_name(name)?;
+        let known = self.require(name)?;
+        let stored = known.name.clone();
         self.found.lock().clear();
         if self.database.driver.commits_at_definitions() {
+            // The RENAME at the commit would take a view too.
+            if !known.definition.is_stored {
+                bail!(Catalog, "{}: \"{name}\" is not a table", self.database);
+            }
+            // Staging ignores letter case, as some servers do, and so would hide both.
+            if let [one, other, ..] = &self.with_link(|link| self.names_like(link, &stored))?[..] {
+                bail!(
+                    NotImplemented,
+                    "cannot drop one of \"{one}\" and \"{other}\", which differ only in letter case"
+                );
+            }
             self.staging.lock().drop_table(stored);
             return self.write(|_| Ok(()));
         }
@@ -53,9 +66,17 @@ impl Session {
         columns: Vec<(String, DataType)>,
         memory: &Arc<MemoryBudget>,
     ) -> Result<Inserter> {
-        let stored = self.stored_name(name)?;
+        let known = self.require(name)?;
+        let stored = &known.name;
         let mut staging = self.staging.lock();
-        staging.has_pending_rows |= !staging.is_staged(&stored);
+        if !known.definition.rolls_back && !staging.is_staged(stored) {
+            let error = error!(
+                NotImplemented,
+                "cannot add rows to \"{name}\", whose storage engine has no transactions"
+            );
+            return Err(error.with_hint("a failure would leave some of them: convert it to InnoDB"));
+        }
+        staging.has_pending_rows |= !staging.is_staged(stored);
         let names = Sql::join(columns.iter().map(|(name, _)| Sql::name(name)), ", ");
         let target =
             if columns.is_empty() { stored.sql() } else { sql!("{} ({})", stored.sql(), names) };
@@ -129,9 +150,9 @@ impl Session {
         Ok(Sql::join(parts, ", "))
     }
 
-    fn stored_name(&self, name: &TableName) -> Result<TableName> {
+    fn require(&self, name: &TableName) -> Result<Arc<KnownTable>> {
         let missing = || error!(Catalog, "{}: table \"{name}\" does not exist", self.database);
-        Ok(self.find(name)?.ok_or_else(missing)?.name.clone())
+        self.find(name)?.ok_or_else(missing)
     }
 
     fn write(&self, change: impl FnOnce(&mut Link<'_>) -> Result<()>) -> Result<()> {

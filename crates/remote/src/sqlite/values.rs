@@ -103,6 +103,10 @@ pub fn encode(value: &Value, ty: &DataType) -> Result<Stored> {
         (Value::Int(int), DataType::Timestamp | DataType::TimestampTz) => {
             text(&DataType::Timestamp).filter(|_| is_common_era(*int, ty))
         }
+        (_, DataType::TimestampNs) => {
+            let text = value.display(ty).to_string();
+            with_full_date(text.as_bytes()).is_some().then_some(Stored::Text(text))
+        }
         _ => text(ty),
     };
     match stored {

@@ -122,3 +122,51 @@ fn what_a_source_cannot_hold_is_refused() {
     site.attach(", READ_WRITE")
         .fails("CREATE TABLE t AS SELECT 1234567890123456.78 AS v", &["cannot hold"]);
 }
+
+#[test]
+fn mysql_refuses_what_it_could_not_undo() {
+    let setup = "CREATE TABLE t (n INTEGER) ENGINE = MyISAM; CREATE VIEW v AS SELECT 1 AS n";
+    let site = Site::new(Kind::MySql, setup);
+    let mut db = site.attach(", READ_WRITE");
+    db.fails("INSERT INTO t VALUES (1)", &["has no transactions"]);
+    db.fails("DROP TABLE v", &["is not a table"]);
+    db.check("FROM t UNION ALL FROM v", &["1"]);
+}
+
+#[test]
+fn a_zero_stays_in_a_column_that_counts() {
+    let site = Site::new(Kind::MySql, "CREATE TABLE t (id INTEGER AUTO_INCREMENT PRIMARY KEY)");
+    let mut db = site.attach(", READ_WRITE");
+    db.execute("INSERT INTO t VALUES (0), (1)");
+    db.check("FROM t ORDER BY id", &["0", "1"]);
+}
+
+#[test]
+fn tables_that_differ_in_letter_case_are_not_confused() {
+    for (kind, one, other) in [(Kind::Postgres, r#""Ab""#, r#""aB""#), (Kind::MySql, "Ab", "aB")] {
+        let setup =
+            format!("CREATE TABLE {one} AS SELECT 1 AS n; CREATE TABLE {other} AS SELECT 2 AS n");
+        let site = Site::new(kind, &setup);
+        let mut db = site.attach(", READ_WRITE");
+        db.fails("DROP TABLE ab", &["could be"]);
+        if kind == Kind::MySql {
+            db.fails("DROP TABLE Ab", &["differ only in letter case"]);
+        }
+        db.check("SELECT x.n, y.n FROM Ab x, aB y", &["1 2"]);
+    }
+}
+
+#[test]
+fn a_table_without_columns_can_only_be_dropped() {
+    let site = Site::new(Kind::Postgres, "CREATE TABLE t ()");
+    let mut db = site.attach(", READ_WRITE");
+    db.fails("SELECT count(*) FROM t", &["has no columns"]);
+    db.execute("DROP TABLE t");
+}
+
+#[test]
+fn sqlite_refuses_an_infinity_that_would_not_read_back() {
+    let site = Site::new(Kind::Sqlite, "");
+    let mut db = site.attach(", READ_WRITE");
+    db.fails("CREATE TABLE t AS SELECT 'infinity'::TIMESTAMP_NS AS at", &["cannot hold"]);
+}
