@@ -193,8 +193,8 @@ impl KeyTest {
 /// bits, equal intervals in their text, and a `HUGEINT` from what DuckDB stores of it.
 fn has_stable_hash(column: &Column) -> bool {
     let Column { ty, earlier_types, stored_type, .. } = column;
-    let is_unchanged =
-        earlier_types.iter().all(|it| it == ty || (is_signed_word(it) && is_signed_word(ty)));
+    // An earlier type that equals `ty` had another unit, as `timestamp_s` has.
+    let is_unchanged = earlier_types.iter().all(|it| is_signed_word(it) && is_signed_word(ty));
     is_unchanged
         && ty.equal_means_identical()
         && *ty != DataType::HugeInt
@@ -223,6 +223,14 @@ mod tests {
             let column = crate::data::columns::bookkeeping(1, "c", ty);
             assert_eq!(hashes(&column, &values)[0] as i32, expected, "{text} as {}", column.ty);
         }
+    }
+
+    #[test]
+    fn buckets_are_not_trusted_once_the_unit_has_changed() {
+        let mut column = crate::data::columns::bookkeeping(1, "c", DataType::Timestamp);
+        assert!(has_stable_hash(&column));
+        column.earlier_types.push(DataType::Timestamp);
+        assert!(!has_stable_hash(&column));
     }
 
     #[test]
