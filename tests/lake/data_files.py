@@ -38,8 +38,10 @@ LAYOUT = f"""
     SELECT regexp_extract(path, '^.*/'), record_count, partition_key_index, partition_value
     FROM {METADATA}.ducklake_data_file JOIN {METADATA}.ducklake_file_partition_value v
     USING (data_file_id) WHERE v.table_id = {{id}}"""
+# Thalweg gives no bounds to a column with a NaN.
 STATISTICS = f"""
-    SELECT column_id, value_count, null_count, min_value, max_value, contains_nan::INT
+    SELECT column_id, value_count, null_count, contains_nan::INT,
+           CASE WHEN contains_nan::INT IS DISTINCT FROM 1 THEN [min_value, max_value] END
     FROM {METADATA}.ducklake_file_column_stats WHERE table_id = {{id}}"""
 
 NESTED = """

@@ -7,6 +7,7 @@ mod bounds;
 mod column;
 mod dictionary;
 mod hybrid;
+mod nan;
 mod schema;
 
 pub use bounds::shortened_bound;
@@ -262,20 +263,30 @@ impl ParquetEncoding {
             Method::Own(leaf) => {
                 let values = ops::concat(batches.iter().map(|batch| &batch.columns[at]));
                 let values = cast(&values, &column.given.ty, &column.stored)?;
-                let encoded = column::encode(&values, &column.stored, leaf, self.codec);
-                return encoded
-                    .map(|(bytes, closed)| Encoded::Own(bytes, closed.into()))
-                    .map_err(io_error);
+                let (bytes, mut closed) =
+                    column::encode(&values, &column.stored, leaf, self.codec).map_err(io_error)?;
+                if column.stored.is_float() && values.floats().iter().any(|it| it.is_nan()) {
+                    nan::drop_bounds(&mut closed).map_err(io_error)?;
+                }
+                return Ok(Encoded::Own(bytes, closed.into()));
             }
         };
+        let mut has_nan = false;
         for batch in batches {
             let array = column.array(&batch.columns[at])?;
+            has_nan |= nan::occurs_in(&array.to_data());
             let leaves = compute_leaves(self.arrow_schema.field(at), &array).map_err(io_error)?;
             let mut pairs = writers.iter_mut().zip(&leaves);
             pairs.try_for_each(|(writer, leaf)| writer.write(leaf)).map_err(io_error)?;
         }
-        let chunks = writers.into_iter().map(|writer| writer.close().map_err(io_error));
-        chunks.collect::<Result<_>>().map(Encoded::Library)
+        let close = |writer: ArrowColumnWriter| {
+            let mut chunk = writer.close().map_err(io_error)?;
+            if has_nan {
+                nan::drop_bounds(chunk.close_mut()).map_err(io_error)?;
+            }
+            Ok(chunk)
+        };
+        writers.into_iter().map(close).collect::<Result<_>>().map(Encoded::Library)
     }
 }
 

@@ -157,3 +157,19 @@ fn statistics_that_were_asked_for_are_kept() {
         client.gives("FROM current_snapshot()", "1");
     });
 }
+
+#[test]
+fn floats_with_a_nan_get_no_bounds_that_would_leave_it_out() {
+    let lake = TestLake::in_sqlite();
+    let mut client = lake.connect();
+    client.run(
+        "CREATE TABLE t AS SELECT x, {'f': x::FLOAT} AS s, range::DOUBLE AS y
+        FROM (SELECT range, CASE range WHEN 0 THEN 'nan'::DOUBLE ELSE 1 END AS x FROM range(20))",
+    );
+    client.gives(
+        "SELECT max_value IS NULL, null_count
+        FROM __ducklake_metadata_lake.ducklake_file_column_stats ORDER BY column_id",
+        "true 0; true 0; false 0",
+    );
+    client.gives("SELECT count(*) FROM t WHERE x > 100 AND s.f > 100", "1");
+}
