@@ -137,6 +137,9 @@ pub fn prepare(pool: &Pool, options: &OpenOptions) -> Result<String> {
                 }
                 Ok(beside)
             }
+            Some(beside) if !options.read_only && was_beside(&mut *sql, &stored, &beside)? => {
+                check_not_shared(&recorded, &beside).map(|()| recorded)
+            }
             _ => Ok(recorded),
         },
         (None, None) => bail!(InvalidInput, "the lake records no data path, so it needs DATA_PATH"),
@@ -157,6 +160,13 @@ fn create(pool: &Pool, when: Create, given: Option<&str>, beside: Option<&str>) 
     let mut sql = pool.begin(Purpose::Create)?;
     // Another process may have been quicker.
     if !setup::exists(&mut *sql)? {
+        let is_taken = || Path::new(data_path).read_dir().is_ok_and(|mut it| it.next().is_some());
+        if given.is_none() && is_taken() {
+            let error = error!(Io, "{data_path} is not empty, and may hold another lake's data");
+            return Err(
+                error.with_hint("move it with the catalog that it belongs to, or remove it")
+            );
+        }
         setup::create(&mut *sql, data_path)?;
         if given.is_none() {
             notes::write(&mut *sql, notes::NO_TABLE, notes::DATA_BESIDE_CATALOG, 0, "")?;
@@ -168,12 +178,26 @@ fn create(pool: &Pool, when: Create, given: Option<&str>, beside: Option<&str>) 
 /// Whether data that was beside the catalog has been moved or copied with it. A copy that kept
 /// using the recorded path would write among the original's files, and remove them as orphans.
 fn has_moved(sql: &mut Sql, stored: &Options, recorded: &str, beside: &str) -> Result<bool> {
+    Ok(was_beside(sql, stored, beside)?
+        && (Path::new(beside).exists() || !Path::new(recorded).exists()))
+}
+
+fn was_beside(sql: &mut Sql, stored: &Options, beside: &str) -> Result<bool> {
     let written = Path::new(stored.global("data_path").unwrap_or_default());
     let is_default_of_duckdb =
         written.is_relative() && written.file_name() == Path::new(beside).file_name();
-    let was_beside = is_default_of_duckdb
-        || notes::read(sql, notes::NO_TABLE, notes::DATA_BESIDE_CATALOG)?.is_some();
-    Ok(was_beside && (Path::new(beside).exists() || !Path::new(recorded).exists()))
+    Ok(is_default_of_duckdb
+        || notes::read(sql, notes::NO_TABLE, notes::DATA_BESIDE_CATALOG)?.is_some())
+}
+
+/// Refuses a catalog that was copied without its data: each would remove the other's files.
+fn check_not_shared(recorded: &str, beside: &str) -> Result<()> {
+    let [owner, own] = [recorded, beside].map(|it| it.strip_suffix(".files/").unwrap_or(it));
+    if Path::new(owner).is_file() && !is_same(owner, own) {
+        let error = error!(Io, "{own}: its data is in {recorded}, which belongs to {owner}");
+        return Err(error.with_hint(format!("copy that folder to {beside}, or open it read-only")));
+    }
+    Ok(())
 }
 
 fn is_duckdb_file(path: &Path) -> bool {
@@ -197,7 +221,12 @@ fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| error!(Io, "'{}': {cause}", path.display()))
 }
 
+/// The one spelling of a local path that exists, without links or `..`. Any other stays as it is.
+pub fn real_path(path: &str) -> String {
+    let real = (!is_url(path)).then(|| std::fs::canonicalize(path).ok()).flatten();
+    real.map_or_else(|| path.into(), |real| real.display().to_string())
+}
+
 fn is_same(a: &str, b: &str) -> bool {
-    let real = |path| std::fs::canonicalize(path).ok();
-    a == b || real(a).is_some_and(|a| Some(a) == real(b))
+    real_path(a) == real_path(b)
 }

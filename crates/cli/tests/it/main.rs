@@ -49,11 +49,11 @@ fn csv_tells_null_from_text_that_looks_like_it() {
 #[test]
 fn a_lake_is_whole_in_its_catalog_and_folder_once_the_command_ends() {
     let folder = tempfile::tempdir().unwrap();
-    let [lake, copy] = ["shop.lake", "copy.lake"].map(|name| folder.path().join(name));
+    let [lake, moved] = ["shop.lake", "moved.lake"].map(|name| folder.path().join(name));
     let script = "CREATE TABLE t AS SELECT 7; BEGIN; INSERT INTO t FROM range(20)";
     printed(&[lake.to_str().unwrap(), "-c", script]);
-    std::fs::copy(lake, &copy).unwrap();
-    assert_eq!(printed(&[copy.to_str().unwrap(), "--format=csv", "-c", "FROM t"]), "7\n7\n");
+    std::fs::rename(lake, &moved).unwrap();
+    assert_eq!(printed(&[moved.to_str().unwrap(), "--format=csv", "-c", "FROM t"]), "7\n7\n");
     let files = folder.path().join("shop.lake.files/main/t").read_dir();
     assert_eq!(files.into_iter().flatten().count(), 0);
 }

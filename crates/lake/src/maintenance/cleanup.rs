@@ -11,6 +11,7 @@ use crate::catalog::options::Options;
 use crate::catalog::sql::{Lease, Purpose, Sql};
 use crate::catalog::{StoredPath, snapshots};
 use crate::model::{FileId, ObjectId};
+use crate::open::real_path;
 
 /// A query that began before a file fell out of use may still be reading it.
 const OLD_FILES_STAY: i64 = 2 * MICROS_PER_DAY;
@@ -34,12 +35,16 @@ pub fn old_files(lake: &Lake, before: Option<i64>, is_dry_run: bool) -> Result<V
     let mut sql = begin(lake, is_dry_run)?;
     let usual = cutoff(&Options::load(&mut *sql)?, "delete_older_than")?;
     let before = before.or(usual).unwrap_or(snapshots::now() - OLD_FILES_STAY);
-    // A file that was added to the lake twice can be both scheduled and in use.
-    let in_use: HashSet<String> = paths_in_use(&mut *sql, &lake.data_path)?.collect();
     let mut due = scheduled(&mut *sql)?;
     due.retain(|file| file.since < before);
+    if due.is_empty() {
+        return Ok(Vec::new());
+    }
+    // A file that was added to the lake twice can be both scheduled and in use.
+    let in_use: HashSet<String> =
+        paths_in_use(&mut *sql, &lake.data_path)?.map(|path| real_path(&path)).collect();
     let paths = due.iter().map(|file| file.path.resolve(&lake.data_path));
-    let paths: Vec<String> = paths.filter(|path| !in_use.contains(path)).collect();
+    let paths: Vec<String> = paths.filter(|path| !in_use.contains(&real_path(path))).collect();
     if !is_dry_run {
         lake.store.remove(&paths)?;
         sql.execute_in(
@@ -72,7 +77,9 @@ fn orphans_named(
     let before = before.unwrap_or(usual.min(snapshots::now() - ORPHANS_STAY));
     let mut found = lake.store.list_stored(&lake.data_path)?;
     found.retain(|StoredEntry { path, modified_micros }| {
-        *modified_micros < before && (path.ends_with(".parquet") || path.ends_with(".puffin"))
+        *modified_micros < before
+            && (path.ends_with(".parquet") || path.ends_with(".puffin"))
+            && !is_of_inner_lake(path, &lake.data_path)
     });
     if found.is_empty() {
         return Ok(Vec::new());
@@ -83,7 +90,8 @@ fn orphans_named(
     let file_name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_string();
     let waiting = scheduled(&mut *sql)?.into_iter().map(|file| file.path.path);
     let known = paths_in_use(&mut *sql, &lake.data_path)?.chain(waiting);
-    let known: HashSet<String> = known.map(|path| file_name(&path)).collect();
+    let known: HashSet<String> =
+        known.flat_map(|path| [file_name(&path), file_name(&real_path(&path))]).collect();
     let mut paths: Vec<String> = found.into_iter().map(|entry| entry.path).collect();
     paths.retain(|path| file_name(path).starts_with(prefix) && !known.contains(&file_name(path)));
     paths.sort();
@@ -91,6 +99,12 @@ fn orphans_named(
         lake.store.remove(&paths)?;
     }
     Ok(paths)
+}
+
+/// Whether a file lies in the default folder of a lake that is itself under the data path.
+fn is_of_inner_lake(path: &str, data_path: &str) -> bool {
+    let mut names = path.strip_prefix(data_path).unwrap_or_default().split('/');
+    names.any(|name| name.ends_with(".files") && !name.contains('='))
 }
 
 fn begin(lake: &Lake, is_dry_run: bool) -> Result<Lease<'_>> {

@@ -1,6 +1,7 @@
 //! Flushing, compacting, expiring, cleaning up and adding files.
 
 use std::fs::File;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::{Client, TestLake, on_each_catalog};
@@ -93,6 +94,51 @@ fn only_old_orphans_are_removed() {
     client.refuses("EXPLAIN FROM delete_orphaned_files()", "can only be run");
     client.gives("CALL delete_orphaned_files()", &path("old.parquet").to_string_lossy());
     assert_eq!(lake.files().len(), before - 1);
+}
+
+#[test]
+fn a_file_in_use_stays_whatever_path_it_was_added_by() {
+    let lake = TestLake::in_sqlite();
+    let (mut client, folder) = (lake.connect(), lake.folder.path().display());
+    client.run(&format!(
+        "CREATE TABLE t AS SELECT range AS i FROM range(20); CREATE TABLE u (i BIGINT);
+        COPY (SELECT 100 AS i) TO '{folder}/in.parquet';
+        CALL add_data_files('t', '{folder}/in.parquet');
+        CALL add_data_files('u', '{folder}/data/../in.parquet');
+        DROP TABLE t; CALL expire_snapshots(older_than => now());
+        CALL cleanup_old_files(cleanup_all => true)"
+    ));
+    lake.connect().gives("FROM u", "100");
+}
+
+#[test]
+fn the_files_of_a_lake_under_the_data_path_are_no_orphans() {
+    let lake = TestLake::in_sqlite();
+    let (mut client, folder) = (lake.connect(), lake.folder.path().display());
+    client.run(&format!(
+        "CREATE TABLE t AS FROM range(20);
+        ATTACH 'ducklake:sqlite:{folder}/data/other.lake' AS other;
+        CREATE TABLE other.t AS FROM range(20)"
+    ));
+    client.gives("CALL delete_orphaned_files(cleanup_all => true)", "");
+}
+
+#[test]
+fn two_catalogs_never_share_a_default_folder() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let [first, copy] = ["first.lake", "copy.lake"].map(|name| folder.path().join(name));
+    let attach = |path: &Path| format!("ATTACH 'ducklake:sqlite:{}' AS lake", path.display());
+    let client = || Client(thalweg::Database::new().connect());
+    client().run(&format!("{}; CREATE TABLE lake.t AS FROM range(20)", attach(&first)));
+    let catalog = rusqlite::Connection::open(&first).unwrap();
+    catalog.execute("VACUUM INTO ?", [copy.to_str().unwrap()]).unwrap();
+    drop(catalog);
+
+    client().refuses(&attach(&copy), "belongs to");
+    client().run(&format!("{} (READ_ONLY)", attach(&copy)));
+    std::fs::remove_file(&first).unwrap();
+    client().run(&attach(&copy));
+    client().refuses(&attach(&first), "another lake's data");
 }
 
 #[test]
