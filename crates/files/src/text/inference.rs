@@ -24,6 +24,7 @@ pub(crate) struct Conventions {
     /// Patterns for dates and for timestamps.
     patterns: Vec<Reading>,
     to_utc: bool,
+    exact_integers: bool,
 }
 
 impl Conventions {
@@ -43,7 +44,12 @@ impl Conventions {
                 patterns.push(Reading { ty, spelling: Spelling::Pattern(pattern.into()) });
             }
         }
-        Ok(Conventions { notation: None, patterns, to_utc: options.is_on("to_utc")? })
+        Ok(Conventions {
+            notation: None,
+            patterns,
+            to_utc: options.is_on("to_utc")?,
+            exact_integers: options.is_on("exact_integers")?,
+        })
     }
 
     /// How to read a type that the user declared, with no sample to go by.
@@ -55,6 +61,7 @@ impl Conventions {
             (Some(pattern), _) => pattern.spelling.clone(),
             (_, Some(Notation::Comma)) if ty.is_numeric() => Spelling::Number(Notation::Comma),
             _ if self.to_utc && *ty == DataType::TimestampNs => Spelling::Utc,
+            _ if self.exact_integers && ty.is_integer() => Spelling::Whole,
             _ => Spelling::Cast,
         };
         Reading::declared(ty, spelling)

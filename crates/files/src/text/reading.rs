@@ -25,6 +25,8 @@ pub(super) enum Spelling {
     Number(Notation),
     /// A number for a declared type, which is rounded as by a cast.
     Rounded(Notation),
+    /// Digits, for a declared integer type that may not round.
+    Whole,
     /// A date or a timestamp.
     Calendar(Order),
     Clock,
@@ -87,6 +89,10 @@ impl Reading {
                 floats(text, |number| parse::float(notation.to_plain(number, buffer)?))
             }
             Spelling::Rounded(notation) => by_cast(text, notation, ty)?,
+            Spelling::Whole => ints(text, |number| {
+                numbers::whole(number.trim_ascii())
+                    .filter(|int| ty.int_range().is_some_and(|it| it.contains(int)))
+            }),
             Spelling::Calendar(order) => match ty {
                 DataType::Date => ints(text, |date| order.date(date)),
                 _ => ints(text, |timestamp| order.timestamp(timestamp, ty)),
@@ -120,7 +126,7 @@ impl Reading {
         const LONGEST_SHOWN: usize = 100;
         let shown: String = String::from_utf8_lossy(text).chars().take(LONGEST_SHOWN).collect();
         match &self.spelling {
-            Spelling::Cast | Spelling::Utc => {
+            Spelling::Cast | Spelling::Utc | Spelling::Whole => {
                 error!(Conversion, "could not convert '{shown}' to {}", self.ty)
             }
             Spelling::Pattern(pattern) => {

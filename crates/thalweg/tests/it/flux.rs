@@ -276,3 +276,17 @@ fn a_value_that_statements_have_nested_deeply_is_displayed() {
         show(&mut Database::new().connect(), &format!("a0 = 1\n{steps}display(v: a{DEPTH})"));
     assert_eq!(shown, format!("{}1{}", "[".repeat(DEPTH), "]".repeat(DEPTH)));
 }
+
+#[test]
+fn a_fraction_in_a_files_column_of_integers_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let head =
+        "#datatype,string,long,long\n#group,false,false,false\n#default,_result,,\n,result,table,n";
+    let script = format!("import \"csv\" csv.from(file: {:?})", file.path());
+    let read = |value: &str| {
+        fs::write(&file, format!("{head}\n,,0,{value}\n")).unwrap();
+        try_show(&mut Database::new().connect(), &script)
+    };
+    assert!(read("-15").unwrap().contains("-15"));
+    assert!(read("1.5").unwrap_err().message().contains("'1.5'"));
+}

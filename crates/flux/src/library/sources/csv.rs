@@ -130,6 +130,7 @@ fn scan_block(cx: &Interpreter, path: &str, block: &Block) -> Result<Part> {
     let options = vec![
         ("auto_detect", flag(false)),
         ("to_utc", flag(true)),
+        ("exact_integers", flag(true)),
         ("skip", skip),
         ("columns", Constant::of_types(fields)),
     ];
