@@ -62,6 +62,8 @@ pub struct NotedCatalog<'a> {
     shelf: Arc<Shelf>,
     lookups: RefCell<Lookups>,
     turns: RefCell<usize>,
+    /// Those in the arguments of table functions, however the statement put them together.
+    passwords: RefCell<Vec<String>>,
 }
 
 impl<'a> NotedCatalog<'a> {
@@ -70,11 +72,18 @@ impl<'a> NotedCatalog<'a> {
     }
 
     pub fn replaying(lookups: Lookups, shelf: Arc<Shelf>) -> NotedCatalog<'a> {
-        NotedCatalog { real: None, shelf, lookups: lookups.into(), turns: 0.into() }
+        NotedCatalog {
+            real: None,
+            shelf,
+            lookups: lookups.into(),
+            turns: 0.into(),
+            passwords: RefCell::default(),
+        }
     }
 
-    pub fn into_lookups(self) -> Lookups {
-        self.lookups.into_inner()
+    /// Also returns the passwords that were met.
+    pub fn into_notes(self) -> (Lookups, Vec<String>) {
+        (self.lookups.into_inner(), self.passwords.into_inner())
     }
 
     fn ask(
@@ -203,6 +212,8 @@ impl Catalog for NotedCatalog<'_> {
     }
 
     fn call_table_function(&self, call: &TableCall) -> Result<Arc<dyn Table>> {
+        let texts = call.arguments.iter().filter_map(|argument| argument.value.as_str());
+        self.passwords.borrow_mut().extend(texts.flat_map(passwords_in));
         let ask = |real: &dyn Catalog| {
             Ok(Some(Answer::Table(self.shelf.add(real.call_table_function(call)?))))
         };
@@ -218,4 +229,13 @@ impl Catalog for NotedCatalog<'_> {
             _ => Err(error!(Catalog, "the statement binds by rows that were left out")),
         }
     }
+}
+
+fn passwords_in(text: &str) -> Vec<String> {
+    let starred = thalweg_net::with_starred_passwords(text);
+    let pairs: Vec<_> = text.bytes().zip(starred.bytes()).collect();
+    let hidden = pairs.split(|&(_, shown)| shown != b'*').filter(|run| !run.is_empty());
+    hidden
+        .filter_map(|run| String::from_utf8(run.iter().map(|pair| pair.0).collect()).ok())
+        .collect()
 }

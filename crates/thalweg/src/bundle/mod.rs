@@ -47,8 +47,10 @@ pub fn write(scope: &mut Scope, explain: Explain) -> Result<Vec<String>> {
     let shelf = Shelf::new(Vec::new());
     let catalog = NotedCatalog::recording(scope, shelf.clone());
     let bound = bind(scope, &catalog, &explain.sql)?;
-    let lookups = catalog.into_lookups();
+    let (lookups, passwords) = catalog.into_notes();
     let report = explain::report(scope, bound, options)?;
+    // Showing a plan asks its tables more, so it comes before their notes are taken.
+    let real_plans = plan_files(&report, options.analyze);
 
     let settings = SETTINGS
         .iter()
@@ -70,8 +72,8 @@ pub fn write(scope: &mut Scope, explain: Explain) -> Result<Vec<String>> {
         files.push(("profile.json", explain::render_bare_profile(&report)));
         files
     } else {
-        redaction::hide_passwords(&mut bundle);
-        plan_files(&report, options.analyze)
+        redaction::hide_passwords(&mut bundle, &passwords);
+        real_plans
     };
 
     let path = explain.bundle.unwrap_or_else(|| format!("thalweg-bundle-{}.zip", scope.now()));

@@ -11,12 +11,17 @@ use super::catalog::{Answer, Question};
 use super::table::{INDEXES, TableNotes};
 use crate::table_functions::converted;
 
-/// A connection string may stand wherever text does.
-pub fn hide_passwords(bundle: &mut Bundle) {
-    let hide = |text: &mut String| *text = without_passwords(text);
+/// A connection string may stand wherever text does, and so may one of `passwords` by itself.
+pub fn hide_passwords(bundle: &mut Bundle, passwords: &[String]) {
+    let hide = |sql: &mut String| {
+        let literals = passwords.iter().map(|it| format!("'{}'", it.replace('\'', "''")));
+        *sql = without_passwords(&literals.fold(sql.clone(), |sql, it| sql.replace(&it, "'***'")));
+    };
     let hide_in = |constant: &mut Constant| {
         if let (DataType::Varchar, Some(text)) = (&constant.ty, constant.value.as_str()) {
-            constant.value = Value::text(&without_passwords(text));
+            let is_password = passwords.iter().any(|it| it == text);
+            constant.value =
+                Value::text(&if is_password { "***".into() } else { without_passwords(text) });
         }
     };
     hide(&mut bundle.statement);

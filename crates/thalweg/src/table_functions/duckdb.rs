@@ -28,7 +28,7 @@ pub fn views(all: &Inventory) -> Listing {
     with_name(Listing::of(items), "view_name")
         .column("temporary", |(name, _)| name.is_temporary())
         .column("column_count", |(_, (_, count))| *count)
-        .column("sql", |(_, (view, _))| view.sql.clone())
+        .column("sql", |(_, (view, _))| thalweg_net::without_passwords(&view.sql))
         .finish()
 }
 

@@ -63,7 +63,9 @@ fn views(all: &Inventory) -> Listing {
         Object::View(view) => Some((&entry.name, view)),
         _ => None,
     });
-    with_table_name(Listing::of(items)).column("view_definition", |it| it.1.sql.clone()).finish()
+    with_table_name(Listing::of(items))
+        .column("view_definition", |it| thalweg_net::without_passwords(&it.1.sql))
+        .finish()
 }
 
 fn columns(all: &Inventory) -> Listing {

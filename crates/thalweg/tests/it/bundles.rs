@@ -144,3 +144,23 @@ fn a_file_that_is_no_bundle_is_named() {
     let error = Database::new().connect().query("FROM thalweg_bundle('Cargo.toml')").err().unwrap();
     assert!(error.message().contains("in bundle 'Cargo.toml'"), "{error}");
 }
+
+#[test]
+fn a_remote_query_gets_its_plan_again_and_shows_no_password() {
+    let (folder, mut connection) = (tempfile::tempdir().unwrap(), Database::new().connect());
+    let server = std::env::var("THALWEG_TEST_POSTGRES").expect("scripts/test starts Postgres");
+    let (start, end) = server.split_once("password=").unwrap();
+    let (password, end) = end.split_once(' ').unwrap();
+    let whole = format!("postgres_scan('{server}', 'pg_catalog', 'pg_am')");
+    let pieced =
+        format!("postgres_query('{start}password=' || '{password}' || ' {end}', 'SELECT 1')");
+    connection.execute(&format!("CREATE VIEW methods AS FROM {whole}")).unwrap();
+
+    let path = folder.path().join("bundle.zip");
+    check_same_plan(&mut connection, &path, &format!("SELECT count(*) FROM methods, {pieced}"));
+    let text = contents(&path);
+    assert!(text.contains("remote sql") && !text.contains(password));
+    assert!(!replayed(&path).concat().contains("differs"));
+    let listed = "SELECT sql, view_definition FROM duckdb_views(), information_schema.views";
+    assert!(!lines(&mut connection, listed).concat().contains(password));
+}
