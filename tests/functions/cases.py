@@ -45,7 +45,8 @@ def definitions() -> Iterator[tuple[str, list[str], list[list[Parameter]]]]:
     """The heading, the names and the overloads of each entry."""
     text = REFERENCE.read_text()
     families = {name: types.split(", ") for name, types in re.findall(r"- `(\w+)`: (.*)", text)}
-    for section in text.split("\n## ")[1:]:
+    # DuckDB has none of Flux's kernels.
+    for section in (it for it in text.split("\n## ")[1:] if "Flux" not in it.split("\n")[0]):
         for names, signatures in re.findall(r"\n\| (`.*?`) \| (`.*?`) \|", section):
             overloads = [
                 overload

@@ -3,7 +3,7 @@
 import re
 
 # DuckDB gives no value for any call of these. The `_n` forms are tested under their other names.
-NOT_IN_DUCKDB = {"min_n", "max_n", "arg_min_n", "arg_max_n", "every", "error"}
+NOT_IN_DUCKDB = {"min_n", "max_n", "arg_min_n", "arg_max_n", "every", "error", "skewness_pop"}
 # DuckDB has these only as table functions.
 NOT_IN_DUCKDB |= {"json_each_entries", "json_tree_entries"}
 
