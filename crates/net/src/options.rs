@@ -123,12 +123,15 @@ fn first_password(text: &str) -> Option<(usize, usize)> {
     let lower = text.to_ascii_lowercase();
     let in_urls = lower.match_indices("://").find_map(|(at, mark)| {
         let start = at + mark.len();
-        let (mut login, _) = split_login(text[start..].split(char::is_whitespace).next()?);
+        let word = text[start..].split(char::is_whitespace).next()?;
         let schemes = ["postgres", "postgresql", "mysql", "mariadb"];
-        // A database's URL may have spaces in its password.
-        if login.is_empty() && schemes.iter().any(|scheme| lower[..at].ends_with(scheme)) {
-            (login, _) = split_login(text[start..].split(['\'', '"', '\n']).next()?);
-        }
+        // A database's URL may have spaces in its password, or what looks like a query.
+        let login = if schemes.iter().any(|scheme| lower[..at].ends_with(scheme)) {
+            let quoted = text[start..].split(['\'', '"', '\n']).next()?;
+            &text[start..][..word.rfind('@').max(quoted.rfind('@'))?]
+        } else {
+            split_login(word).0
+        };
         Some((start + login.find(':')? + 1, start + login.len()))
     });
     let named = ["password", "passwd"].into_iter().flat_map(|name| lower.match_indices(name));
@@ -273,6 +276,8 @@ mod tests {
             (r#"'password="open sesame" db=x'"#, "'password=*** db=x'"),
             (r#""password=\"open sesame\" db=x""#, r#""password=*** db=x""#),
             ("'postgres://ann:open sesame@db/x'", "'postgres://ann:***@db/x'"),
+            ("'postgres://ann:se?sa=me@db/x'", "'postgres://ann:***@db/x'"),
+            ("'mysql://ann:s@e ?sa=me@db/x?a=b'", "'mysql://ann:***@db/x?a=b'"),
             ("'ann:se''same@tcp(db)/x'", "'ann:***@tcp(db)/x'"),
             (r#"f(dsn:"ann@tcp(db)/x")"#, r#"f(dsn:"ann@tcp(db)/x")"#),
             ("(TYPE mysql, PASSWORD 'sesame')", "(TYPE mysql, PASSWORD '***')"),
