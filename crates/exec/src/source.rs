@@ -8,7 +8,9 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use thalweg_plan::physical::Scan;
-use thalweg_plan::{Bounds, Pushdown, Result, Scalars, SortOrder, TableIndex, TableSchema, Value};
+use thalweg_plan::{
+    Bounds, Locality, Portion, Pushdown, Result, Scalars, SortOrder, TableIndex, TableSchema, Value,
+};
 use thalweg_vector::{Mask, Vector};
 
 use crate::scan::BoundsPruner;
@@ -45,6 +47,12 @@ pub trait Source: Debug + Send + Sync + 'static {
     }
 
     fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
+        Vec::new()
+    }
+
+    /// As [`Table::portions`](thalweg_plan::Table::portions). A source that has any must heed
+    /// [`Pruner::wants_locality`].
+    fn portions(&self, _pruner: &dyn Pruner) -> Vec<Portion> {
         Vec::new()
     }
 
@@ -119,6 +127,12 @@ pub trait Pruner: Send + Sync {
         true
     }
 
+    /// Whether to read the files in this locality, or with `None` the rows that are in no file.
+    /// Unlike the other answers it is binding: another scan reads the rest.
+    fn wants_locality(&self, _locality: Option<&Locality>) -> bool {
+        true
+    }
+
     /// The run-time filters, for a source that filters rows itself.
     fn join_keys(&self) -> Vec<JoinKeys> {
         Vec::new()
@@ -176,6 +190,11 @@ pub trait SourceScan: Send + Sync {
     fn morsel_count(&self) -> usize;
 
     fn open(&self, morsel: usize) -> Result<Box<dyn MorselReader>>;
+
+    /// Where the file of a morsel is, if its table says.
+    fn locality(&self, _morsel: usize) -> Option<Locality> {
+        None
+    }
 
     /// Whether morsels follow [`Pruner::wanted_first`], so that only ordinals tell the rows' order.
     fn is_reordered(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Evaluator, Field, Functions, Query, Result, ScalarId, Value};
+use thalweg_plan::{Evaluator, Field, Functions, Locality, Query, Result, ScalarId, Value};
 
 use crate::Disabled;
 
@@ -39,6 +39,8 @@ pub struct Options {
     pub trace: bool,
     /// Multiplies costs by repeatable random factors, to draw other plans for the same query.
     pub cost_seed: Option<u64>,
+    /// Where the reader is.
+    pub locality: Locality,
     /// Whether someone will read the estimates, which are then worth a sample in any query.
     pub is_shown: bool,
     /// What to estimate with for each [`Scalar::Parameter`](thalweg_plan::Scalar::Parameter).

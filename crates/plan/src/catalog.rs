@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DataType, Field, IndexDefinition, Query, Result, Table, Value};
+use crate::{DataType, Field, IndexDefinition, Placement, Query, Result, Table, Value};
 
 /// The database as one statement sees it.
 pub trait Catalog {
@@ -93,6 +93,8 @@ pub struct TableDefinition {
     pub checks: Vec<String>,
     pub foreign_keys: Vec<ForeignKey>,
     pub indexes: Vec<IndexDefinition>,
+    #[serde(skip)]
+    pub placement: Placement,
     pub comment: Option<String>,
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ir::id;
 use crate::{
-    AggregateCall, ColumnId, Comparison, CteId, Grouping, ScalarId, Scalars, ScanColumn,
+    AggregateCall, ColumnId, Comparison, CteId, Grouping, Locality, ScalarId, Scalars, ScanColumn,
     ScanSource, SortKey, Table, WindowCall,
 };
 
@@ -128,6 +128,17 @@ pub struct Scan {
     /// The scan may drop a row whose column is not among a filter's keys, and need not: it ignores
     /// a filter that is unpublished when it starts, or removes little.
     pub runtime_filters: Vec<(FilterId, ColumnId)>,
+    /// Nothing counts on the order of such a scan's rows. It may be ignored.
+    pub nearest_first: Option<NearestFirst>,
+}
+
+/// Has a scan read one group of localities after another, and stop once it has enough.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NearestFirst {
+    /// Each locality of the table's [portions](Table::portions) is in exactly one.
+    pub rounds: Vec<Vec<Locality>>,
+    /// Once this many rows have passed the filters, no more exist or are wanted.
+    pub enough: Option<u64>,
 }
 
 /// How the rows of a group come together.

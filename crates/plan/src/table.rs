@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ColumnId, Comparison, Field, Pushdown, Scalar, ScalarId, Scalars, ScanColumn, TableId,
+    ColumnId, Comparison, Field, Portion, Pushdown, Scalar, ScalarId, Scalars, ScanColumn, TableId,
     TableIndex, Value,
 };
 
@@ -45,6 +45,13 @@ pub trait Table: Any + Debug + Send + Sync {
     }
 
     fn indexes(&self) -> Vec<TableIndex> {
+        Vec::new()
+    }
+
+    /// Every locality that the table's files are in, with an estimate of what a scan would read
+    /// there under `filter`. It reads no file. Empty unless the table has a locality or is one of
+    /// several copies.
+    fn portions(&self, _scalars: &Scalars, _filter: &Filtered) -> Vec<Portion> {
         Vec::new()
     }
 

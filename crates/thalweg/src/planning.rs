@@ -35,13 +35,21 @@ impl Scope<'_> {
             thalweg_opt::optimize(query, &self.planning(&options))
         };
         // No field is left to `..`, so that a new one cannot be overlooked.
-        let Options { disabled, cost_seed, custom_passes, trace: _, is_shown: _, parameters: _ } =
-            own;
+        let Options {
+            disabled,
+            cost_seed,
+            locality,
+            custom_passes,
+            trace: _,
+            is_shown: _,
+            parameters: _,
+        } = own;
         // A program's own pass is promised every query.
         if self.settings.plans_afresh || trace || !custom_passes.is_empty() {
             return optimize(query, Vec::new());
         }
-        let purpose = Purpose { disabled: disabled.clone(), cost_seed: *cost_seed, is_shown };
+        let (disabled, locality) = (disabled.clone(), locality.clone());
+        let purpose = Purpose { disabled, cost_seed: *cost_seed, locality, is_shown };
         self.engine.plans.plan(query, purpose, &optimize)
     }
 }

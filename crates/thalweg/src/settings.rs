@@ -155,6 +155,16 @@ pub const SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        name: "locality",
+        ty: DataType::Varchar,
+        description: "Where this connection reads from, such as 'region=eu,zone=a'",
+        get: |settings, _| settings.optimizer.locality.to_string(),
+        set: |settings, _, value| {
+            settings.optimizer.locality = value.unwrap_or_default().parse()?;
+            Ok(())
+        },
+    },
+    Setting {
         name: "plan_cache",
         ty: DataType::Boolean,
         description: "Whether this connection keeps and reuses plans",
@@ -204,15 +214,9 @@ pub const SETTINGS: &[Setting] = &[
     s3_setting!("s3_use_ssl", "use_ssl", "Whether requests to S3 are encrypted"),
 ];
 
-/// Names that are reserved for features that do not exist.
-const UNSUPPORTED: &[&str] = &["locality"];
-
 impl Settings {
     pub fn set(&mut self, engine: &Engine, name: &str, value: Option<&str>) -> Result<()> {
         let name = name.to_ascii_lowercase();
-        if UNSUPPORTED.contains(&&*name) {
-            bail!(NotImplemented, "the setting \"{name}\" is not supported");
-        }
         let Some(setting) = SETTINGS.iter().find(|setting| setting.name == name) else {
             let error = error!(Catalog, "there is no setting \"{name}\"");
             return Err(error.suggest(&name, SETTINGS.iter().map(|setting| setting.name)));

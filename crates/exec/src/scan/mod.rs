@@ -7,6 +7,7 @@ mod pruning;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
 pub use column::ChunkColumn;
@@ -28,6 +29,8 @@ pub struct ScanFeed {
     pub output: Vec<usize>,
     /// What each morsel counts for in the statement's progress.
     pub morsel_rows: u64,
+    /// How many rows have passed the filters, in this round of the scan and in earlier ones.
+    pub passed: Arc<AtomicU64>,
     pub query: Arc<QueryContext>,
     pub meter: Meter,
 }
@@ -99,6 +102,7 @@ impl FeedReader for ScanReader {
         let mut rows = chunk.rows;
         self.filters.narrow(&self.feed, &mut columns, &mut rows)?;
         if rows.any() {
+            self.feed.passed.fetch_add(rows.count() as u64, Relaxed);
             let output = columns.compact(&self.feed.output, &rows)?;
             self.reservation.resize(output.iter().map(ChunkColumn::byte_size).sum())?;
             self.survivors = Survivors::new(output, rows);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use thalweg_plan::{
-    Bounds, ColumnId, Comparison, Scalar, ScalarId, Scalars, ScanColumn, SortOrder, Value,
+    Bounds, ColumnId, Comparison, Locality, Scalar, ScalarId, Scalars, ScanColumn, SortOrder, Value,
 };
 
 use super::RuntimeFilter;
@@ -21,6 +21,8 @@ pub struct BoundsPruner {
     /// The others, with the positions of their columns.
     joins: Vec<(usize, Arc<KeyFilter>)>,
     cutoff: Option<(usize, Arc<Cutoff>)>,
+    /// If the scan is one round of several, its localities and whether it is the first.
+    round: Option<(Vec<Locality>, bool)>,
 }
 
 /// Columns are the source's positions.
@@ -60,7 +62,13 @@ impl BoundsPruner {
             ordinals,
             joins,
             cutoff: None,
+            round: None,
         }
+    }
+
+    /// Leaves only the files in `localities`. The first round also has the rows that are in none.
+    pub fn limit_to_round(&mut self, localities: &[Locality], is_first: bool) {
+        self.round = Some((localities.to_vec(), is_first));
     }
 
     /// Also rules out what a top-N on the column at `position` can no longer use.
@@ -93,6 +101,11 @@ impl Pruner for BoundsPruner {
         let [min, max] = [ordinals.start, ordinals.end - 1].map(|end| Some(Value::Int(end.into())));
         let bounds = Bounds { min, max, ..Bounds::default() };
         self.ordinals.iter().all(|keys| keys.may_intersect(&bounds))
+    }
+
+    fn wants_locality(&self, locality: Option<&Locality>) -> bool {
+        let Some((localities, is_first)) = &self.round else { return true };
+        locality.map_or(*is_first, |locality| localities.contains(locality))
     }
 
     fn join_keys(&self) -> Vec<JoinKeys> {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::{
-    Bounds, Discovered, Filtered, Matching, Partner, Pushdown, Result, ScalarId, Scalars,
+    Bounds, Discovered, Filtered, Matching, Partner, Portion, Pushdown, Result, ScalarId, Scalars,
     ScanColumn, Table, TableIndex, TableSchema, Value, error,
 };
 use thalweg_vector::{Batch, Data, Vector, ops};
@@ -17,6 +17,7 @@ use super::drawing::{Coverage, STRETCH_ROWS};
 use super::proofs::{self, Run};
 use super::sample::{Sample, SampleMemory, SampleStore};
 use super::statistics::{History, Lineage, Origin, Staleness, Statistics};
+use crate::scan::BoundsPruner;
 use crate::{QueryContext, Source};
 
 /// Keep one of these for each version of a table. It holds the version's sample, each column of
@@ -289,6 +290,10 @@ impl Table for SourceTable {
 
     fn indexes(&self) -> Vec<TableIndex> {
         self.indexes.get_or_init(|| self.source.clone().indexes()).clone()
+    }
+
+    fn portions(&self, scalars: &Scalars, filter: &Filtered) -> Vec<Portion> {
+        self.source.portions(&BoundsPruner::new(scalars, &filter.columns, &filter.predicates, &[]))
     }
 
     fn estimate_rows(&self) -> f64 {

@@ -9,7 +9,7 @@ use thalweg_exec::{
     CHUNK_ROWS, Chunk, ChunkColumn, MorselReader, Pruner, QueryContext, ScanRequest, Source,
     SourceScan, best_first,
 };
-use thalweg_plan::{Bounds, Result, SortOrder, Value};
+use thalweg_plan::{Bounds, Locality, Result, SortOrder, Value};
 use thalweg_vector::{Mask, Vector};
 
 use super::Member;
@@ -29,6 +29,11 @@ pub trait Parts: Source {
     fn ordinals(&self, part: usize) -> Range<i64>;
 
     fn part_bounds(&self, part: usize, column: usize) -> Bounds;
+
+    /// `None` for rows that are in no file, and if the table does not say where its files are.
+    fn locality(&self, _part: usize) -> Option<&Locality> {
+        None
+    }
 
     fn open(&self, part: usize, query: &Arc<QueryContext>) -> Result<Arc<Member>>;
 }
@@ -89,6 +94,7 @@ impl Set {
         let pruner = &self.request.pruner;
         (pruner.columns().is_empty() || pruner.may_match(&|at| self.parts.part_bounds(part, at)))
             && pruner.may_match_ordinals(self.parts.ordinals(part))
+            && pruner.wants_locality(self.parts.locality(part))
     }
 
     fn start(self: &Arc<Self>, part: usize) -> Result<Arc<PartScan>> {
@@ -141,14 +147,19 @@ impl Drop for PartScan {
     }
 }
 
+impl SetScan {
+    fn share(&self, morsel: usize) -> &Share {
+        &self.shares[self.shares.partition_point(|share| share.morsels.end <= morsel)]
+    }
+}
+
 impl SourceScan for SetScan {
     fn morsel_count(&self) -> usize {
         self.shares.last().map_or(0, |last| last.morsels.end)
     }
 
     fn open(&self, morsel: usize) -> Result<Box<dyn MorselReader>> {
-        let Share { part, morsels, progress } =
-            &self.shares[self.shares.partition_point(|share| share.morsels.end <= morsel)];
+        let Share { part, morsels, progress } = self.share(morsel);
         if self.set.request.pruner.wanted_first().is_some() && !self.set.may_match(*part) {
             return Ok(Box::new(Skipped));
         }
@@ -166,6 +177,10 @@ impl SourceScan for SetScan {
         }))
     }
 
+    fn locality(&self, morsel: usize) -> Option<Locality> {
+        self.set.parts.locality(self.share(morsel).part).cloned()
+    }
+
     fn is_reordered(&self) -> bool {
         self.set.request.pruner.wanted_first().is_some()
     }
@@ -173,7 +188,9 @@ impl SourceScan for SetScan {
     fn counters(&self) -> Counters {
         let files = self.set.parts.file_count();
         let read = self.shares.iter().filter(|it| it.part < files && it.progress.lock().is_read);
-        let mut totals = vec![("files_read", read.count() as u64), ("files_total", files as u64)];
+        // The counters of a scan's rounds are added up, so only the first may count all files.
+        let total = if self.set.request.pruner.wants_locality(None) { files as u64 } else { 0 };
+        let mut totals = vec![("files_read", read.count() as u64), ("files_total", total)];
         add_up(&mut totals, self.set.totals.lock().clone());
         for scan in self.shares.iter().filter_map(|share| share.progress.lock().scan.clone()) {
             add_up(&mut totals, scan.inner.counters());

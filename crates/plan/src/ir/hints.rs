@@ -11,6 +11,8 @@ pub struct Hints {
     /// Tables to read as they are, and through no other index, each with the positions of the
     /// columns that it is sorted by.
     pub scans: Vec<(TableId, Vec<usize>)>,
+    /// Tables to read through an index that is a copy, each with the name of that.
+    pub copies: Vec<(TableId, String)>,
     /// Each comes after those for the joins within its sides.
     pub joins: Vec<JoinHint>,
 }

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use thalweg_plan::{
-    Bounds, Discovered, Filtered, Matching, Partner, Pushdown, ScalarId, Scalars, ScanColumn,
-    Table, TableIndex, TableSchema, Value,
+    Bounds, Discovered, Filtered, Matching, Partner, Portion, Pushdown, ScalarId, Scalars,
+    ScanColumn, Table, TableIndex, TableSchema, Value,
 };
 
 /// How the questions start whose answers are values from the table.
@@ -183,10 +183,17 @@ impl Table for NotedTable {
             let note = |it: TableIndex| (it.name, it.columns, it.covered, shelf.add(it.rows));
             Some(real.indexes().into_iter().map(note).collect::<Vec<_>>())
         });
+        let are_copies = |real: &dyn Table| Some(real.indexes().iter().any(|it| it.is_copy));
+        let is_copy = self.figure("has copies".into(), are_copies).unwrap_or(false);
         let index = |(name, columns, covered, rows)| {
-            Some(TableIndex { name, columns, covered, rows: shelf.get(rows)? })
+            Some(TableIndex { name, columns, covered, is_copy, rows: shelf.get(rows)? })
         };
         noted.into_iter().flatten().filter_map(index).collect()
+    }
+
+    fn portions(&self, scalars: &Scalars, filter: &Filtered) -> Vec<Portion> {
+        let question = format!("portions of [{}]", in_words(scalars, &filter.predicates));
+        self.revealing(question, |real| Some(real.portions(scalars, filter))).unwrap_or_default()
     }
 
     fn pushdown(&self) -> Option<&dyn Pushdown> {

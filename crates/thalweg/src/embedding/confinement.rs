@@ -9,12 +9,13 @@ use thalweg_sql::Bound;
 use crate::{Connection, Database};
 
 /// The settings that touch nothing but the connection that changes them.
-const OWN_SETTINGS: [&str; 9] = [
+const OWN_SETTINGS: &[&str] = &[
     "schema",
     "search_path",
     "timezone",
     "disabled_optimizers",
     "cost_seed",
+    "locality",
     "plan_cache",
     "preserve_insertion_order",
     "enable_progress_bar",

@@ -6,8 +6,8 @@ use thalweg_plan::physical::{
     AggregateMethod, Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan,
 };
 use thalweg_plan::{
-    AggregateCall, ColumnId, Frame, FrameBound, FrameExclusion, Grouping, Scalar, ScalarId,
-    ScanSource, SortKey, WindowCall,
+    AggregateCall, ColumnId, Filtered, Frame, FrameBound, FrameExclusion, Grouping, Locality,
+    Scalar, ScalarId, ScanSource, SortKey, WindowCall,
 };
 
 #[derive(PartialEq)]
@@ -102,8 +102,29 @@ impl<'a> Names<'a> {
         };
         Description { op, subject, details: Vec::new() }
             .with("remote sql", remote.map(|it| it.statement(&positions)).unwrap_or_default())
+            .with("locality", self.localities(scan))
             .with("filter", self.conjunction(&scan.predicates))
             .with("runtime filter", list(filters))
+    }
+
+    /// Where the files are that a scan may read, in the order in which it tries them.
+    fn localities(self, scan: &Scan) -> String {
+        let ScanSource::Table(table) = scan.source else { return String::new() };
+        let filter = Filtered::new(&self.0.scalars, &scan.columns, &scan.predicates);
+        let mut portions = self.0.tables[table.index()].portions(&self.0.scalars, &filter);
+        if portions.iter().any(|portion| portion.files > 0) {
+            portions.retain(|portion| portion.files > 0);
+        }
+        if portions.iter().all(|portion| portion.locality.is_unknown()) {
+            return String::new();
+        }
+        let all: Vec<_> = portions.into_iter().map(|portion| portion.locality).collect();
+        let rounds = scan.nearest_first.as_ref().map(|order| &order.rounds[..]);
+        let name = |it: &Locality| if it.is_unknown() { "unknown".into() } else { it.to_string() };
+        let rounds = rounds.unwrap_or(std::slice::from_ref(&all)).iter().map(|round| {
+            round.iter().filter(|it| all.contains(it)).map(name).collect::<Vec<_>>().join(" and ")
+        });
+        rounds.filter(|round| !round.is_empty()).collect::<Vec<_>>().join(", then if need be ")
     }
 
     fn join(self, join: &Join) -> Description {

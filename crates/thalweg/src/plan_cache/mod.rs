@@ -17,7 +17,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use thalweg_exec::{MemoryBudget, Reclaim, Reservation};
 use thalweg_opt::{Disabled, Optimized};
-use thalweg_plan::{Query, Result, ScalarId, Value};
+use thalweg_plan::{Locality, Query, Result, ScalarId, Value};
 
 use self::entry::Entry;
 
@@ -41,6 +41,7 @@ pub struct PlanCache {
 pub struct Purpose {
     pub disabled: Disabled,
     pub cost_seed: Option<u64>,
+    pub locality: Locality,
     /// A plan that is shown must have the estimates for its own literals.
     pub is_shown: bool,
 }

@@ -51,7 +51,8 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
         Definition::Type(ty) => Object::Type(ty),
         Definition::Index { table, columns, stored, unique } => {
             let table = scope.snapshot.require(ObjectKind::Table, &table)?.name.clone();
-            let definition = IndexDefinition { name: name.name.to_string(), columns, stored };
+            let (name, placement) = (name.name.to_string(), Default::default());
+            let definition = IndexDefinition { name, columns, stored, placement };
             return index::create(scope, table, definition, unique);
         }
     };

@@ -55,6 +55,7 @@ pub fn table_definition(
         checks: checks.clone(),
         foreign_keys: foreign_keys.iter().filter_map(foreign_key).collect(),
         indexes: Vec::new(),
+        placement: Default::default(),
         comment: table.tags.get(COMMENT).cloned(),
     })
 }

@@ -24,6 +24,7 @@ pub fn definitions(table: &TableDefinition) -> impl Iterator<Item = IndexDefinit
         name: "pkey".into(),
         columns: key.columns.clone(),
         stored: Vec::new(),
+        placement: Default::default(),
     });
     table.indexes.iter().cloned().chain(of_primary_key)
 }

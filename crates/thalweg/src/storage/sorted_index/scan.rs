@@ -25,6 +25,7 @@ pub fn offered(table: &Arc<TableData>) -> Vec<TableIndex> {
                 name: definition.name,
                 columns: definition.columns,
                 covered: index.covered.to_vec(),
+                is_copy: false,
                 rows: SourceTable::new(Arc::new(source)),
             }
         })
