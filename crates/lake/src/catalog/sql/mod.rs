@@ -1,20 +1,20 @@
 //! Talks SQL to the database that holds a catalog, whichever it is.
 
 mod cell;
+mod pool;
 mod postgres;
 mod sqlite;
 
-use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use itertools::Itertools;
-use parking_lot::Mutex;
 use thalweg_net::postgres::Server;
 use thalweg_plan::Result;
 
 pub use self::cell::{Cell, FromRow};
 pub(crate) use self::cell::{cells, record};
+pub use self::pool::{Lease, Pool};
 
 /// How long to wait for another writer to release the catalog.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
@@ -99,79 +99,4 @@ impl Sql {
 
 pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
-}
-
-/// The connections to one catalog. None is held between statements, so that an open transaction of
-/// the lake blocks nobody.
-pub struct Pool {
-    pub location: Location,
-    pub read_only: bool,
-    idle: Mutex<Vec<Box<Sql>>>,
-}
-
-impl Pool {
-    pub fn new(location: Location, read_only: bool) -> Pool {
-        Pool { location, read_only, idle: Mutex::default() }
-    }
-
-    pub fn dialect(&self) -> Dialect {
-        match self.location {
-            Location::Sqlite(_) => Dialect::Sqlite,
-            Location::Postgres { .. } => Dialect::Postgres,
-        }
-    }
-
-    pub fn connect(&self) -> Result<Lease<'_>> {
-        let idle = std::iter::from_fn(|| self.idle.lock().pop());
-        let idle = idle.filter_map(|mut sql| sql.reset().then_some(sql)).next();
-        let sql: Box<Sql> = match (idle, &self.location) {
-            (Some(sql), _) => sql,
-            (None, Location::Sqlite(path)) => Box::new(sqlite::Sqlite::open(path, self.read_only)?),
-            (None, Location::Postgres { server, schema }) => {
-                Box::new(postgres::Postgres::open(server, schema.as_deref())?)
-            }
-        };
-        Ok(Lease { pool: self, sql: Some(sql) })
-    }
-
-    /// The last connection to a SQLite file folds its log into it, so that the file can be copied.
-    pub fn close_idle(&self) {
-        self.idle.lock().clear();
-    }
-
-    pub fn begin(&self, purpose: Purpose) -> Result<Lease<'_>> {
-        let mut sql = self.connect()?;
-        sql.begin(purpose)?;
-        Ok(sql)
-    }
-}
-
-/// A connection that returns to its pool, rolled back unless it was committed.
-pub struct Lease<'a> {
-    pool: &'a Pool,
-    sql: Option<Box<Sql>>,
-}
-
-impl Deref for Lease<'_> {
-    type Target = Sql;
-
-    fn deref(&self) -> &Self::Target {
-        self.sql.as_deref().expect("a lease has its connection until it is dropped")
-    }
-}
-
-impl DerefMut for Lease<'_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.sql.as_deref_mut().expect("a lease has its connection until it is dropped")
-    }
-}
-
-impl Drop for Lease<'_> {
-    fn drop(&mut self) {
-        if let Some(mut sql) = self.sql.take()
-            && sql.reset()
-        {
-            self.pool.idle.lock().push(sql);
-        }
-    }
 }
