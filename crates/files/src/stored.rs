@@ -58,6 +58,16 @@ impl Files {
         Ok(file)
     }
 
+    /// Lets a file close as soon as no statement uses it.
+    pub fn close_stored(&self, path: &str) {
+        self.kept().forget(path);
+    }
+
+    /// Likewise, every file anywhere under a folder, whose path ends in a slash.
+    pub fn close_stored_under(&self, folder: &str) {
+        self.kept().forget_under(folder);
+    }
+
     /// All of a file of `len` bytes.
     pub fn read_stored(&self, path: &str, len: u64, interrupt: &Interrupt) -> Result<Vec<u8>> {
         let pinned = self.pin(path, len)?;

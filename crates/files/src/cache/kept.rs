@@ -45,6 +45,10 @@ impl KeptFiles {
     pub fn forget(&self, path: &str) {
         self.by_path.lock().remove(path);
     }
+
+    pub fn forget_under(&self, folder: &str) {
+        self.by_path.lock().retain(|path, _| !path.starts_with(folder));
+    }
 }
 
 impl Reclaim for KeptFiles {

@@ -163,7 +163,12 @@ impl Commit<'_> {
             || old.name != table.name
         {
             // DuckDB inserts into the newest inlined table, trusting it to have the present columns.
-            let inlines = self.transaction.lake.inlining_limit(self.options, table)? > 0
+            // A table that is made from files gets none until it has rows for one: each stays in the
+            // catalog's schema until its snapshots expire, however soon the table is replaced.
+            let version = self.transaction.changed.get(&table.id).filter(|_| is_new);
+            let is_loaded = version.is_some_and(|it| !it.edits().files.is_empty());
+            let inlines = (!is_loaded
+                && self.transaction.lake.inlining_limit(self.options, table)? > 0)
                 || !inlined::list(self.sql, id)?.is_empty();
             self.start_table_version(id, table, inlines)?;
         }

@@ -12,6 +12,7 @@ mod rows;
 mod write;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
@@ -115,11 +116,25 @@ fn attempt(
     outcome
         .map_err(|error| error.with_hint("the commit may have taken effect: see snapshots()"))?;
 
+    close_retired_files(transaction, writes);
     let versions = transaction.changed.iter().filter(|_| latest.is_none());
     let versions =
         versions.filter_map(|(id, it)| it.once_committed(&lake, snapshot.id, inlined.remove(id)));
     lake.committed(base.id, snapshot, &[theirs, ours].concat(), versions.collect());
     Ok(())
+}
+
+/// Frees the footers and cached columns that only a reader of the past could still use.
+fn close_retired_files(transaction: &Transaction, writes: &[TableWrite]) {
+    let Transaction { lake, base, objects, .. } = transaction;
+    writes
+        .iter()
+        .flat_map(TableWrite::retired_paths)
+        .for_each(|path| lake.store.close_stored(path));
+    if !Arc::ptr_eq(base, objects) {
+        let dropped = base.tables.values().filter(|table| !objects.tables.contains_key(&table.id));
+        dropped.for_each(|table| lake.store.close_stored_under(&table.folder));
+    }
 }
 
 impl<'a> Commit<'a> {

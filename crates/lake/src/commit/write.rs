@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use thalweg_exec::parallel_map;
 use thalweg_plan::Result;
@@ -49,6 +50,18 @@ impl TableWrite {
         let deletes =
             self.delete_lists.iter().flat_map(|list| &list.written).map(|file| file.path.as_str());
         self.files.iter().map(|new| new.file.path.as_str()).chain(deletes)
+    }
+
+    /// The files that the table no longer has afterwards.
+    pub fn retired_paths(&self) -> impl Iterator<Item = &str> {
+        let merged = match &self.compaction {
+            Some(Compaction::Merge(merged)) => &merged[..],
+            _ => &[],
+        };
+        let ended: HashSet<FileId> = self.ended_files.iter().copied().collect();
+        let ended = self.touched.iter().map(|it| &it.data).filter(move |it| ended.contains(&it.id));
+        let deletes = self.delete_lists.iter().flat_map(|list| &list.replaced);
+        merged.iter().chain(ended).map(|it| &*it.path).chain(deletes.map(|it| &*it.path))
     }
 
     pub fn actions(&self) -> Vec<Action> {

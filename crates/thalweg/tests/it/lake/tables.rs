@@ -173,3 +173,18 @@ fn floats_with_a_nan_get_no_bounds_that_would_leave_it_out() {
     );
     client.gives("SELECT count(*) FROM t WHERE x > 100 AND s.f > 100", "1");
 }
+
+#[test]
+fn replacing_a_loaded_table_adds_no_table_to_the_catalog() {
+    on_each_catalog(|lake| {
+        let (mut client, mut other) = (lake.connect(), lake.connect());
+        let inlined = "SELECT count(*) FROM __ducklake_metadata_lake.ducklake_inlined_data_tables";
+        (0..3).for_each(|_| client.run("CREATE OR REPLACE TABLE t AS FROM range(100)"));
+        client.gives(inlined, "0");
+        client.run("BEGIN; INSERT INTO t VALUES (100)");
+        other.run("INSERT INTO t VALUES (101)");
+        client.run("COMMIT");
+        client.gives(inlined, "1");
+        other.gives("SELECT count(*), max(range) FROM t", "102 101");
+    });
+}
