@@ -133,14 +133,7 @@ impl<D: Destination> Partitions<D> {
     /// Hands the rows so far to their partitions, and writes what is due.
     pub fn deal(&mut self) -> Result<()> {
         self.distribute()?;
-        if self.bins.is_some() {
-            return Ok(());
-        }
-        let held: usize = self.partitions.iter().map(|it| it.pending.bytes()).sum();
-        let is_crowded = self.partitions.len() >= Bins::LEAST_PARTITIONS
-            && held > self.shared.query.memory.limit() / 8;
-        self.bins = self.shared.spill.clone().filter(|_| is_crowded).map(Bins::new);
-        self.write_due()
+        if self.bins.is_some() { Ok(()) } else { self.write_due() }
     }
 
     fn write_due(&mut self) -> Result<()> {
@@ -216,10 +209,23 @@ impl<D: Destination> Partitions<D> {
                 numbers.push(number as u32);
             }
         }
+        if self.bins.is_none() && self.is_crowded_by(&stored) {
+            self.bins = self.shared.spill.clone().map(Bins::new);
+        }
         match &mut self.bins {
             Some(bins) => bins.add(stored, numbers),
             None => self.hand_out(&stored, &numbers),
         }
+    }
+
+    /// Whether the partitions are very many, and would hold too much with their pieces of `rows`.
+    fn is_crowded_by(&self, rows: &Batch) -> bool {
+        let held: usize = self.partitions.iter().map(|it| it.pending.bytes()).sum();
+        let pieces = self.partitions.len().min(rows.rows);
+        let coming =
+            rows.used_bytes() + pieces * (size_of_val(&*rows.columns) + Pending::overhead(rows));
+        self.partitions.len() >= Bins::LEAST_PARTITIONS
+            && held + coming > self.shared.query.memory.limit() / 8
     }
 
     /// Gives each row to the partition of its number.

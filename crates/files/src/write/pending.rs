@@ -22,6 +22,13 @@ impl Pending {
         (query.memory.limit() / 16).min(256 << 20)
     }
 
+    /// What a batch takes beside its values, which for a few rows is most of it.
+    pub fn overhead(batch: &Batch) -> usize {
+        /// The shared owners of its buffers, and what the allocator rounds up.
+        const BYTES_PER_COLUMN: usize = 160;
+        batch.columns.len() * BYTES_PER_COLUMN
+    }
+
     pub fn new(query: &QueryContext) -> Pending {
         Pending {
             batches: VecDeque::new(),
@@ -47,6 +54,7 @@ impl Pending {
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
         if batch.rows > 0 {
             let (batch, bytes) = self.keeper.keep(batch);
+            let bytes = bytes + Pending::overhead(&batch);
             self.memory.grow(bytes)?;
             self.rows += batch.rows;
             self.batches.push_back((batch, bytes));
