@@ -31,7 +31,10 @@ impl Parser<'_> {
             call.filter = Some(self.expr()?);
             self.expect(")")?;
         }
-        call.ignore_nulls = call.ignore_nulls.or_else(|| self.null_treatment());
+        // With no OVER to follow, it belongs to a call that has this one as its last argument.
+        if call.ignore_nulls.is_none() && self.peek_at(2) == "OVER" {
+            call.ignore_nulls = self.null_treatment();
+        }
         if self.eat("OVER") {
             call.over = Some(Box::new(match self.peek() {
                 "(" => self.window()?,
