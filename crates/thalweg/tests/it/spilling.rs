@@ -129,6 +129,10 @@ fn windows_over_small_partitions_and_over_one_that_does_not_fit() {
         "sum(id) OVER (p RANGE BETWEEN 9 PRECEDING AND 1 FOLLOWING), count(*) OVER (p GROUPS 2 PRECEDING)",
         "sum(id) OVER (p ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE GROUP)",
         "first_value(s) OVER w, avg(id) OVER all_rows",
+        "last_value(if(id % 250 = 70, s, NULL) IGNORE NULLS) OVER w, nth_value(l, nullif(id % 97, 3) * 5) OVER w",
+        "first_value(if(id > 500, gaps, NULL) IGNORE NULLS) OVER (w ROWS BETWEEN 3 FOLLOWING AND UNBOUNDED FOLLOWING)",
+        "nth_value(gaps, 90 IGNORE NULLS) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW)",
+        "last_value(s) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 30 PRECEDING), last_value(f) OVER (w ROWS BETWEEN 2 PRECEDING AND UNBOUNDED FOLLOWING)",
     ];
     connection.execute("SET disabled_optimizers = 'window_self_join'").unwrap();
     for partition in ["PARTITION BY s", "PARTITION BY few", ""] {
@@ -144,6 +148,17 @@ fn windows_over_small_partitions_and_over_one_that_does_not_fit() {
             );
         }
     }
+}
+
+#[test]
+fn values_are_fetched_from_anywhere_in_a_partition_larger_than_memory() {
+    let mut connection = Database::new().connect();
+    connection.execute("SET memory_limit = '6MB'; SET threads = 2").unwrap();
+    let sql = "SELECT sum(a), sum(b), sum(c) FROM (
+        SELECT first_value(n) OVER w AS a, nth_value(n, 100000) OVER w AS b,
+            last_value(if(n = 2, n, NULL) IGNORE NULLS) OVER w AS c
+        FROM range(1, 200001) t(n) WINDOW w AS (ORDER BY n))";
+    assert_eq!(lines(&mut connection, sql), ["200000 10000100000 399998"]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ mod ranking;
 
 use thalweg_plan::physical::NodeId;
 use thalweg_plan::{ColumnId, DataType, Result, SortKey, WindowCall, bail};
-use thalweg_vector::{Batch, Ints, Vector, ops};
+use thalweg_vector::{Batch, Ints, Mask, Vector, ops};
 
 use self::frames::FrameSpec;
 use self::navigation::Navigation;
@@ -150,6 +150,12 @@ enum Kind {
 
 impl Function {
     const OWNER: &str = "a window function";
+
+    /// Which of `rows` it steps on, unless that is all of them.
+    fn counted<'a>(&self, rows: &'a Batch) -> Option<&'a Mask> {
+        let skips = matches!(self.kind, Kind::Navigation { ignore_nulls: true, .. });
+        skips.then(|| rows.columns[self.arguments[0]].validity())?
+    }
 
     /// `outside` is an aggregate's state for the rows beyond `partitions` that are in every frame.
     fn evaluate(

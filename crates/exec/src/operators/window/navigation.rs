@@ -54,6 +54,43 @@ impl Navigation {
                 && i128::from(counted.rank(end) - counted.rank(rows.end)) < ahead)
     }
 
+    /// Whether it fetches from a row's frame.
+    pub fn has_frame(self) -> bool {
+        !matches!(self, Navigation::Lag | Navigation::Lead)
+    }
+
+    /// For a function that has a frame, where only a stretch of the partition is here: which of the
+    /// partition's counted rows each of `rows` fetches. Of those, `before` and `after` are not here.
+    pub fn places(
+        self,
+        all: &Partitions,
+        rows: Range<u32>,
+        frame: &FrameSpec,
+        arguments: &[Vector],
+        ignore_nulls: bool,
+        [before, after]: [usize; 2],
+    ) -> Result<Vec<Option<usize>>> {
+        let counted = Counted::new(arguments[0].validity().filter(|_| ignore_nulls));
+        let place = |row: u32| before + counted.rank(row) as usize;
+        let [is_open_start, is_open_end] = frame.open_ends(all.ordering);
+        let (frames, end) = (frame.frames(all)?, place(all.rows.rows as u32));
+        let counts = arguments.get(1).map(|counts| (counts, counts.ints()));
+        let fetched = |row: u32| {
+            let here = frames.of(row).into_iter().map(|piece| place(piece.start)..place(piece.end));
+            let pieces = is_open_start.then_some(0..before).into_iter().chain(here);
+            let mut places = pieces.chain(is_open_end.then_some(end..end + after)).flatten();
+            match &counts {
+                None if self == Navigation::Last => places.next_back(),
+                None => places.next(),
+                Some((counts, _)) if !counts.is_valid(row as usize) => None,
+                Some((_, counts)) => {
+                    places.nth(usize::try_from(counts.get(row as usize) - 1).ok()?)
+                }
+            }
+        };
+        Ok(rows.map(fetched).collect())
+    }
+
     /// The arguments are the value, then perhaps a count of rows, then perhaps a default.
     pub fn evaluate(
         self,
@@ -66,7 +103,7 @@ impl Navigation {
         let counted = Counted::new(arguments[0].validity().filter(|_| ignore_nulls));
         let counts = arguments.get(1).map(Vector::ints);
         let count = |row: u32| counts.as_ref().map_or(1, |counts| counts.get(row as usize));
-        let sources = if matches!(self, Navigation::Lag | Navigation::Lead) {
+        let sources = if !self.has_frame() {
             all.map(|row| {
                 let Range { start, end } = all.partitions.of(row);
                 match if self == Navigation::Lag { -count(row) } else { count(row) } {

@@ -3,8 +3,10 @@
 //! A morsel is some whole partitions, or a stretch of one that is too large. A stretch is evaluated
 //! along with a margin of its neighbours, which is widened until it holds all that its rows' frames
 //! reach. A frame with an open end reaches every row, so for it the rest of the partition is there
-//! as one aggregate state. Only the columns that the functions read are ever held whole.
+//! as one aggregate state, or as a count of the rows that `first_value` and its like step over. Only
+//! the columns that the functions read are ever held whole.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -51,6 +53,8 @@ struct Unit {
     new_peers: usize,
     /// For each function that merges over an open end, the state of these rows.
     states: Vec<Option<Batch>>,
+    /// For each function, how many of these rows it does not skip under IGNORE NULLS.
+    counted: Vec<usize>,
 }
 
 impl DiskWindow {
@@ -118,7 +122,10 @@ impl DiskWindow {
                 self.merged_call(function).map(update).transpose()
             };
             let states = self.functions.iter().map(state).collect::<Result<_>>()?;
+            let counted =
+                |function: &Function| function.counted(&own).map_or(own.rows, Mask::count);
             Ok(Unit {
+                counted: self.functions.iter().map(counted).collect(),
                 rows,
                 continues_peers: !starts.get(earlier),
                 new_peers: starts.count() - earlier,
@@ -181,6 +188,18 @@ impl DiskWindow {
                     margin *= 4;
                     continue 'widen;
                 }
+                if let Kind::Navigation { navigation, ignore_nulls } = function.kind
+                    && self.fetches_from_open_end(function)
+                {
+                    let outside =
+                        [before, after].map(|it| it.iter().map(|it| it.counted[at]).sum());
+                    let arguments = all.rows.project(&function.arguments).columns;
+                    let (rows, frame) = (wanted.start as u32..wanted.end as u32, &function.frame);
+                    let places =
+                        navigation.places(&all, rows, frame, &arguments, ignore_nulls, outside)?;
+                    results.push(self.fetch(units, at, &places)?);
+                    continue;
+                }
                 let sides =
                     [before, after].into_iter().zip(function.frame.open_ends(&self.ordering));
                 let outside = sides.filter(|(_, is_open)| *is_open).flat_map(|(side, _)| side);
@@ -202,6 +221,34 @@ impl DiskWindow {
         }
     }
 
+    /// The values of function `at`'s argument, at places among the rows that it counts.
+    fn fetch(&self, units: &[Unit], at: usize, places: &[Option<usize>]) -> Result<Vector> {
+        let function = &self.functions[at];
+        let mut starts = vec![0];
+        units.iter().for_each(|unit| starts.push(starts[starts.len() - 1] + unit.counted[at]));
+        // For each unit, the rows that fetch from it and their places within it.
+        let mut wanted = BTreeMap::<usize, Vec<(usize, u32)>>::new();
+        for (row, place) in places.iter().enumerate() {
+            let Some(place) = *place else { continue };
+            let unit = starts.partition_point(|&start| start <= place) - 1;
+            wanted.entry(unit).or_default().push((row, (place - starts[unit]) as u32));
+        }
+        let mut values = vec![Vector::nulls(&function.ty, 1)];
+        let (mut sources, mut source) = (vec![0; places.len()], 0);
+        for (unit, fetches) in wanted {
+            let (batch, _reservation) = self.load(units[unit].rows.clone())?;
+            let (counted, mut taken) = (function.counted(&batch).map(Mask::rows), Vec::new());
+            for alike in fetches.chunk_by(|a, b| a.1 == b.1) {
+                let place = alike[0].1;
+                taken.push(counted.as_ref().map_or(place, |rows| rows[place as usize]));
+                source += 1;
+                alike.iter().for_each(|&(row, _)| sources[row] = source);
+            }
+            values.push(batch.columns[function.arguments[0]].take(&taken).detached());
+        }
+        Ok(ops::concat(&values).take(&sources))
+    }
+
     fn lacks_rows(&self, function: &Function, all: &Partitions, rows: Range<u32>) -> Result<bool> {
         match function.kind {
             Kind::Ranking(ranking) => Ok(ranking.lacks_rows(all, rows)),
@@ -218,8 +265,9 @@ impl DiskWindow {
                 let [is_open_start, is_open_end] = function.frame.open_ends(&self.ordering);
                 let is_cut = (is_open_start && all.is_cut_at(0))
                     || (is_open_end && all.is_cut_at(all.rows.rows as u32));
-                Ok((is_cut && self.merged_call(function).is_none())
-                    || function.frame.lacks_rows(all, rows)?)
+                let needs_all =
+                    self.merged_call(function).is_none() && !self.fetches_from_open_end(function);
+                Ok((is_cut && needs_all) || function.frame.lacks_rows(all, rows)?)
             }
         }
     }
@@ -229,6 +277,11 @@ impl DiskWindow {
         let Kind::Aggregate(call) = &function.kind else { return None };
         (call.is_mergeable() && function.frame.open_ends(&self.ordering).contains(&true))
             .then_some(call)
+    }
+
+    fn fetches_from_open_end(&self, function: &Function) -> bool {
+        matches!(function.kind, Kind::Navigation { navigation, .. } if navigation.has_frame())
+            && function.frame.open_ends(&self.ordering).contains(&true)
     }
 
     /// The columns that are not read are NULL.
