@@ -68,6 +68,13 @@ impl Error {
         Error(Box::new(Details { kind, message: message.into(), span: None, hint: None }))
     }
 
+    /// For what `serde_json` says of a text, which ends with the line and the column.
+    pub fn invalid_json(fault: impl fmt::Display) -> Error {
+        let too_deep = "nesting is deeper than the limit of 127 levels";
+        let fault = fault.to_string().replace("recursion limit exceeded", too_deep);
+        Error::new(ErrorKind::InvalidInput, format!("invalid JSON: {fault}"))
+    }
+
     /// Places the error, unless a step nearer to its cause already has.
     pub fn at(mut self, span: Span) -> Error {
         self.0.span.get_or_insert(span);

@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 
 pub use path::Path;
 use serde::de::IgnoredAny;
-use thalweg_plan::{Result, error};
+use thalweg_plan::{Error, Result};
 pub use write::write_json;
 use write::write_string;
 
@@ -22,7 +22,7 @@ pub fn validate(text: &[u8]) -> Result<(), serde_json::Error> {
 
 /// The tree of a value, for the few functions that need one.
 pub fn tree(text: &[u8]) -> Result<serde_json::Value> {
-    serde_json::from_slice(text).map_err(|cause| error!(InvalidInput, "cannot read JSON: {cause}"))
+    serde_json::from_slice(text).map_err(Error::invalid_json)
 }
 
 /// Valid JSON text that starts with a value. It may run on past that value's end.

@@ -7,6 +7,9 @@ const MOST_COPIED_OPERATORS: usize = 200;
 /// TUNING: the widest projection that inlining copies. Joins of single rows merge into one
 /// projection, whose columns would double while the operators stay few.
 const MOST_COPIED_COLUMNS: usize = 1000;
+/// TUNING: the longest chain of CTEs that are inlined one into the next. Until columns are pruned,
+/// each link has those of all before it, so planning a chain in one piece is quadratic.
+const MOST_LINKS: usize = 100;
 
 pub fn run(memo: &mut Memo, root: RelId) -> RelId {
     if !memo.contains(root, Contains::WITH) {
@@ -18,6 +21,8 @@ pub fn run(memo: &mut Memo, root: RelId) -> RelId {
 #[derive(Default)]
 struct Inliner {
     uses: Map<CteId, Uses>,
+    /// The longest chain that has been inlined into the definition at hand.
+    links: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -28,6 +33,8 @@ struct Uses {
     /// Whether a recursion repeats one of its scans, or one reads row ordinals.
     must_be_stored: bool,
     is_inlined: bool,
+    /// The longest chain that inlining it brings along, itself included.
+    links: usize,
 }
 
 impl Inliner {
@@ -67,16 +74,23 @@ impl Inliner {
         match *memo.node(rel) {
             _ if !memo.contains(rel, Contains::WITH | Contains::CTE_SCAN) => rel,
             Rel::Scan { source: ScanSource::Cte(cte), ref columns } => match self.uses.get(&cte) {
-                Some(uses) if uses.is_inlined => expand(memo, cte, columns, uses.scans > 1),
+                Some(uses) if uses.is_inlined => {
+                    self.links = self.links.max(uses.links);
+                    expand(memo, cte, columns, uses.scans > 1)
+                }
                 _ => rel,
             },
             Rel::With { cte, body, .. } if self.uses[&cte].scans == 0 => {
                 with_stack(|| self.rewrite(memo, body))
             }
             Rel::With { cte, definition, ref columns, materialized, body } => with_stack(|| {
+                let outer_links = std::mem::take(&mut self.links);
                 let definition = self.rewrite(memo, definition);
                 memo.define(cte, definition, columns, false);
                 let uses = self.uses.entry(cte).or_default();
+                uses.links = 1 + std::mem::replace(&mut self.links, outer_links);
+                // As if it were written so, lest the next run of this pass join the pieces.
+                let materialized = if uses.links > MOST_LINKS { Some(true) } else { materialized };
                 uses.is_inlined = should_inline(memo, definition, materialized, *uses);
                 let (is_inlined, body) = (uses.is_inlined, self.rewrite(memo, body));
                 if is_inlined { body } else { memo.with(cte, materialized, body) }

@@ -76,6 +76,33 @@ fn long_lists_are_not_nesting() {
 }
 
 #[test]
+fn a_long_chain_of_ctes_is_planned_in_pieces() {
+    on_small_stack(|connection| {
+        let sql =
+            chain("FROM t", "SELECT a + 1 AS a FROM c@ WHERE a <> 250 ORDER BY a LIMIT 2", 250);
+        assert_eq!(lines(connection, &sql), ["250"]);
+        let plan = lines(connection, &format!("EXPLAIN (FORMAT JSON) {sql}")).concat();
+        assert_eq!(plan.split("\"op\":").filter(|it| it.trim().starts_with("\"with")).count(), 2);
+    });
+}
+
+#[test]
+fn json_that_nests_too_deeply_is_refused_with_its_place() {
+    on_small_stack(|connection| {
+        let [deepest, deeper] = [127, 128].map(|depth| around("[", "", "]", depth));
+        let limit = "the limit of 127 levels at line 1 column 128";
+        assert_eq!(
+            lines(connection, &format!("SELECT json_contains('{deepest}', '1')")),
+            ["false"]
+        );
+        refuses(connection, &format!("SELECT json_structure('{deeper}')"), limit);
+        let script =
+            format!(r#"import "experimental/json" json.parse(data: bytes(v: "{deeper}"))"#);
+        assert!(run_flux(connection, &script).unwrap_err().message().contains(limit));
+    });
+}
+
+#[test]
 fn nesting_works_up_to_its_limit() {
     on_small_stack(|connection| {
         let calls = around("abs(", "a", ")", 990);

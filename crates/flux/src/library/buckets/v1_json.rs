@@ -1,7 +1,7 @@
 //! `v1.json`, which reads the answer that InfluxDB 1 gives to a query.
 
 use serde_json::Value as Json;
-use thalweg_plan::{Result, bail};
+use thalweg_plan::{Error, Result, bail};
 
 use super::*;
 use crate::library::Member::Tables;
@@ -19,7 +19,7 @@ fn json(cx: &Interpreter, args: &Arguments) -> Result<Vec<Part>> {
             }
             _ => bail!(InvalidInput, "must specify one of json and file"),
         };
-    let answer = answer.map_err(|fault| error!(InvalidInput, "invalid JSON: {fault}"))?;
+    let answer = answer.map_err(Error::invalid_json)?;
     let mut parts = Vec::new();
     for result in items(&answer["results"]) {
         if let Some(message) = result["error"].as_str() {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use itertools::Itertools;
 use serde_json::Value as Json;
-use thalweg_plan::{Result, bail, error, with_stack};
+use thalweg_plan::{Error, Result, bail, error, with_stack};
 
 use crate::arguments::Arguments;
 use crate::interpreter::Interpreter;
@@ -59,9 +59,9 @@ fn quoted(text: &str) -> String {
 
 fn parse(_: &Interpreter, args: &Arguments) -> Result<Value> {
     match args.required("data")? {
-        Value::Bytes(bytes) => serde_json::from_slice(&bytes)
-            .map(decode)
-            .map_err(|fault| error!(InvalidInput, "invalid JSON: {fault}")),
+        Value::Bytes(bytes) => {
+            serde_json::from_slice(&bytes).map(decode).map_err(Error::invalid_json)
+        }
         other => Err(other.mismatch("bytes")),
     }
 }
