@@ -43,9 +43,17 @@ type Table = Vec<Vec<String>>;
 
 #[test]
 fn generated_queries_pass_every_check() {
-    let mut export =
-        std::env::var_os("THALWEG_FUZZ_EXPORT").map(|path| File::create(path).unwrap());
-    let (seeds, mut failures) = (Vec::from_iter(seeds()), 0);
+    let export = std::env::var_os("THALWEG_FUZZ_EXPORT").map(|path| File::create(path).unwrap());
+    check_seeds(seeds(), &std::env::var("THALWEG_FUZZ_SET").unwrap_or_default(), export);
+}
+
+#[test]
+fn generated_queries_pass_when_every_operator_spills() {
+    check_seeds(200..260, "SET spill_threshold = '1B'", None);
+}
+
+fn check_seeds(seeds: Range<u64>, settings: &str, mut export: Option<File>) {
+    let (seeds, mut failures) = (Vec::from_iter(seeds), 0);
     for seeds in seeds.chunk_by(|a, b| a / QUERIES_PER_SCHEMA == b / QUERIES_PER_SCHEMA) {
         let mut data = Choices::from_seed(seeds[0] / QUERIES_PER_SCHEMA);
         let setup = schema::tables(&mut data);
@@ -56,12 +64,12 @@ fn generated_queries_pass_every_check() {
             file.write_all(format!("{line}\n").as_bytes()).unwrap();
             continue;
         }
-        let mut tables = Tables::new(&setup);
+        let mut tables = Tables::new(&setup, settings);
         for &seed in seeds {
             let mut choices = Choices::from_seed(seed);
             if let Err(failure) = tables.check(&Case::new(&mut choices), seed) {
                 println!("seed {seed} fails the {} check. It shrinks to:", failure.check);
-                println!("{}\n", smallest(seed, &data.tape, choices.tape, failure.check));
+                println!("{}\n", smallest(seed, &data.tape, choices.tape, settings, failure.check));
                 failures += 1;
                 assert!(failures < MOST_FAILURES, "stopped at seed {seed}");
             }
@@ -77,16 +85,19 @@ fn seeds() -> Range<u64> {
 }
 
 /// Describes a small case that fails the same `check`: first the query shrinks, then the data.
-fn smallest(seed: u64, data: &[usize], query: Vec<usize>, check: &str) -> String {
+fn smallest(seed: u64, data: &[usize], query: Vec<usize>, settings: &str, check: &str) -> String {
     let setup = |data: &[usize]| schema::tables(&mut Choices::replay(data));
     let run = |tables: &mut Tables, query: &[usize]| {
         let failure = tables.check(&Case::new(&mut Choices::replay(query)), seed).err();
         failure.filter(|failure| failure.check == check)
     };
-    let mut tables = Tables::new(&setup(data));
+    let mut tables = Tables::new(&setup(data), settings);
     let query = shrink(query, |query| run(&mut tables, query).is_some());
-    let data = shrink(data.to_vec(), |data| run(&mut Tables::new(&setup(data)), &query).is_some());
-    let details = run(&mut Tables::new(&setup(&data)), &query).map(|failure| failure.details);
+    let data = shrink(data.to_vec(), |data| {
+        run(&mut Tables::new(&setup(data), settings), &query).is_some()
+    });
+    let details =
+        run(&mut Tables::new(&setup(&data), settings), &query).map(|failure| failure.details);
     format!("{};\n\n{}", setup(&data).join(";\n"), details.unwrap_or_default())
 }
 
@@ -119,9 +130,8 @@ struct Tables {
 }
 
 impl Tables {
-    fn new(setup: &[String]) -> Tables {
+    fn new(setup: &[String], settings: &str) -> Tables {
         let mut session = Session::new();
-        let settings = std::env::var("THALWEG_FUZZ_SET").unwrap_or_default();
         for statement in setup.iter().map(String::as_str).chain(settings.split_terminator(';')) {
             session.run(statement).unwrap_or_else(|error| panic!("{statement}\n{error}"));
         }
