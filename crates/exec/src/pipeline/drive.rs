@@ -16,6 +16,9 @@ use crate::executor::panic_error;
 use crate::profile::{Meter, Stint};
 use crate::{Executor, Interrupt};
 
+/// TUNING: an ordinary morsel ends sooner, and so stays with the caches of one core.
+const TURNS_BETWEEN_PAUSES: u64 = 512;
+
 /// Runs all of `pipeline` into `sink`, and returns the threads' states.
 ///
 /// Whoever polls this is one of the workers, so a small pipeline involves no other thread. Only
@@ -123,9 +126,15 @@ impl<S: Sink> Run<S> {
         let number = self.first_morsel + morsel;
         self.feed_meter.time(|| reader.open(morsel))?;
         // How many steps, from the first, have had input from which they may have more to give.
-        let mut depth = 0;
+        let (mut depth, mut turns) = (0, 0_u64);
         while morsel < self.end.load(Relaxed) {
             self.interrupt.check()?;
+            // A join can make a morsel all but endless, and this may be the thread that has to read
+            // an earlier morsel's rows, as for a LIMIT.
+            turns += 1;
+            if turns.is_multiple_of(TURNS_BETWEEN_PAUSES) {
+                yield_now().await;
+            }
             let batch = if depth == 0 {
                 let read = poll_fn(|context| self.feed_meter.time(|| reader.poll_batch(context)));
                 let Some(batch) = read.await? else {

@@ -118,7 +118,8 @@ impl Sink for Queue {
     fn local(&self) {}
 
     fn push(&self, _: &mut (), morsel: usize, batch: Batch) -> Result<()> {
-        let bytes = batch.used_bytes();
+        // Batches of no columns must fill the queue too.
+        let bytes = size_of::<Batch>() + batch.used_bytes();
         self.change(morsel, bytes, |morsel| morsel.batches.push_back((batch, bytes)))
     }
 
