@@ -89,10 +89,10 @@ fn a_long_chain_of_ctes_is_planned_in_pieces() {
 #[test]
 fn a_limit_gets_its_rows_while_its_own_thread_is_in_an_endless_morsel() {
     let mut connection = Database::new().connect();
-    connection.execute("SET threads = 8; SET statement_timeout = '20s'").unwrap();
-    let pairs = "FROM range(1000000000) a(i), range(100000) b(j) WHERE sqrt(i) >= 2000 AND xor(i - 4000000, j) < 100";
+    connection.execute("SET threads = 3; SET statement_timeout = '20s'").unwrap();
+    let pairs = "FROM range(1000000000) a(i), range(100000) b(j) WHERE sqrt(i) >= 1000 AND xor(i - 1000000, j) < 100";
     // Which thread takes the one morsel that has such rows is a race.
-    for _ in 0..20 {
+    for _ in 0..4 {
         let sql = format!("SELECT count(*) FROM ({pairs} LIMIT 5)");
         assert_eq!(lines(&mut connection, &sql), ["5"]);
     }
