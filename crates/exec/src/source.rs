@@ -160,6 +160,12 @@ pub fn pruner_of(scalars: &Scalars, scan: &Scan) -> Arc<dyn Pruner> {
     Arc::new(BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &[]))
 }
 
+/// Whether one of the `sorted` values lies between the ends of `bounds`.
+pub fn any_within(sorted: &[Value], Bounds { min, max, .. }: &Bounds) -> bool {
+    let first = min.as_ref().map_or(0, |min| sorted.partition_point(|it| it.compare(min).is_lt()));
+    sorted.get(first).is_some_and(|it| max.as_ref().is_none_or(|max| it.compare(max).is_le()))
+}
+
 /// Orders parts of a table by the earliest value that each may hold. Ties keep their order.
 pub fn best_first<T>(parts: Vec<T>, order: SortOrder, bounds: impl Fn(&T) -> Bounds) -> Vec<T> {
     let mut keyed: Vec<_> =

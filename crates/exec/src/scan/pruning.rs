@@ -1,7 +1,7 @@
 //! Ruling out rows by the bounds that their source gives.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use thalweg_plan::{
     Bounds, ColumnId, Comparison, Locality, Scalar, ScalarId, Scalars, ScanColumn, SortOrder, Value,
@@ -10,7 +10,7 @@ use thalweg_plan::{
 use super::RuntimeFilter;
 use super::date_part::DatePart;
 use crate::keys::{Cutoff, KeyFilter};
-use crate::{JoinKeys, Pruner};
+use crate::{JoinKeys, Pruner, any_within};
 
 /// What a scan's filters demand of single columns. Any other part of them is taken to pass.
 pub struct BoundsPruner {
@@ -33,7 +33,8 @@ enum Demand {
     Compare(usize, Comparison, Value),
     Null(usize),
     NotNull(usize),
-    Keys(usize, Arc<KeyFilter>),
+    /// With the keys in order once they are needed, if the filter lists them.
+    Keys(usize, Arc<KeyFilter>, OnceLock<Option<Vec<Value>>>),
     /// A demand of a calendar field of the column, such as its month.
     DatePart(usize, DatePart, Box<Demand>),
 }
@@ -54,7 +55,9 @@ impl BoundsPruner {
             let ordinal = ScanColumn { id: *column, position: ScanColumn::ROW_ORDINAL };
             ordinals.extend(scanned.contains(&ordinal).then(|| keys.clone()));
             joins.extend(reader.position(*column).map(|at| (at, keys.clone())));
-            demands.extend(reader.position(*column).map(|at| Demand::among(at, keys)));
+            demands.extend(
+                reader.position(*column).map(|at| Demand::Keys(at, keys.clone(), OnceLock::new())),
+            );
         }
         BoundsPruner {
             demand: Demand::All(demands),
@@ -181,20 +184,6 @@ impl DemandReader<'_> {
 }
 
 impl Demand {
-    /// A filter knows the range of its keys only if they are integers. A few others are listed.
-    fn among(column: usize, keys: &Arc<KeyFilter>) -> Demand {
-        let are_few_texts = |listed: &Vec<Value>| {
-            listed.len() <= KeyFilter::MOST_LISTED
-                && matches!(listed.first(), Some(Value::Bytes(_)))
-        };
-        let equal = |key| Demand::Compare(column, Comparison::Eq, key);
-        let listed = (!keys.is_exact()).then(|| keys.listed()).flatten();
-        match listed.filter(are_few_texts) {
-            Some(listed) => Demand::Any(listed.into_iter().map(equal).collect()),
-            None => Demand::Keys(column, keys.clone()),
-        }
-    }
-
     fn values(&self, column: usize) -> Option<Vec<Value>> {
         match self {
             Demand::All(demands) => {
@@ -207,7 +196,7 @@ impl Demand {
             Demand::Compare(own, Comparison::Eq, value) if *own == column => {
                 Some(vec![value.clone()])
             }
-            Demand::Keys(own, keys) if *own == column => keys.listed(),
+            Demand::Keys(own, keys, _) if *own == column => keys.listed(),
             _ => None,
         }
     }
@@ -231,12 +220,23 @@ impl Demand {
             Demand::Compare(column, op, value) => may_compare(&bounds(*column), *op, value),
             Demand::Null(column) => !bounds(*column).never_null,
             Demand::NotNull(column) => !bounds(*column).always_null,
-            Demand::Keys(column, keys) => keys.may_intersect(&bounds(*column)),
+            Demand::Keys(column, keys, sorted) => {
+                let bounds = bounds(*column);
+                // A filter that is not exact knows only the range of its keys, and only of integers.
+                let list = || Some(sorted_values((!keys.is_exact()).then(|| keys.listed())??));
+                keys.may_intersect(&bounds)
+                    && sorted.get_or_init(list).as_ref().is_none_or(|it| any_within(it, &bounds))
+            }
             Demand::DatePart(column, part, demand) => {
                 demand.may_hold(&|_| part.bounds(&bounds(*column)))
             }
         }
     }
+}
+
+fn sorted_values(mut values: Vec<Value>) -> Vec<Value> {
+    values.sort_unstable_by(Value::compare);
+    values
 }
 
 fn may_compare(bounds: &Bounds, comparison: Comparison, value: &Value) -> bool {
