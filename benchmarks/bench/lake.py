@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import lake_indexes
 from .answers import difference, rows_of
 from .dataset import Dataset, made_once
 from .engines.peer import DUCKLAKE, Peer
@@ -130,6 +131,48 @@ class Lakes:
             rows.append(compared(label, ours, theirs))
         return show("One-row commits", ["row", *HEADS], rows, is_met)
 
+    def indexes(self) -> bool:
+        """One table in three lakes: ours with two indexes, ours with none, and DuckDB's."""
+        names, size = [THALWEG, THALWEG, DUCKLAKE], lake_indexes.ROWS // lake_indexes.LOADS
+        with ExitStack() as stack:
+            lakes = [stack.enter_context(self._new_lake(name)) for name in names]
+            engines = [engine for engine, _ in lakes]
+            loads = [lake_indexes.insert(it * size, size) for it in range(lake_indexes.LOADS)]
+            for statement in [lake_indexes.TABLE, *loads]:
+                for engine in engines:
+                    engine.execute(statement)
+            building = sum(engines[0].execute(it) for it in lake_indexes.INDEXES)
+
+            times: dict[str, list[list[float]]] = {}
+            for turn in range(REPEATS):
+                for label, sql in lake_indexes.lookups(turn).items():
+                    with ExitStack() as fresh:
+                        readers = [
+                            fresh.enter_context(self._attached(name, folder, "READ_ONLY"))
+                            for name, (_, folder) in zip(names, lakes, strict=True)
+                        ]
+                        times.setdefault(f"{label}, first", []).append(agreed(readers, sql))
+            for turn in range(4 * WARM_PASSES):
+                for label, sql in lake_indexes.lookups(turn).items():
+                    times.setdefault(f"{label}, again", []).append(agreed(engines, sql))
+            reads = len(times)
+            for turn in range(WARM_PASSES):
+                for label, sql in lake_indexes.changes(turn).items():
+                    times.setdefault(label, []).append([it.execute(sql) for it in engines])
+            for sql in lake_indexes.lookups(0).values():
+                agreed(engines, sql)
+
+        medians = [
+            [statistics.median(own) for own in zip(*turns, strict=True)] for turns in times.values()
+        ]
+        rows = [
+            [label, *(f"{it * 1000:.2f}" for it in own), f"{own[2] / own[0]:.2f}"]
+            for label, own in zip(times, medians, strict=True)
+        ]
+        rows.append(["create both", f"{building * 1000:.2f}", "", "", ""])
+        is_met = all(ours <= min(plain, theirs / 2) for ours, plain, theirs in medians[:reads])
+        return show("Indexes", ["statement", "indexed ms", *HEADS], rows, is_met)
+
     def warm(self) -> bool:
         """The suite on a lake that Thalweg has loaded, in turn with Thalweg on the bare files."""
         with self._new_lake(THALWEG) as (lake, _), self._start(THALWEG) as bare:
@@ -191,6 +234,7 @@ MEASURES: dict[str, Callable[[Lakes], bool]] = {
     "load": Lakes.load,
     "files": Lakes.files,
     "commits": Lakes.commits,
+    "indexes": Lakes.indexes,
     "warm": Lakes.warm,
 }
 
@@ -199,6 +243,14 @@ HEADS = ["thalweg ms", "duckdb ms", "ratio"]
 
 def compared(label: str, ours: float, theirs: float) -> list[str]:
     return [label, f"{ours * 1000:.2f}", f"{theirs * 1000:.2f}", f"{theirs / ours:.2f}"]
+
+
+def agreed(engines: list[Engine], sql: str) -> list[float]:
+    """The time that each takes, once all have given the same answer."""
+    outcomes = [engine.query(sql) for engine in engines]
+    for outcome in outcomes:
+        expect(rows_of(outcome.answer), rows_of(outcomes[-1].answer), sql)
+    return [outcome.seconds for outcome in outcomes]
 
 
 def expect(found: object, expected: object, label: str) -> None:
