@@ -137,14 +137,14 @@ class History:
             expect_equal(sorted(rows.elements(), key=repr), self.past[last][name][1], query)
 
 
-def play(binary, seed, steps, in_postgres):
+def play(kind, binary, seed, steps, in_postgres):
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Thalweg(binary)) as thalweg,
         closing(DuckDB()) as duckdb,
         closing(DuckDB()) as plain,
     ):
-        history = History(seed, Lake(Path(folder), in_postgres), thalweg, duckdb, plain)
+        history = kind(seed, Lake(Path(folder), in_postgres), thalweg, duckdb, plain)
         try:
             for _ in range(steps):
                 history.step()
@@ -154,7 +154,7 @@ def play(binary, seed, steps, in_postgres):
     return True
 
 
-def main():
+def main(kind=History):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("--first-seed", type=int, default=0)
@@ -163,7 +163,8 @@ def main():
     parser.add_argument("--postgres", action="store_true", help="in $THALWEG_TEST_POSTGRES")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    passed = sum(play(arguments.binary, it, arguments.steps, arguments.postgres) for it in seeds)
+    binary, steps = arguments.binary, arguments.steps
+    passed = sum(play(kind, binary, it, steps, arguments.postgres) for it in seeds)
     print(f"{passed} of {len(seeds)} histories of {arguments.steps} steps passed")
     sys.exit(passed < len(seeds))
 

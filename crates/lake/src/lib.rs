@@ -2,7 +2,8 @@
 //!
 //! Start at [`Lake::begin`]. A [`Transaction`] reads one snapshot, collects its changes in memory
 //! and in new files, and `commit` makes them the next snapshot. `catalog` holds all the SQL, and
-//! `data` all that touches a file. [`functions`] has the history's tables and the maintenance.
+//! `data` all that touches a file. [`indexes`] keeps sorted copies of tables, and
+//! [`functions`] has the history's tables and the maintenance.
 //!
 //! # Invariants
 //!
@@ -21,6 +22,7 @@ mod commit;
 pub mod data;
 pub mod functions;
 mod host;
+pub mod indexes;
 mod lake;
 mod maintenance;
 pub mod model;

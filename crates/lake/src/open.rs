@@ -211,7 +211,7 @@ pub fn is_url(path: &str) -> bool {
 }
 
 /// A path that means the same from any working folder, with a slash at its end.
-fn folder(path: &str) -> Result<String> {
+pub fn folder(path: &str) -> Result<String> {
     let path =
         if is_url(path) { path.into() } else { absolute(Path::new(path))?.display().to_string() };
     Ok(format!("{}/", path.trim_end_matches('/')))

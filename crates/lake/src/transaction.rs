@@ -1,6 +1,6 @@
 //! One transaction: a snapshot, and the changes that it will commit together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -11,10 +11,11 @@ use uuid::Uuid;
 use crate::catalog::StoredPath;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{CommitMessage, Snapshot};
+use crate::indexes::{self, upkeep, upkeep::Upkeep};
 use crate::model::{
     ColumnId, NewFile, ObjectId, PartitionKey, PartitionSpec, SnapshotId, SortKey, SortSpec,
 };
-use crate::objects::{Macro, Objects, Overload, Schema, Table, Tags, View};
+use crate::objects::{Macro, Objects, Overload, Schema, Table, Tags, View, same_name};
 use crate::rows::keys::{self, NewKeys};
 use crate::rows::reading::{Within, for_each_batch};
 use crate::rows::{Editor, Edits, TableVersion};
@@ -33,6 +34,8 @@ pub struct Transaction {
     read: HashMap<ObjectId, Arc<TableVersion>>,
     /// For some tables, the columns in which no concurrent commit may add what this one adds.
     pub(crate) identities: HashMap<ObjectId, Vec<ColumnId>>,
+    /// The indexes that the commit leaves current.
+    pub(crate) upkeep: Vec<Upkeep>,
     pub(crate) written: Written,
     pub(crate) message: CommitMessage,
     options: Option<Options>,
@@ -76,6 +79,7 @@ impl Transaction {
             changed: BTreeMap::new(),
             read: HashMap::default(),
             identities: HashMap::default(),
+            upkeep: Vec::new(),
             message: CommitMessage::default(),
             options: None,
             last_id: 0,
@@ -92,7 +96,7 @@ impl Transaction {
 
     pub fn table(&self, schema: &str, name: &str) -> Result<Arc<Table>> {
         self.objects.table(schema, name).cloned().ok_or_else(|| {
-            let known = self.objects.tables.values().map(|table| &table.name);
+            let known = self.objects.own_tables().map(|table| &table.name);
             error!(Catalog, "table \"{schema}.{name}\" does not exist").suggest(name, known)
         })
     }
@@ -122,18 +126,30 @@ impl Transaction {
         self.identities.insert(table.id, columns.iter().map(|&at| table.columns[at].id).collect());
     }
 
-    pub fn create_schema(&mut self, name: &str) {
+    pub fn create_schema(&mut self, name: &str) -> Result<()> {
+        if same_name(name, indexes::SCHEMA) {
+            bail!(Catalog, "the name \"{name}\" is reserved for the schema of a lake's indexes");
+        }
+        self.put_schema(name);
+        Ok(())
+    }
+
+    pub(crate) fn put_schema(&mut self, name: &str) -> Arc<Schema> {
         let (id, uuid) = (self.new_id(), Uuid::now_v7().to_string());
         let schema =
             Schema { id, name: name.into(), tags: Tags::new(), path: folder(name, &uuid), uuid };
-        Arc::make_mut(&mut self.objects).schemas.insert(id, Arc::new(schema));
+        Arc::make_mut(&mut self.objects).schemas.entry(id).or_insert(Arc::new(schema)).clone()
     }
 
     /// A table without columns, to fill in and give to [`put_table`](Self::put_table).
     pub fn new_table(&mut self, schema: &str, name: &str) -> Result<Table> {
-        let (schema, uuid) = (self.schema(schema)?, Uuid::now_v7().to_string());
+        Ok(self.new_table_in(&*self.schema(schema)?, name))
+    }
+
+    pub(crate) fn new_table_in(&mut self, schema: &Schema, name: &str) -> Table {
+        let uuid = Uuid::now_v7().to_string();
         let path = folder(name, &uuid);
-        Ok(Table {
+        Table {
             id: self.new_id(),
             schema: schema.id,
             name: name.into(),
@@ -142,7 +158,7 @@ impl Transaction {
             uuid,
             next_column_id: 1,
             ..Table::default()
-        })
+        }
     }
 
     /// Creates a table, or replaces its definition. Its rows are not checked against that.
@@ -151,6 +167,7 @@ impl Transaction {
         let version = match self.objects.tables.get(&table.id).cloned() {
             None => TableVersion::uncommitted(&self.lake, table.clone(), Edits::default()),
             Some(old) => {
+                self.check_indexes_survive(&old, &table)?;
                 let version = self.version(&old)?;
                 let mut edits = version.edits().clone();
                 edits.follow(&old, &table)?;
@@ -229,8 +246,9 @@ impl Transaction {
         Ok(())
     }
 
-    /// Drops an object of any kind. A schema must be empty.
+    /// Drops an object of any kind. A schema must be empty, and a table takes its indexes along.
     pub fn drop_object(&mut self, id: ObjectId) {
+        self.objects.clone().indexes_on(id).for_each(|(stored, _)| self.drop_object(stored.id));
         let Objects { schemas, tables, views, macros } = Arc::make_mut(&mut self.objects);
         schemas.remove(&id);
         tables.remove(&id);
@@ -276,8 +294,18 @@ impl Transaction {
         if self.changed.is_empty() && Arc::ptr_eq(&self.base, &self.objects) {
             return Ok(());
         }
+        let changed: BTreeSet<ObjectId> = self.changed.keys().copied().collect();
+        upkeep::run(self, &|table| changed.contains(&table), host)?;
         let mut writes = commit::plan(self, host)?;
         commit::run(self, &mut writes, host)
+    }
+
+    /// Gives a commit that no user describes a message, if the lake demands one.
+    pub(crate) fn describe_maintenance(&mut self, subject: &str) -> Result<()> {
+        if self.options()?.global("require_commit_message") == Some("true") {
+            self.message.message = Some(format!("Maintain {subject}"));
+        }
+        Ok(())
     }
 
     pub(crate) fn put_version(&mut self, version: Arc<TableVersion>) {

@@ -56,6 +56,7 @@ const AFTER_PASSES: &[Description] = &[
     ),
     optional("build_side_probe_side", "Chooses the side of each join that is built."),
     optional("index_scan", "Reads through an index for few rows, or for rows in order."),
+    optional("nearest_first", "Tries a table's near files first, for a key or a LIMIT."),
     optional("lookup_join", "Finds a join's few keys in an index."),
     optional("merge_join", "Merges the sides of a join that indexes give in order."),
     optional("group_join", "Groups by the row that a join has found, and not by its columns."),

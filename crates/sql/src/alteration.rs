@@ -1,8 +1,8 @@
-//! What ALTER TABLE and COMMENT ON ask for.
+//! What ALTER and COMMENT ON ask for.
 
-use thalweg_plan::{Query, TableDefinition, Transform};
+use thalweg_plan::{Constant, Locality, Placement, Query, TableDefinition, Transform};
 
-use crate::Name;
+use crate::{Name, ObjectKind};
 
 /// A database may apply `alteration` to what it has, or replace the table by the rest.
 #[derive(Debug)]
@@ -54,4 +54,31 @@ pub struct SortTerm {
     pub sql: String,
     pub descending: bool,
     pub nulls_first: bool,
+}
+
+/// Says where the files of a table, of a partition of it, or of an index are.
+#[derive(Debug)]
+pub struct Place {
+    pub kind: ObjectKind,
+    pub name: Name,
+    pub if_exists: bool,
+    /// The position of a column, and the value that it has in the partition.
+    pub partition: Option<(usize, Constant)>,
+    pub change: PlacementChange,
+}
+
+/// What is `None` stays as it is.
+#[derive(Clone, Debug, Default)]
+pub struct PlacementChange {
+    pub locality: Option<Locality>,
+    pub location: Option<Option<String>>,
+}
+
+impl PlacementChange {
+    pub fn applied_to(self, old: &Placement) -> Placement {
+        Placement {
+            locality: self.locality.unwrap_or_else(|| old.locality.clone()),
+            location: self.location.unwrap_or_else(|| old.location.clone()),
+        }
+    }
 }

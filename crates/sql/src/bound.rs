@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use thalweg_plan::{Constant, DataType, Macro, Query, TableCall, TableDefinition, View};
+use thalweg_plan::{Constant, DataType, Macro, Placement, Query, TableCall, TableDefinition, View};
 
-use crate::{AlterTable, FollowUp, Statement};
+use crate::{AlterTable, FollowUp, Place, Statement};
 
 /// A name of one to three parts, as it was written.
 pub type Name = Vec<String>;
@@ -24,6 +24,7 @@ pub enum Bound {
     },
     Create(Create),
     AlterTable(AlterTable),
+    Place(Place),
     Rename {
         kind: ObjectKind,
         name: Name,
@@ -215,6 +216,7 @@ pub enum Object {
         table: Name,
         columns: Vec<usize>,
         stored: Vec<usize>,
+        placement: Placement,
         unique: bool,
     },
 }

@@ -14,6 +14,7 @@ pub const NO_TABLE: ObjectId = -1;
 
 /// Each subject ends in the version of its note's format.
 pub const CHECKED_KEYS: &str = "checked_keys.1";
+pub const INDEX_STAMP: &str = "index_stamp.1";
 pub const STATISTICS: &str = "statistics.1";
 pub const DATA_BESIDE_CATALOG: &str = "data_beside_catalog.1";
 

@@ -10,9 +10,11 @@ use super::changes::{split_outside_quotes, unquoted};
 use super::columns::ColumnHistory;
 use super::sql::{Sql, cells};
 use super::{StoredPath, visible_at};
+use crate::indexes::{self, Index};
 use crate::model::{ObjectId, PartitionKey, PartitionSpec, SnapshotId, SortKey, SortSpec};
 use crate::objects::{
-    Constraints, Macro, Objects, Overload, Parameter, Schema, Table, Tags, View, constraints, types,
+    Constraints, Macro, Objects, Overload, Parameter, Schema, Table, Tags, View, constraints,
+    places, types,
 };
 
 pub fn load(sql: &mut Sql, snapshot: SnapshotId, data_path: &str) -> Result<Objects> {
@@ -111,6 +113,16 @@ impl Loader<'_> {
                 table.tags.remove(constraints::TAG);
                 table.constraints = known;
                 table.constraints.retain_within(&table.columns);
+            }
+            if let Some(known) = table.tags.get(places::TAG).and_then(|it| places::parse(it)) {
+                table.tags.remove(places::TAG);
+                table.places = known;
+            }
+            if let Some(known) = table.tags.get(indexes::TAG).and_then(|it| Index::parse(it))
+                && parent.is_reserved()
+            {
+                table.tags.remove(indexes::TAG);
+                table.index = Some(known);
             }
             tables.insert(id, table);
         }

@@ -9,6 +9,8 @@ use thalweg_plan::{Error, Result, error};
 use super::TableWrite;
 use crate::catalog::changes::{Action, Change, Kind};
 use crate::catalog::snapshots::Snapshot;
+use crate::indexes::stamp;
+use crate::indexes::upkeep::Work;
 use crate::model::{LiveFile, ObjectId};
 use crate::objects::{Objects, Table, same_name};
 use crate::rows::TableVersion;
@@ -43,6 +45,7 @@ pub fn check(
     let objects = transaction.lake.objects_at(latest)?;
     let race = Race { transaction, theirs, latest, objects: &objects };
     race.check_definitions()?;
+    race.check_indexes()?;
     for write in writes {
         race.check_foreign_keys(write)?;
         if write.table.id >= 0 {
@@ -77,11 +80,11 @@ impl Race<'_> {
             Change::Did(..) => "compacted",
             _ => "expired snapshots that may have changed",
         };
-        Err(conflict(format_args!("{deed} table \"{}\"", table.name)))
+        Err(conflict(format_args!("{deed} {}", title(table))))
     }
 
     fn latest_version(&self, table: &Table) -> Result<Arc<TableVersion>> {
-        let gone = || conflict(format_args!("dropped table \"{}\"", table.name));
+        let gone = || conflict(format_args!("dropped {}", title(table)));
         let table = self.objects.tables.get(&table.id).ok_or_else(gone)?;
         self.transaction.lake.version_at(table, self.latest.id)
     }
@@ -111,10 +114,7 @@ impl Race<'_> {
         };
         match write.touched.iter().all(is_untouched) {
             true => Ok(()),
-            false => Err(conflict(format_args!(
-                "deleted from the same file of table \"{}\"",
-                table.name
-            ))),
+            false => Err(conflict(format_args!("deleted from the same file of {}", title(table)))),
         }
     }
 
@@ -178,6 +178,27 @@ impl Race<'_> {
         if actions.iter().any(|action| Action::DELETES.contains(action)) {
             let mut children = self.objects.referencing(write.table.id);
             children.try_for_each(|child| self.forbid(Action::INSERTS, child))?;
+        }
+        Ok(())
+    }
+
+    /// An index that either side has filled must not miss the other's changes.
+    fn check_indexes(&self) -> Result<()> {
+        let Transaction { base, objects: ours, changed, upkeep, lake, .. } = self.transaction;
+        for built in upkeep.iter().filter(|it| matches!(it.work, Work::Built { .. })) {
+            let Some(table) = base.tables.get(&built.table) else { continue };
+            self.forbid(&[stamp::BREAKING, &[Action::Dropped(Kind::Table)]].concat(), table)?;
+        }
+        for (stored, index, table) in self.objects.indexes() {
+            let is_dropped =
+                base.tables.contains_key(&stored.id) && !ours.tables.contains_key(&stored.id);
+            if changed.contains_key(&table.id)
+                && !is_dropped
+                && upkeep.iter().all(|it| it.index != stored.id)
+                && stamp::current_since(lake, stored, table, self.latest.id)?.is_some()
+            {
+                return Err(conflict(format_args!("built index \"{}\"", index.name)));
+            }
         }
         Ok(())
     }
@@ -255,6 +276,13 @@ fn check_names(objects: &Objects) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn title(table: &Table) -> String {
+    match &table.index {
+        Some(index) => format!("index \"{}\"", index.name),
+        None => format!("table \"{}\"", table.name),
+    }
 }
 
 fn conflict(deed: std::fmt::Arguments) -> Error {

@@ -10,9 +10,12 @@ use super::Commit;
 use crate::catalog::changes::{Action, Change, Kind};
 use crate::catalog::columns::ColumnHistory;
 use crate::catalog::sql::{Cell, cells, quoted};
-use crate::catalog::{StoredPath, inlined, table_stats};
+use crate::catalog::{StoredPath, inlined, options, table_stats};
+use crate::indexes;
 use crate::model::{ObjectId, SortKey};
-use crate::objects::{COMMENT, Macro, Parameter, Schema, Table, Tags, View, constraints, types};
+use crate::objects::{
+    COMMENT, Macro, Parameter, Schema, Table, Tags, View, constraints, places, types,
+};
 use crate::rows::retyped_columns;
 
 /// The catalog's tables whose rows end with the table that they describe.
@@ -117,6 +120,10 @@ impl Commit<'_> {
             path,
             *is_relative
         ];
+        if schema.is_reserved() {
+            // DuckDB's maintenance would take the files of indexes out of their locations.
+            options::set(self.sql, "auto_compact", "false", Some(("schema", id)))?;
+        }
         self.sql.insert_row("ducklake_schema", row)
     }
 
@@ -238,6 +245,10 @@ impl Commit<'_> {
         tags.extend(
             table.constraints.to_tag(|id| parents[&id]).map(|it| (constraints::TAG.into(), it)),
         );
+        tags.extend(places::to_tag(&table.places).map(|it| (places::TAG.into(), it)));
+        if let Some(index) = &table.index {
+            tags.insert(indexes::TAG.into(), index.to_tag(self.id(index.table)));
+        }
         tags
     }
 

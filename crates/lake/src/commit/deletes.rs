@@ -99,7 +99,8 @@ pub fn write_files(
         }
         let store = &transaction.lake.store;
         let write = |list: &mut DeleteList| {
-            Ok(list.written.insert(list.write(store, &table.folder, snapshot)?).path.clone())
+            let folder = table.folder_for(list.data.partition.as_ref());
+            Ok(list.written.insert(list.write(store, &folder, snapshot)?).path.clone())
         };
         let paths: Vec<Result<String>> = host.executor().install(|| parallel_map(due, write));
         paths.iter().flatten().for_each(|path| transaction.written.push(path.clone()));

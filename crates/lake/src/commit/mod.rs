@@ -9,6 +9,7 @@ mod conflicts;
 mod definitions;
 mod deletes;
 mod rows;
+mod stamps;
 mod write;
 
 use std::path::Path;
@@ -165,7 +166,7 @@ impl<'a> Commit<'a> {
                 keys::mark_checked(self.sql, id, self.snapshot.id)?;
             }
         }
-        Ok(())
+        self.stamp_indexes()
     }
 
     /// The id that an object is committed under.

@@ -93,7 +93,7 @@ fn is_signed_word(ty: &DataType) -> bool {
 }
 
 /// A key as the catalog and the folders spell it.
-pub(super) fn key_text(transform: &Transform, column: &Column, key: &Value) -> Option<String> {
+pub(crate) fn key_text(transform: &Transform, column: &Column, key: &Value) -> Option<String> {
     let ty = if *transform == Transform::Identity { &column.ty } else { &DataType::BigInt };
     (!key.is_null()).then(|| key.display(ty).to_string())
 }

@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use thalweg_exec::{QueryContext, Reservation, ScanRequest, Source, SourceScan};
+use itertools::Itertools;
+use thalweg_exec::{Pruner, QueryContext, Reservation, ScanRequest, Source, SourceScan};
 use thalweg_files::{
     Files, Member, Origin, ParquetFile, Parts, bounds_of_constant, for_each_chunk, scan_parts,
 };
-use thalweg_plan::{Bounds, DataType, Result, Storage, TableSchema, Value, bail};
+use thalweg_plan::{
+    Bounds, DataType, Locality, Portion, Result, Storage, TableSchema, Value, bail,
+};
 use thalweg_vector::Mask;
 
 use super::columns::{origins, position_of};
@@ -30,6 +33,8 @@ pub struct TableSource {
     /// For each part, and then one for the end.
     first_ordinals: Vec<i64>,
     row_count: Option<u64>,
+    /// For each file, unless the table does not say where they are.
+    localities: Vec<Locality>,
     /// By column, and then by part.
     bounds: Vec<OnceLock<Vec<Bounds>>>,
     /// For each file that lacks some rows, those that it has.
@@ -48,7 +53,9 @@ impl TableSource {
             first_ordinals.push(first_ordinals[first_ordinals.len() - 1] + rows as i64);
         }
         let counts = contents.files.iter().map(|file| live_rows(file, contents.snapshot));
+        let placed = contents.files.iter().take_while(|_| !contents.places.is_empty());
         Arc::new(TableSource {
+            localities: placed.map(|file| contents.places.locality_of(&file.data)).collect(),
             files: files.clone(),
             first_ordinals,
             row_count: counts.chain(inlined.map(Some)).sum(),
@@ -61,6 +68,28 @@ impl TableSource {
 
     pub fn contents(&self) -> &Contents {
         &self.contents
+    }
+
+    /// The number of rows, for which it reads the lists of deletes that the catalog cannot add up.
+    pub fn count_rows(&self, query: &Arc<QueryContext>) -> Result<u64> {
+        let of_part = |part: usize| match self.contents.files.get(part) {
+            Some(file) if let Some(rows) = live_rows(file, self.contents.snapshot) => Ok(rows),
+            Some(_) => Ok(self.open_file(part, query)?.live.map_or(0, |live| live.count() as u64)),
+            None => Ok(self.ordinals(part).count() as u64),
+        };
+        self.parts().map(of_part).sum()
+    }
+
+    /// The parts whose partitions do not rule them out.
+    fn candidates(&self, pruner: &dyn Pruner) -> Vec<usize> {
+        let mut filter = PartitionFilter::new(&self.contents.columns, pruner);
+        let may_match = |&part: &usize| {
+            // An imported file's keys were taken from its path, and nobody has checked them.
+            let file = self.contents.files.get(part).filter(|file| file.data.mapping.is_none());
+            let partition = file.and_then(|file| file.data.partition.as_ref());
+            !self.ordinals(part).is_empty() && partition.is_none_or(|it| filter.may_match(it))
+        };
+        self.parts().filter(may_match).collect()
     }
 
     fn parts(&self) -> Range<usize> {
@@ -247,6 +276,10 @@ impl Parts for TableSource {
         self.bounds_of_parts(column)[part].clone()
     }
 
+    fn locality(&self, part: usize) -> Option<&Locality> {
+        self.localities.get(part)
+    }
+
     fn open(&self, part: usize, query: &Arc<QueryContext>) -> Result<Arc<Member>> {
         match part.checked_sub(self.file_count()) {
             None => self.open_file(part, query).map(Arc::new),
@@ -299,15 +332,24 @@ impl Source for TableSource {
         min.zip(max).filter(|_| occur)
     }
 
+    /// The first is the table's own locality, and has the inlined rows.
+    fn portions(&self, pruner: &dyn Pruner) -> Vec<Portion> {
+        let localities = [&self.contents.places.table.locality].into_iter().chain(&self.localities);
+        let empty =
+            |locality: &Locality| Portion { locality: locality.clone(), ..Portion::default() };
+        let mut portions = localities.unique().map(empty).collect_vec();
+        for part in self.candidates(pruner) {
+            if pruner.may_match(&|column| self.part_bounds(part, column)) {
+                let own = portions.iter().position(|it| Some(&it.locality) == self.locality(part));
+                let portion = &mut portions[own.unwrap_or(0)];
+                portion.files += usize::from(part < self.file_count());
+                portion.rows += self.ordinals(part).count() as f64;
+            }
+        }
+        portions
+    }
+
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
-        let pruner = request.pruner.clone();
-        let mut filter = PartitionFilter::new(&self.contents.columns, &*pruner);
-        let may_match = |&part: &usize| {
-            // An imported file's keys were taken from its path, and nobody has checked them.
-            let file = self.contents.files.get(part).filter(|file| file.data.mapping.is_none());
-            let partition = file.and_then(|file| file.data.partition.as_ref());
-            !self.ordinals(part).is_empty() && partition.is_none_or(|it| filter.may_match(it))
-        };
-        scan_parts(self.clone(), self.parts().filter(may_match), request)
+        scan_parts(self.clone(), self.candidates(&*request.pruner), request)
     }
 }

@@ -23,10 +23,12 @@ use crate::model::{
 const ROW_ID_NAME: &str = "_ducklake_internal_row_id";
 pub(super) const SNAPSHOT_ID_NAME: &str = "_ducklake_internal_snapshot_id";
 
+/// Gives the table's folder for a partition, with its last slash.
+pub type FolderOf = dyn Fn(Option<&Partition>) -> String + Send + Sync;
+
 #[derive(Clone)]
 pub struct WriteSpec {
-    /// The table's folder, with its last slash.
-    pub folder: String,
+    pub folder: Arc<FolderOf>,
     pub columns: Arc<[Column]>,
     pub partition: Option<Arc<PartitionSpec>>,
     pub order: Option<Order>,
@@ -146,7 +148,9 @@ impl Destination for TableFolder {
             key_text(transform, &self.spec.columns[*at], key)
         };
         let values: Vec<_> = self.keys.iter().zip(keys).map(text).collect();
-        let mut place = self.spec.folder.clone();
+        let partition =
+            self.spec.partition.clone().map(|spec| Partition { spec, values: values.clone() });
+        let mut place = (self.spec.folder)(partition.as_ref());
         place.extend(
             self.folder_keys.iter().zip(&values).map(|(key, value)| folder(key, value.as_deref())),
         );
@@ -155,7 +159,6 @@ impl Destination for TableFolder {
         let mut started = self.started.lock();
         started.push(path.clone());
         let rank = keys.iter().cloned().chain([Value::Int(started.len() as i128)]);
-        let partition = self.spec.partition.clone().map(|spec| Partition { spec, values });
         let file = DataFile { path, partition, begin_snapshot: UNCOMMITTED, ..DataFile::default() };
         let rank = Value::Struct(rank.collect());
         Ok((OpenFile { draft, rank, file, with_nan: HashSet::default() }, output))

@@ -88,7 +88,7 @@ pub fn table_info(Call { transaction, arguments, .. }: Call) -> Result<Listing> 
         ("delete_file_size_bytes", BigInt),
     ];
     let mut rows = Vec::new();
-    for table in transaction.base.clone().tables.values().filter(|it| it.check_readable().is_ok()) {
+    for table in transaction.base.clone().own_tables().filter(|it| it.check_readable().is_ok()) {
         let files = transaction.lake.version_at(table, transaction.snapshot.id)?.base()?.files;
         let deletes = files.iter().filter_map(|file| file.delete_file.as_ref());
         rows.push(vec![

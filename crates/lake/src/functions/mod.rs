@@ -2,6 +2,7 @@
 
 mod arguments;
 mod change_feed;
+mod copies;
 mod listings;
 mod procedures;
 
@@ -60,6 +61,8 @@ pub const FUNCTIONS: &[Function] = &[
     query("last_committed_snapshot", &[], listings::last_committed_snapshot),
     query("table_info", &[], listings::table_info),
     query("list_files", &["schema", "snapshot_version", "snapshot_time"], listings::list_files),
+    query("indexes", &[], copies::indexes),
+    query("places", &[], copies::places),
     query("options", &[], listings::options),
     query("settings", &[], listings::settings),
     query("table_changes", &[], change_feed::changes),
@@ -83,6 +86,7 @@ pub const FUNCTIONS: &[Function] = &[
         &["schema", "delete_threshold", "rewrite_all", "order_by", "dry_run"],
         procedures::rewrite,
     ),
+    procedure("refresh_indexes", &["schema", "dry_run"], copies::refresh_indexes),
     procedure("expire_snapshots", &["older_than", "versions", "dry_run"], procedures::expire),
     procedure("cleanup_old_files", CLEANUP_OPTIONS, procedures::cleanup_old_files),
     procedure("delete_orphaned_files", CLEANUP_OPTIONS, procedures::delete_orphaned_files),

@@ -88,7 +88,10 @@ fn for_each_table(
 ) -> Result<Vec<Vec<Value>>> {
     let Call { transaction, arguments, host } = call;
     let tables = match table {
-        Some(name) => vec![transaction.table(&arguments.schema(schema_option)?, &name)?],
+        Some(name) => {
+            let table = transaction.table(&arguments.schema(schema_option)?, &name)?;
+            maintenance::with_indexes(transaction, &table)
+        }
         None => {
             maintenance::tables_to_maintain(transaction, arguments.text(schema_option)?.as_deref())?
         }

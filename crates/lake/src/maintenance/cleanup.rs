@@ -8,9 +8,10 @@ use thalweg_plan::calendar::MICROS_PER_DAY;
 use super::cutoff;
 use crate::Lake;
 use crate::catalog::options::Options;
-use crate::catalog::sql::{Lease, Purpose, Sql};
+use crate::catalog::sql::{Lease, Purpose, Sql, cells};
 use crate::catalog::{StoredPath, snapshots};
 use crate::model::{FileId, ObjectId};
+use crate::objects::places;
 use crate::open::real_path;
 
 /// A query that began before a file fell out of use may still be reading it.
@@ -75,7 +76,11 @@ fn orphans_named(
 ) -> Result<Vec<String>> {
     let usual = cutoff(&lake.options()?, "delete_older_than")?.unwrap_or(i64::MAX);
     let before = before.unwrap_or(usual.min(snapshots::now() - ORPHANS_STAY));
-    let mut found = lake.store.list_stored(&lake.data_path)?;
+    let elsewhere = folders_in_locations(&mut *lake.pool.connect()?)?;
+    let mut found = Vec::new();
+    for folder in [&lake.data_path].into_iter().chain(&elsewhere) {
+        found.extend(lake.store.list_stored(folder)?);
+    }
     found.retain(|StoredEntry { path, modified_micros }| {
         *modified_micros < before && (path.ends_with(".parquet") || path.ends_with(".puffin"))
     });
@@ -90,12 +95,13 @@ fn orphans_named(
     let known = paths_in_use(&mut *sql, &lake.data_path)?.chain(waiting);
     let known: HashSet<String> =
         known.flat_map(|path| [file_name(&path), file_name(&real_path(&path))]).collect();
-    let folders: HashSet<String> =
-        table_folders(&mut *sql, &lake.data_path)?.into_iter().map(|(_, folder)| folder).collect();
+    let usual = table_folders(&mut *sql, &lake.data_path)?.into_iter().map(|(_, folder)| folder);
+    let folders: HashSet<String> = usual.chain(elsewhere).collect();
     let mut paths: Vec<String> = found.into_iter().map(|entry| entry.path).collect();
     paths.retain(|path| is_where_tables_write(path, &folders));
     paths.retain(|path| file_name(path).starts_with(prefix) && !known.contains(&file_name(path)));
     paths.sort();
+    paths.dedup();
     if !is_dry_run {
         lake.store.remove(&paths)?;
     }
@@ -156,6 +162,19 @@ fn table_folders(sql: &mut Sql, data_path: &str) -> Result<Vec<(ObjectId, String
         (table, StoredPath::new(own, is_relative).resolve(&schema))
     };
     Ok(sql.rows(query, &[])?.into_iter().map(folder).collect())
+}
+
+/// The folders that tables have in the locations of any snapshot.
+fn folders_in_locations(sql: &mut Sql) -> Result<HashSet<String>> {
+    let query =
+        "SELECT table_uuid, value FROM ducklake_table JOIN ducklake_tag ON object_id = table_id
+        WHERE key = ? AND value IS NOT NULL";
+    let mut folders = HashSet::default();
+    for (uuid, tag) in sql.rows::<(String, String)>(query, &cells![places::TAG])? {
+        let known = places::parse(&tag).unwrap_or_default();
+        folders.extend(known.locations().map(|location| places::folder_in(location, &uuid)));
+    }
+    Ok(folders)
 }
 
 /// The files of any table and snapshot that meet a condition.

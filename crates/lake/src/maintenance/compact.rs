@@ -16,6 +16,9 @@ use crate::rows::reading::{Within, for_each_batch, source_of};
 use crate::rows::writing::{Clustering, Shape};
 
 const DEFAULT_DELETE_THRESHOLD: f64 = 0.95;
+/// TUNING: a lookup reads every file of an index, and no merge takes one that has lost rows. So a
+/// rewrite joins its small files once they are more than this.
+const MOST_RUNS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -121,8 +124,15 @@ pub fn rewrite(mut job: Job, request: &Request) -> Result<Vec<Outcome>> {
                 >= threshold.unwrap_or(DEFAULT_DELETE_THRESHOLD)
     };
     let files = job.transaction.version(&table)?.base()?.files;
-    let files =
-        files.iter().filter(|file| request.is_total || is_worn(file)).cloned().collect_vec();
+    let target = job.options.for_writing(&table)?.target_file_bytes;
+    let is_small = |file: &LiveFile| file.data.bytes < target;
+    let small = files.iter().filter(|file| is_small(file)).collect_vec();
+    let is_scattered = table.index.is_some()
+        && small.len() > MOST_RUNS
+        && small.iter().any(|file| deleted(file) > 0);
+    let is_due =
+        |file: &&LiveFile| request.is_total || is_worn(file) || (is_scattered && is_small(file));
+    let files = files.iter().filter(is_due).cloned().collect_vec();
     if request.is_dry_run || files.is_empty() {
         return Ok(Vec::from_iter((!files.is_empty()).then_some((files.len(), None))));
     }
@@ -144,7 +154,7 @@ fn copy(
     request: &Request,
 ) -> Result<Outcome> {
     shape.row_ids = true;
-    if let Some(clustering) = &request.clustering {
+    if let Some(clustering) = request.clustering.as_ref().filter(|_| job.table.index.is_none()) {
         shape.clustering = clustering.clone();
     }
     let (lake, count, query) = (job.lake(), files.len(), job.host.query());

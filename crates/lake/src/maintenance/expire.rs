@@ -10,6 +10,7 @@ use crate::Lake;
 use crate::catalog::snapshots::{self, Commit, Snapshot};
 use crate::catalog::sql::{Purpose, Sql, cells, quoted};
 use crate::catalog::{files, inlined, notes};
+use crate::indexes::stamp;
 use crate::model::{ObjectId, SnapshotId};
 use crate::rows::keys;
 
@@ -39,6 +40,7 @@ pub fn run(
     is_chosen: &dyn Fn(&Snapshot) -> bool,
     is_dry_run: bool,
 ) -> Result<Vec<Commit>> {
+    let objects = lake.begin()?.objects.clone();
     let mut sql = lake.pool.begin(if is_dry_run { Purpose::Read } else { Purpose::Write })?;
     let mut commits = snapshots::between(&mut *sql, 0, SnapshotId::MAX)?;
     let latest = commits.pop().map_or(0, |commit| commit.snapshot.id);
@@ -47,6 +49,7 @@ pub fn run(
         return Ok(commits);
     }
     carry_checked_keys(&mut *sql, latest)?;
+    stamp::carry_all(&mut *sql, objects.indexes().map(|(stored, _, base)| [stored.id, base.id]))?;
     for table in ["ducklake_snapshot", "ducklake_snapshot_changes"] {
         let ids = commits.iter().map(|commit| commit.snapshot.id);
         sql.execute_in(&format!("DELETE FROM {table} WHERE snapshot_id IN"), ids)?;

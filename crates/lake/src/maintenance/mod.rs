@@ -6,6 +6,7 @@ pub mod cleanup;
 pub mod compact;
 pub mod expire;
 pub mod flush;
+pub mod refresh;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use crate::catalog::snapshots;
 use crate::catalog::sql::Purpose;
 use crate::commit::{self, TableWrite};
 use crate::data::read_deletes;
+use crate::indexes::upkeep;
 use crate::model::{NewFile, ObjectId, SnapshotId};
 use crate::objects::Table;
 use crate::rows::keys;
@@ -60,9 +62,8 @@ impl<'a> Job<'a> {
     }
 
     fn commit(mut self) -> Result<()> {
-        if self.options.global("require_commit_message") == Some("true") {
-            self.transaction.message.message = Some(format!("Maintain {}", self.table.name));
-        }
+        self.transaction.describe_maintenance(&self.table.name)?;
+        upkeep::run(&mut self.transaction, &|table| table == self.table.id, self.host)?;
         commit::run(&mut self.transaction, &mut [self.write], self.host)
     }
 }
@@ -74,19 +75,26 @@ pub fn tables_to_maintain(
 ) -> Result<Vec<Arc<Table>>> {
     let schema = schema.map(|name| transaction.schema(name)).transpose()?;
     let (options, mut tables) = (transaction.options()?, Vec::new());
-    for table in transaction.base.tables.values() {
+    for table in transaction.base.own_tables() {
         if schema.as_ref().is_none_or(|schema| schema.id == table.schema)
             && table.check_writable().is_ok()
             && options.get("auto_compact", table)? != Some(false)
         {
-            tables.push(table.clone());
+            tables.extend(with_indexes(transaction, table));
         }
     }
     Ok(tables)
 }
 
+/// Maintenance takes a table's indexes along.
+pub fn with_indexes(transaction: &Transaction, table: &Arc<Table>) -> Vec<Arc<Table>> {
+    let indexes = transaction.base.indexes_on(table.id).map(|(stored, _)| stored);
+    [table].into_iter().chain(indexes.filter(|it| it.check_writable().is_ok())).cloned().collect()
+}
+
 /// Runs every step, as the lake's options have it.
 pub fn checkpoint(lake: &Arc<Lake>, host: &dyn Host) -> Result<()> {
+    refresh::run(lake, None, false, host)?;
     let mut transaction = lake.begin()?;
     let (tables, options) = (tables_to_maintain(&mut transaction, None)?, transaction.options()?);
     let each = |step: &dyn Fn(Job) -> Result<()>| {

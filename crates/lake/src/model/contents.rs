@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use thalweg_plan::{DataType, Field, Result};
 use thalweg_vector::Batch;
 
-use super::{Column, ColumnId, ColumnStats, DataFile, DeleteFile, FileId, SnapshotId};
+use super::{Column, ColumnId, ColumnStats, DataFile, DeleteFile, FileId, Places, SnapshotId};
 
 /// All that a scan needs. A row's ordinal is its position in its file plus the rows of the files
 /// before it, deleted or not. Inlined rows follow those of the last file.
@@ -21,6 +21,7 @@ pub struct Contents {
     pub snapshot: SnapshotId,
     pub files: Arc<Vec<LiveFile>>,
     pub stats: Arc<dyn FileStats>,
+    pub places: Places,
     /// The live rows that the catalog holds: `columns`, then the row id, then the snapshot.
     pub inlined: Vec<Batch>,
 }

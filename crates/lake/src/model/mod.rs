@@ -4,11 +4,13 @@ mod column;
 mod contents;
 mod file;
 mod layout;
+mod places;
 
 pub use column::*;
 pub use contents::*;
 pub use file::*;
 pub use layout::*;
+pub use places::*;
 
 pub type SnapshotId = i64;
 /// Numbers schemas, tables, views, macros, partition specs and sort specs.

@@ -6,6 +6,7 @@
 mod alter;
 pub(crate) mod constraints;
 pub(crate) mod evolve;
+pub(crate) mod places;
 pub(crate) mod types;
 
 use std::collections::BTreeMap;
@@ -16,7 +17,10 @@ use thalweg_plan::{DataType, Error, Result, bail};
 pub use self::constraints::{Constraints, ForeignKey, Key};
 pub use self::types::name as type_name;
 use crate::catalog::StoredPath;
-use crate::model::{Column, ColumnId, Hidden, ObjectId, PartitionSpec, SnapshotId, SortSpec};
+use crate::indexes::{self, Index};
+use crate::model::{
+    Column, ColumnId, Hidden, ObjectId, PartitionSpec, Places, SnapshotId, SortSpec,
+};
 
 /// The tag that COMMENT ON sets.
 pub const COMMENT: &str = "comment";
@@ -49,6 +53,9 @@ pub struct Table {
     pub constraints: Constraints,
     pub partition: Option<Arc<PartitionSpec>>,
     pub sort: Option<SortSpec>,
+    pub places: Places,
+    /// Set if it holds the rows of an index.
+    pub index: Option<Index>,
     pub tags: Tags,
     /// DuckDB refuses a lake in which a column has any other tag.
     pub column_comments: BTreeMap<ColumnId, String>,
@@ -102,9 +109,21 @@ pub struct Parameter {
     pub default: Option<(Option<String>, DataType)>,
 }
 
+impl Schema {
+    pub fn is_reserved(&self) -> bool {
+        same_name(&self.name, indexes::SCHEMA)
+    }
+}
+
 impl Objects {
     pub fn schema(&self, name: &str) -> Option<&Arc<Schema>> {
-        self.schemas.values().find(|schema| same_name(&schema.name, name))
+        self.schemas.values().find(|it| same_name(&it.name, name) && !it.is_reserved())
+    }
+
+    /// The tables but those of indexes.
+    pub fn own_tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        let is_own = |schema| self.schemas.get(&schema).is_some_and(|it| !it.is_reserved());
+        self.tables.values().filter(move |table| is_own(table.schema))
     }
 
     pub fn table(&self, schema: &str, name: &str) -> Option<&Arc<Table>> {
@@ -177,8 +196,10 @@ impl Table {
             let Column { name: column, stored_type, .. } = column;
             bail!(NotImplemented, "table {name} can only be read: {column} is a {stored_type}");
         }
-        if self.tags.contains_key(constraints::TAG) {
-            bail!(NotImplemented, "table {name} has constraints from a later release of Thalweg");
+        for (tag, what) in [(constraints::TAG, "constraints"), (places::TAG, "places")] {
+            if self.tags.contains_key(tag) {
+                bail!(NotImplemented, "table {name} has {what} from a later release of Thalweg");
+            }
         }
         Ok(())
     }

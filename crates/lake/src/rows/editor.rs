@@ -138,7 +138,7 @@ impl<'a> Editor<'a> {
     fn start_writing(&mut self, has_ids: bool) -> Result<()> {
         let table = self.version.table();
         let mut shape = Shape { row_ids: has_ids, ..Shape::of(table) };
-        if self.options.get("sort_on_insert", table)? == Some(false) {
+        if table.index.is_none() && self.options.get("sort_on_insert", table)? == Some(false) {
             shape.clustering = Clustering::default();
         }
         let sink = &mut self.sinks[usize::from(has_ids)];
@@ -259,8 +259,8 @@ impl RowIds {
                     Arc::default(),
                     vec![file.data.clone().into()],
                 );
-                let scan =
-                    open_scan(source, &[Hidden::RowId as usize], Within::default(), host.query())?;
+                let all = Arc::new(Within::default());
+                let scan = open_scan(source, &[Hidden::RowId as usize], all, host.query())?;
                 chunk_of_ids(&*scan, host, ordinal - self.starts[at])?
             }
         };

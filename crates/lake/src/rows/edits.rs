@@ -106,7 +106,8 @@ impl Edits {
         }
         inlined.extend(self.rows.iter().cloned());
         let (name, columns) = (table.name.clone(), table.columns.clone());
-        Ok(Contents { name, columns, keys: Vec::new(), snapshot, files, stats, inlined })
+        let (keys, places) = (Vec::new(), table.places.clone());
+        Ok(Contents { name, columns, keys, snapshot, files, stats, places, inlined })
     }
 }
 

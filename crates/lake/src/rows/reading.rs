@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use thalweg_exec::{Pruner, QueryContext, ScanRequest, Source, SourceScan, parallel_map, wait};
+use thalweg_exec::{
+    Chunk, Pruner, QueryContext, ScanRequest, Source, SourceScan, parallel_map, wait,
+};
 use thalweg_files::Files;
-use thalweg_plan::{Bounds, Result, Value};
-use thalweg_vector::{Batch, Selection};
+use thalweg_plan::{Bounds, Result, ScanColumn, Value};
+use thalweg_vector::{Batch, Ints, Selection};
 
 use super::NoStats;
 use crate::Host;
 use crate::data::TableSource;
-use crate::model::{Column, Contents, LiveFile, UNCOMMITTED};
+use crate::model::{Column, Contents, LiveFile, Places, UNCOMMITTED};
 
 /// A source for some files, with the rows of all their snapshots.
 pub fn source_of(
@@ -26,6 +28,7 @@ pub fn source_of(
         snapshot: UNCOMMITTED,
         files: Arc::new(files),
         stats: Arc::new(NoStats),
+        places: Places::default(),
         inlined: Vec::new(),
     };
     TableSource::new(store, contents)
@@ -62,17 +65,13 @@ impl Pruner for Within {
 pub fn open_scan(
     source: Arc<dyn Source>,
     columns: &[usize],
-    within: Within,
+    pruner: Arc<dyn Pruner>,
     query: Arc<QueryContext>,
 ) -> Result<Box<dyn SourceScan>> {
     // Keys are probed by one write after another, and so are worth caching. A full pass is not.
-    let is_sample = within.columns.is_empty();
-    source.scan(ScanRequest {
-        columns: columns.to_vec(),
-        pruner: Arc::new(within),
-        is_sample,
-        query,
-    })
+    let is_sample = pruner.columns().is_empty();
+    let columns = columns.iter().copied().filter(|&it| it != ScanColumn::ROW_ORDINAL).collect();
+    source.scan(ScanRequest { columns, pruner, is_sample, query })
 }
 
 /// Visits the live rows in order, while reading as many morsels at a time as there are threads.
@@ -81,17 +80,36 @@ pub fn for_each_batch(
     source: Arc<dyn Source>,
     columns: &[usize],
     within: Within,
+    visit: impl FnMut(Batch) -> Result<()>,
+) -> Result<()> {
+    for_each_narrowed(host, source, columns, Arc::new(within), &|_| {}, visit)
+}
+
+/// The same for the rows that `narrow` leaves of each chunk. The row ordinal may be a column.
+pub fn for_each_narrowed(
+    host: &dyn Host,
+    source: Arc<dyn Source>,
+    columns: &[usize],
+    pruner: Arc<dyn Pruner>,
+    narrow: &(dyn Fn(&mut Chunk) + Sync),
     mut visit: impl FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
     let query = host.query();
-    let scan = open_scan(source, columns, within, query.clone())?;
+    let scan = open_scan(source, columns, pruner, query.clone())?;
     let read = |morsel: usize| -> Result<Vec<Batch>> {
         let (mut reader, mut batches) = (scan.open(morsel)?, Vec::new());
-        while let Some(chunk) = wait(&query.interrupt, |context| reader.poll_chunk(context))? {
+        while let Some(mut chunk) = wait(&query.interrupt, |context| reader.poll_chunk(context))? {
             query.interrupt.check()?;
-            let rows = Selection::new(chunk.rows);
+            narrow(&mut chunk);
+            let (rows, first) = (Selection::new(chunk.rows), chunk.first_ordinal);
             if rows.count() > 0 {
-                let vector = |&column: &usize| Ok(reader.read(column, rows.mask())?.filter(&rows));
+                let vector = |&column: &usize| {
+                    let all = match column {
+                        ScanColumn::ROW_ORDINAL => Ints::sequence(first, rows.mask().len()).into(),
+                        _ => reader.read(column, rows.mask())?,
+                    };
+                    Ok(all.filter(&rows))
+                };
                 batches.push(Batch::new(
                     columns.iter().map(vector).collect::<Result<_>>()?,
                     rows.count(),

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use thalweg_exec::{Lineage, ScanRequest, Source, SourceScan, Statistics};
+use parking_lot::Mutex;
+use thalweg_exec::{
+    Lineage, MemoryBudget, Pruner, QueryContext, ScanRequest, Source, SourceScan, Statistics,
+};
 use thalweg_files::Files;
-use thalweg_plan::{Bounds, Result, TableSchema, Value};
+use thalweg_plan::{Bounds, Portion, Result, TableIndex, TableSchema, Value, bail};
 use thalweg_vector::Batch;
 
 use super::edits::{Edits, append, without_rows};
@@ -17,9 +20,13 @@ use crate::model::{Column, Contents, Hidden, SnapshotId};
 use crate::objects::Table;
 use crate::open::is_url;
 
+type Planned = Arc<dyn thalweg_plan::Table>;
+
 pub struct TableVersion {
     rows: Arc<Rows>,
-    planned: OnceLock<Arc<dyn thalweg_plan::Table>>,
+    planned: OnceLock<Planned>,
+    /// What plans read in its place while its indexes have these versions.
+    indexed: Mutex<Option<(Vec<Arc<TableVersion>>, Planned)>>,
 }
 
 struct Rows {
@@ -30,6 +37,7 @@ struct Rows {
     /// Whether the declared keys are known to hold. Other writers do not keep them.
     keys_hold: bool,
     lineage: Lineage,
+    indexes: Vec<TableIndex>,
     opened: OnceLock<Opened>,
 }
 
@@ -44,17 +52,17 @@ struct Base {
 
 struct Opened {
     contents: Contents,
-    source: Arc<dyn Source>,
+    source: Arc<TableSource>,
 }
 
 impl TableVersion {
     fn new(table: Arc<Table>, base: Base, edits: Edits, keys_hold: bool) -> Arc<TableVersion> {
-        let columns = table.columns.iter().map(Column::field).chain(Hidden::ALL.map(Hidden::field));
-        let keys = if keys_hold { table.keys() } else { Vec::new() };
-        let schema = TableSchema { name: table.name.clone(), columns: columns.collect(), keys };
-        let (lineage, opened) = (base.estimates.lineage(), OnceLock::new());
-        let rows = Rows { table, schema, base, edits, keys_hold, lineage, opened };
-        Arc::new(TableVersion { rows: Arc::new(rows), planned: OnceLock::new() })
+        TableVersion::of(Rows::new(table, base, edits, keys_hold))
+    }
+
+    fn of(rows: Rows) -> Arc<TableVersion> {
+        let (planned, indexed) = Default::default();
+        Arc::new(TableVersion { rows: Arc::new(rows), planned, indexed })
     }
 
     pub(crate) fn committed(
@@ -123,11 +131,47 @@ impl TableVersion {
     }
 
     /// What plans read. `wrap` is called once, so that the samples which they take are kept.
-    pub fn planned(
-        &self,
-        wrap: impl FnOnce(Arc<dyn Source>) -> Arc<dyn thalweg_plan::Table>,
-    ) -> Arc<dyn thalweg_plan::Table> {
+    pub fn planned(&self, wrap: impl FnOnce(Arc<dyn Source>) -> Planned) -> Planned {
         self.planned.get_or_init(|| wrap(self.rows.clone())).clone()
+    }
+
+    /// The same, but `make` is called anew whenever the versions of the table's indexes differ.
+    pub(crate) fn planned_with(
+        &self,
+        indexes: &[Arc<TableVersion>],
+        make: impl FnOnce() -> Result<Planned>,
+    ) -> Result<Planned> {
+        let mut indexed = self.indexed.lock();
+        match &*indexed {
+            Some((known, planned))
+                if known.iter().map(Arc::as_ptr).eq(indexes.iter().map(Arc::as_ptr)) =>
+            {
+                Ok(planned.clone())
+            }
+            _ => Ok(indexed.insert((indexes.to_vec(), make()?)).1.clone()),
+        }
+    }
+
+    /// The same rows, with other ways to read them.
+    pub(crate) fn offering(&self, indexes: Vec<TableIndex>) -> Arc<TableVersion> {
+        let Rows { table, base, edits, keys_hold, .. } = &*self.rows;
+        let rows = Rows::new(table.clone(), base.clone(), edits.clone(), *keys_hold);
+        TableVersion::of(Rows { indexes, ..rows })
+    }
+
+    /// The committed rows of an index, under the columns, keys and statistics of its table.
+    pub(crate) fn as_copy_of(&self, original: &TableVersion, index: &str) -> Arc<TableVersion> {
+        let Table { name, columns, constraints, .. } = Table::clone(original.table());
+        let name = format!("{name}@{index}");
+        let table = Arc::new(Table { name, columns, constraints, ..Table::clone(self.table()) });
+        let base =
+            Base { estimates: original.rows.base.estimates.clone(), ..self.rows.base.clone() };
+        TableVersion::new(table, base, Edits::default(), original.keys_hold())
+    }
+
+    pub(crate) fn count_rows(&self) -> Result<u64> {
+        let query = Arc::new(QueryContext::new(MemoryBudget::new(usize::MAX)));
+        self.rows.open()?.source.count_rows(&query)
     }
 
     pub fn contents(&self) -> Result<&Contents> {
@@ -157,6 +201,26 @@ impl TableVersion {
 }
 
 impl Rows {
+    fn new(table: Arc<Table>, base: Base, edits: Edits, keys_hold: bool) -> Rows {
+        let columns = table.columns.iter().map(Column::field).chain(Hidden::ALL.map(Hidden::field));
+        let keys = if keys_hold { table.keys() } else { Vec::new() };
+        let schema = TableSchema { name: table.name.clone(), columns: columns.collect(), keys };
+        let (lineage, opened) = (base.estimates.lineage(), OnceLock::new());
+        Rows { table, schema, base, edits, keys_hold, lineage, indexes: Vec::new(), opened }
+    }
+
+    /// Under its table's columns, an index would give NULLs for those that it lacks.
+    fn check_stored(&self, columns: &[usize]) -> Result<()> {
+        let Some(Stored { table: stored, .. }) = self.base.stored.as_deref() else { return Ok(()) };
+        let is_stored = |&at: &usize| {
+            self.table.columns.get(at).is_none_or(|it| stored.position(it.id).is_some())
+        };
+        if stored.index.is_some() && !columns.iter().all(is_stored) {
+            bail!(Internal, "{} was asked for a column that it does not store", self.table.name);
+        }
+        Ok(())
+    }
+
     fn load(&self) -> Result<Loaded> {
         self.base
             .stored
@@ -176,7 +240,7 @@ impl Rows {
     }
 
     /// If the catalog cannot be read, nothing is promised, and a scan will report why.
-    fn source(&self) -> Option<&Arc<dyn Source>> {
+    fn source(&self) -> Option<&Arc<TableSource>> {
         Some(&self.open().ok()?.source)
     }
 }
@@ -207,7 +271,17 @@ impl Source for Rows {
     }
 
     fn is_on_network(&self) -> bool {
-        is_url(&self.table.folder)
+        self.table.places.locations().chain([&*self.table.folder]).any(is_url)
+    }
+
+    fn indexes(self: Arc<Self>) -> Vec<TableIndex> {
+        self.indexes.clone()
+    }
+
+    fn portions(&self, pruner: &dyn Pruner) -> Vec<Portion> {
+        let is_one_of_several = self.table.index.is_some() || !self.indexes.is_empty();
+        let source = (is_one_of_several || !self.table.places.is_empty()).then(|| self.source());
+        source.flatten().map_or_else(Vec::new, |source| source.portions(pruner))
     }
 
     fn hidden_columns(&self) -> usize {
@@ -227,6 +301,7 @@ impl Source for Rows {
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {
+        self.check_stored(&request.columns)?;
         self.open()?.source.clone().scan(request)
     }
 }

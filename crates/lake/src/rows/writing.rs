@@ -8,7 +8,7 @@ use thalweg_vector::Batch;
 
 use crate::catalog::options::Options;
 use crate::data::{Order, TableWriter, WriteSpec};
-use crate::model::{Column, PartitionSpec, SortKey};
+use crate::model::{Column, Partition, PartitionSpec, SortKey};
 use crate::objects::Table;
 use crate::objects::evolve::evolve;
 use crate::{Host, Lake};
@@ -58,7 +58,8 @@ impl<'a> Shape<'a> {
     pub fn writer(self, lake: &Lake, options: &Options, host: &dyn Host) -> Result<TableWriter> {
         let order = self.order(host)?;
         let Shape { table, columns, partition, row_ids, snapshots, .. } = self;
-        let (folder, options) = (table.folder.clone(), options.for_writing(table)?);
+        let (options, table) = (options.for_writing(table)?, table.clone());
+        let folder = Arc::new(move |partition: Option<&Partition>| table.folder_for(partition));
         let spec = WriteSpec { folder, columns, partition, order, options, row_ids, snapshots };
         TableWriter::new(&lake.store, spec, host.executor().clone(), host.query())
     }

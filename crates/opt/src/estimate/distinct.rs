@@ -180,8 +180,8 @@ impl Memo<'_> {
                 // A CTE is often joined to itself, where only the combinations that it has can meet.
                 if positions.len() > 1 { Distinct::all(stored.count) } else { stored }
             }
-            ScanSource::Table(table) if self.statistics.may_sample.get() => {
-                Distinct::all(self.table(table).estimate_distinct(&positions))
+            ScanSource::Table(table) if let Some(sampled) = self.sampled(table) => {
+                Distinct::all(sampled.estimate_distinct(&positions))
             }
             ScanSource::Table(table) => {
                 let values =

@@ -68,9 +68,9 @@ impl Memo<'_> {
         let (numbers, partners): (Vec<_>, Vec<_>) =
             joined.iter().enumerate().filter_map(partner).take(Partner::MOST).unzip();
         partners.first()?;
-        let (table, scalars) = (self.table(hub.table), self.scalars_with_values());
+        let (table, scalars) = (self.sampled(hub.table)?, self.scalars_with_values());
         let mut matching =
-            table.estimate_matches(&scalars, &hub.filter, &partners, &self.tables)?;
+            table.estimate_matches(&scalars, &hub.filter, &partners, &self.all_sampled())?;
         matching.partners.iter_mut().for_each(|partner| *partner = numbers[*partner]);
         Some(matching)
     }

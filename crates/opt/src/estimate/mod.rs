@@ -2,6 +2,7 @@
 
 mod distinct;
 mod matching;
+mod sampled;
 mod selectivity;
 mod star;
 
@@ -35,6 +36,8 @@ pub struct Statistics {
     /// For each tree of joins that has been ordered, the tree that won. Estimates follow that, and so
     /// do not depend on the order in which the tables were written.
     pub ordered: Map<RelId, RelId>,
+    /// For some tables, a nearer copy to sample instead, or `None` to sample nothing.
+    stand_ins: RefCell<Map<TableId, Option<Arc<dyn Table>>>>,
     distinct: RefCell<Map<RelId, Vec<(ColumnSet, Distinct)>>>,
     matchings: RefCell<Matchings>,
 }
@@ -78,6 +81,7 @@ impl Memo<'_> {
         };
         let is_worth_it = self.contains(root, Contains::JOIN) || self.tables.iter().any(has_choice);
         self.statistics.may_sample.set(is_worth_it);
+        self.choose_stand_ins(root);
     }
 
     /// If a plan that was chosen without samples is to be shown, has its sizes estimated with them.
@@ -89,7 +93,7 @@ impl Memo<'_> {
     }
 
     /// The expressions, with each parameter as the value that it is likely to have.
-    fn scalars_with_values(&self) -> Cow<'_, Scalars> {
+    pub fn scalars_with_values(&self) -> Cow<'_, Scalars> {
         let mut scalars = Cow::Borrowed(&self.scalars);
         for (parameter, value) in &self.context.options.parameters {
             scalars.to_mut().reveal(*parameter, value.clone());

@@ -20,16 +20,12 @@ impl Memo<'_> {
         let Rel::Scan { source: ScanSource::Table(table), columns } = &self[input] else {
             return guess();
         };
-        if !self.statistics.may_sample.get()
-            || self.any_volatile(predicates)
-            || !self.all_bound(predicates, input)
-        {
-            return guess();
-        }
+        let can_run = |_: &_| !self.any_volatile(predicates) && self.all_bound(predicates, input);
+        let Some(sampled) = self.sampled(*table).filter(can_run) else { return guess() };
         let read = self.columns_in(predicates);
         let columns =
             columns.iter().copied().filter(|column| read.contains(column.id)).collect_vec();
-        self.table(*table)
+        sampled
             .estimate_selectivity(&self.scalars_with_values(), &columns, predicates)
             .unwrap_or_else(guess)
     }

@@ -1,10 +1,11 @@
-//! Checks the chosen plan against the query's join hints.
+//! Checks the chosen plan against the query's hints.
 
 use thalweg_plan::physical::{JoinMethod, Node, Operator, Scan};
 
 use crate::prelude::*;
 
 pub fn check(memo: &Memo, nodes: &[Node], groups: &[RelId]) -> Result<()> {
+    check_copies(memo, nodes)?;
     let has = |group: RelId, side: &Extent| memo.output(group).intersects(&side.columns);
     let is_read = |side: &Extent| {
         let scans = |node: &Node| match node.operator {
@@ -27,6 +28,28 @@ pub fn check(memo: &Memo, nodes: &[Node], groups: &[RelId]) -> Result<()> {
         if is_read(first) && is_read(second) && !nodes.iter().any(follows) {
             let error = error!(Binder, "the hint cannot be followed: {}", need(*method));
             return Err(span.iter().copied().fold(error, Error::at));
+        }
+    }
+    Ok(())
+}
+
+/// A scan that was not rid of its unused columns is not held to an index that lacks some.
+fn check_copies(memo: &Memo, nodes: &[Node]) -> Result<()> {
+    for (table, name) in memo.hints.copies.iter().filter(|_| memo.allows("unused_columns")) {
+        let indexes = memo.table(*table).indexes();
+        let is_held =
+            |at: &usize| indexes.iter().any(|it| it.name == *name && it.covered.contains(at));
+        for node in nodes {
+            if let Operator::Scan(Scan { source, columns, .. }) = &node.operator
+                && *source == ScanSource::Table(*table)
+                && let Some(lacking) = columns.iter().find(|column| !is_held(&column.position))
+            {
+                let column = &memo.scalars[lacking.id].name;
+                bail!(
+                    Binder,
+                    "the hint cannot be followed: index \"{name}\" does not store \"{column}\""
+                );
+            }
         }
     }
     Ok(())

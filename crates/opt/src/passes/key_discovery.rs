@@ -45,6 +45,7 @@ fn prove_keys_under(memo: &Memo, input: RelId, grouped: &ColumnSet) -> Vec<(Tabl
         if supplied.len() < 2
             || table.row_count().is_none_or(|rows| rows > MOST_ROWS)
             || !memo.is_large(input)
+            || memo.has_stand_in(*id)
         {
             return;
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use thalweg_plan::physical::{Operator, Scan};
 
+use super::copies::Need;
 use super::{CandidateId, Required, Search, cost};
 use crate::prelude::*;
 
@@ -21,6 +22,9 @@ impl Search<'_, '_> {
     /// The cheapest of `plain`, a scan of the relation `table`, and the scans of indexes that its
     /// predicates constrain.
     pub(super) fn cheapest_scan(&mut self, plain: CandidateId, table: RelId) -> CandidateId {
+        if let Some(copy) = self.cheapest_copy(plain, Need::All) {
+            return copy;
+        }
         let mut best = plain;
         for access in self.accesses(plain).iter().filter(|access| access.rows.is_some()) {
             let Some(share) = self.constrained_share(plain, table, &access.sorted_by) else {
@@ -50,7 +54,7 @@ impl Search<'_, '_> {
         skippable * self.table_clustering(plain, access.sorted_by[0])
     }
 
-    /// The indexes that could answer `plan`, if it is a scan of a table.
+    /// The indexes that could answer `plan` in their order, if it is a scan of a table.
     pub(super) fn accesses(&self, plan: CandidateId) -> Vec<Access> {
         let Some((table, scan)) = self.as_table_scan(plan) else { return Vec::new() };
         let column_at = |&position: &usize| {
@@ -71,7 +75,8 @@ impl Search<'_, '_> {
             fetched: scan.columns.iter().filter(|it| !index.covered.contains(&it.position)).count(),
             rows: Some(index.rows),
         };
-        self.memo.table(table).indexes().into_iter().map(access).collect()
+        let indexes = self.memo.table(table).indexes().into_iter();
+        indexes.filter(|index| !index.is_copy).map(access).collect()
     }
 
     /// How many columns the best index that is sorted by `column` lacks, if `plan` has one.
@@ -98,7 +103,7 @@ impl Search<'_, '_> {
 
     /// The share of rows within the bounds that the scan's predicates put on the first of
     /// `columns`, and on each further one that follows equalities. `None` if they put none.
-    fn constrained_share(
+    pub(super) fn constrained_share(
         &self,
         plan: CandidateId,
         table: RelId,
@@ -122,7 +127,7 @@ impl Search<'_, '_> {
     }
 
     /// If `predicate` bounds `column` by constants, whether to single values.
-    fn bound(&self, predicate: ScalarId, column: ColumnId) -> Option<bool> {
+    pub(super) fn bound(&self, predicate: ScalarId, column: ColumnId) -> Option<bool> {
         use Comparison::*;
         let scalars = &self.memo.scalars;
         let (input, constants, is_point) = match &scalars[predicate] {

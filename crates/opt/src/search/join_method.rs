@@ -3,6 +3,7 @@
 
 use thalweg_plan::physical::{JoinKey, JoinMethod, Operator};
 
+use super::copies::Need;
 use super::indexes::ascending;
 use super::{CandidateId, Required, Search, cost};
 use crate::finish::runtime_filters::keeps_unmatched_probe_rows;
@@ -46,8 +47,17 @@ impl Search<'_, '_> {
         is_demanded: bool,
     ) -> Option<CandidateId> {
         let [probe, build] = [self[join].inputs[0], self[join].inputs[1]];
+        self.as_table_scan(probe)?;
         let is_key =
             |column: &ColumnId| keys.iter().any(|key| key.probe == *column && !key.nulls_match);
+        // The scan's own predicates see the rows after the lookup.
+        let (all, kept) = (self.memo.rows(self.scanned(probe)), self.rows(probe).max(1.0));
+        let share = self.rows(join) / kept;
+        let columns = keys.iter().map(|key| key.probe).filter(is_key).collect_vec();
+        let need = Need::Keys { columns: &columns, count: self.rows(build), share, is_demanded };
+        if let Some(copy) = self.cheapest_copy(probe, need) {
+            return Some(copy);
+        }
         let accesses =
             self.accesses(probe).into_iter().filter(|it| it.sorted_by.first().is_some_and(is_key));
         let Some(access) = accesses.min_by_key(|access| access.fetched) else {
@@ -64,9 +74,6 @@ impl Search<'_, '_> {
                 .any(|key| key.iter().all(is_joined))
                 .then_some(probe);
         };
-        // The scan's own predicates see the rows after the lookup.
-        let (all, kept) = (self.memo.rows(self.scanned(probe)), self.rows(probe).max(1.0));
-        let share = self.rows(join) / kept;
         let seeking = cost::lookup(self.rows(build), all, share, access.fetched);
         let scanning = self[probe].floor + kept * cost::FILTER_TEST;
         (is_demanded || self.prefers(seeking, scanning, join))

@@ -5,6 +5,7 @@
 //! have the required order, a sort enforces it.
 
 mod aggregate;
+mod copies;
 pub mod cost;
 mod indexes;
 mod join;

@@ -2,6 +2,7 @@
 
 use thalweg_plan::physical::{Operator, Scan};
 
+use super::copies::Need;
 use super::join_order::is_reorderable;
 use super::{CandidateId, Required, Search, cost};
 use crate::passes::inference::tolerated;
@@ -154,16 +155,22 @@ impl Search<'_, '_> {
         offset: u64,
     ) -> CandidateId {
         let mut input = self.best(input);
+        let needed = limit.and_then(|limit| limit.checked_add(offset));
         if let Operator::Sort { ordering, limit: None } = &self[input].operator
-            && let Some(needed) = limit.and_then(|limit| limit.checked_add(offset))
+            && let Some(needed) = needed
             && self.memo.allows("top_n")
         {
-            let rows = self[input].inputs[0];
-            input = self.sort(rows, ordering.clone(), Some(needed));
+            let (mut rows, ordering) = (self[input].inputs[0], ordering.clone());
+            if let Some(first) = ordering.first() {
+                rows = self.for_need(rows, Need::First(first.column, needed));
+            }
+            input = self.sort(rows, ordering, Some(needed));
             self[input].cost += self.pages_read_for_first(rows, needed);
             if offset == 0 {
                 return input;
             }
+        } else if let Some(needed) = needed {
+            input = self.for_need(input, Need::Any(needed));
         }
         self.add_in_order(group, Operator::Limit { limit, offset }, &[input], 0.0)
     }

@@ -114,8 +114,12 @@ impl Search<'_, '_> {
 
     /// The `required` order, if `plan` scans a table that is proved to have it.
     fn discovered_order(&self, plan: CandidateId, required: &Required) -> Option<Vec<SortKey>> {
-        let Operator::Scan(Scan { source: ScanSource::Table(table), columns, .. }) =
-            &self[plan].operator
+        let Operator::Scan(Scan {
+            source: ScanSource::Table(table),
+            columns,
+            nearest_first: None,
+            ..
+        }) = &self[plan].operator
         else {
             return None;
         };

@@ -116,6 +116,9 @@ impl Session {
     }
 
     fn column_list(&self, definition: &TableDefinition) -> Result<Sql> {
+        if definition.placement != Default::default() {
+            bail!(NotImplemented, "a table in {} has no locality or location", self.database);
+        }
         let has_default = definition.columns.iter().any(|column| column.default.is_some());
         if has_default
             || !definition.checks.is_empty()

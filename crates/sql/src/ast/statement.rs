@@ -1,9 +1,9 @@
 //! Statements.
 
-use thalweg_plan::Transform;
+use thalweg_plan::{Placement, Transform};
 
 use super::{Argument, Cte, Direction, Expr, Ident, Path, Query, SelectItem, TableRef, TypeName};
-use crate::{ExplainOptions, IfExists, ObjectKind};
+use crate::{ExplainOptions, IfExists, ObjectKind, PlacementChange};
 
 #[derive(Debug)]
 pub enum Statement {
@@ -31,6 +31,14 @@ pub enum Statement {
         name: Path,
         if_exists: bool,
         new_name: Ident,
+    },
+    Place {
+        kind: ObjectKind,
+        name: Path,
+        if_exists: bool,
+        /// A column, and the value that it has in the partition.
+        partition: Option<Box<(Ident, Expr)>>,
+        change: PlacementChange,
     },
     Drop {
         kind: ObjectKind,
@@ -183,8 +191,8 @@ pub struct Create {
 #[derive(Debug)]
 pub enum Object {
     Schema,
-    Table(Vec<ColumnDefinition>, Vec<Constraint>),
-    TableAs { columns: Vec<Ident>, query: Query, with_data: bool },
+    Table(Vec<ColumnDefinition>, Vec<Constraint>, Placement),
+    TableAs { columns: Vec<Ident>, placement: Placement, query: Query, with_data: bool },
     View { columns: Vec<Ident>, query: Stored<Query> },
     Macro(Stored<Vec<MacroDefinition>>),
     Type(TypeName),
@@ -196,6 +204,7 @@ pub enum Object {
 pub struct IndexColumns {
     pub sorted: Vec<Ident>,
     pub stored: Vec<Ident>,
+    pub placement: Placement,
 }
 
 /// Syntax with the text that the catalog keeps of it.

@@ -102,7 +102,7 @@ impl Parser<'_> {
         })?;
         let stores = self.eat("STORING") || self.eat("INCLUDE");
         let stored = if stores { self.parenthesized_list(Self::ident)? } else { Vec::new() };
-        Ok(IndexColumns { sorted, stored })
+        Ok(IndexColumns { sorted, stored, placement: self.placement()? })
     }
 
     /// `INDEX [name] (columns)`, as against a column named "index" of a type with a length.
@@ -118,13 +118,15 @@ impl Parser<'_> {
     }
 
     fn table_definition(&mut self) -> Result<Object> {
-        if self.peek() == "AS" || self.token_at(self.token().partner + 1).key == "AS" {
-            let columns = self.column_names()?;
+        if matches!(self.peek(), "AS" | "WITH")
+            || self.token_at(self.token().partner + 1).key == "AS"
+        {
+            let (columns, placement) = (self.column_names()?, self.placement()?);
             self.expect("AS")?;
             let query = self.query()?;
             let with_data =
                 self.eat_all(&["WITH", "DATA"]) || !self.eat_all(&["WITH", "NO", "DATA"]);
-            return Ok(Object::TableAs { columns, query, with_data });
+            return Ok(Object::TableAs { columns, placement, query, with_data });
         }
         let (mut columns, mut constraints) = (Vec::new(), Vec::new());
         self.parenthesized_list(|parser| {
@@ -135,7 +137,7 @@ impl Parser<'_> {
             }
             Ok(())
         })?;
-        Ok(Object::Table(columns, constraints))
+        Ok(Object::Table(columns, constraints, self.placement()?))
     }
 
     fn column_definition(&mut self, constraints: &mut Vec<Constraint>) -> Result<ColumnDefinition> {
@@ -230,6 +232,8 @@ impl Parser<'_> {
         let name = self.path()?;
         if self.eat_all(&["RENAME", "TO"]) {
             Ok(Statement::Rename { kind, name, if_exists, new_name: self.ident()? })
+        } else if self.starts_placing(kind) {
+            self.place(kind, name, if_exists)
         } else if kind == ObjectKind::Table && self.eat_all(&["INJECT", "STATISTICS"]) {
             Ok(Statement::InjectStatistics(name, self.expr()?))
         } else if kind == ObjectKind::Table {

@@ -14,6 +14,7 @@ mod layout;
 mod literal;
 mod operator;
 mod pivot;
+mod placement;
 mod portable;
 mod primary;
 mod query;

@@ -11,8 +11,10 @@ mod sessions;
 use std::ops::Range;
 use std::sync::Arc;
 
-use thalweg_plan::{Moment, Query, Relation, Result, StoredTable, Table, TableCall, bail, error};
-use thalweg_sql::{AlterTable, Attach, ObjectKind};
+use thalweg_plan::{
+    IndexDefinition, Moment, Query, Relation, Result, StoredTable, Table, TableCall, bail, error,
+};
+use thalweg_sql::{AlterTable, Attach, ObjectKind, Place};
 use thalweg_vector::Batch;
 
 pub use self::registry::{Attachment, Attachments};
@@ -30,6 +32,10 @@ pub fn open(scope: &Scope, name: &str, attach: &Attach) -> Result<Arc<dyn Attach
         error!(NotImplemented, "cannot attach \"{name}\": its type is not supported")
             .with_hint("TYPE is one of ducklake, sqlite, mysql and postgres")
     })
+}
+
+pub fn not_placeable(name: &FullName) -> thalweg_plan::Error {
+    error!(Binder, "\"{name}\" is not in a lake, and so has no locality or location")
 }
 
 /// A database, which all connections share.
@@ -90,6 +96,24 @@ pub trait Session: Send + Sync {
 
     /// The name is free, and its schema exists. A table starts empty.
     fn create(&self, scope: &Scope, name: &FullName, object: Object) -> Result<()>;
+
+    /// The index's name is free.
+    fn create_index(
+        &self,
+        _: &Scope,
+        table: &FullName,
+        _: IndexDefinition,
+        _unique: bool,
+    ) -> Result<()> {
+        bail!(
+            NotImplemented,
+            "an index needs a table in memory or in a lake, and \"{table}\" is not one"
+        )
+    }
+
+    fn place(&self, entry: &Entry, _: Place) -> Result<()> {
+        Err(not_placeable(&entry.name))
+    }
 
     /// A schema is empty by now.
     fn remove(&self, scope: &Scope, entry: &Entry) -> Result<()>;

@@ -59,6 +59,7 @@ pub fn generalize(
     for (node, Node { operator, .. }) in filled.nodes.iter().enumerate() {
         if let Operator::Scan(scan @ Scan { source: ScanSource::Table(scanned), .. }) = operator
             && scan.predicates.iter().any(|predicate| depends[predicate.index()])
+            && scan.nearest_first.is_none()
             && let table = indexed_table(&filled.tables, scanned.index())
             && (has_choice || !filled.tables[table].indexes().is_empty())
             && !Filtered::new(&filled.scalars, &scan.columns, &scan.predicates)
@@ -130,10 +131,14 @@ fn are_alike(a: &Plan, b: &Plan) -> bool {
     a.nodes.len() == b.nodes.len() && a.nodes.iter().zip(&b.nodes).all(is_alike)
 }
 
-/// The table of which `scanned` is an index, or else that itself.
+/// The table of which `scanned` is an index, or else that itself. A copy stands for itself, as its
+/// table may be far away.
 fn indexed_table(tables: &[Arc<dyn Table>], scanned: usize) -> usize {
     let has_it = |table: &Arc<dyn Table>| {
-        table.indexes().iter().any(|index| Arc::ptr_eq(&index.rows, &tables[scanned]))
+        table
+            .indexes()
+            .iter()
+            .any(|index| !index.is_copy && Arc::ptr_eq(&index.rows, &tables[scanned]))
     };
     tables.iter().position(has_it).unwrap_or(scanned)
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::{IndexDefinition, Query, Result, TableDefinition, View, bail};
+use thalweg_plan::{IndexDefinition, Placement, Query, Result, TableDefinition, View, bail};
 use thalweg_sql::{Create, IfExists, Object as Definition, ObjectKind};
 
 use super::target::Target;
 use super::{index, redefine, scan_of};
-use crate::attached::Intent;
+use crate::attached::{Intent, not_placeable};
 use crate::catalog::{FullName, Object, noun};
 use crate::rows::output_fields;
 use crate::scope::Scope;
@@ -34,9 +34,10 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
 
     let object = match object {
         Definition::Table(mut definition, rows) => {
-            if !name.is_attached() {
-                index::declare(scope, &name, &mut definition)?;
+            if !name.is_attached() && definition.placement != Placement::default() {
+                return Err(not_placeable(&name));
             }
+            index::declare(scope, &name, &mut definition)?;
             check_references(&name, &definition)?;
             return put_table(scope, name, definition, |scope, target| {
                 copy_rows(scope, rows, target)
@@ -49,9 +50,9 @@ pub fn run(scope: &mut Scope, create: Create) -> Result<()> {
         }
         Definition::Macro(definition) => Object::Macro(Arc::new(definition)),
         Definition::Type(ty) => Object::Type(ty),
-        Definition::Index { table, columns, stored, unique } => {
+        Definition::Index { table, columns, stored, placement, unique } => {
             let table = scope.snapshot.require(ObjectKind::Table, &table)?.name.clone();
-            let (name, placement) = (name.name.to_string(), Default::default());
+            let name = name.name.to_string();
             let definition = IndexDefinition { name, columns, stored, placement };
             return index::create(scope, table, definition, unique);
         }

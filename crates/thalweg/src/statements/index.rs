@@ -1,9 +1,10 @@
 //! An index is a name in its table's schema, and a part of that table's definition.
 
-use thalweg_plan::{IndexDefinition, Key, Result, TableDefinition, bail};
+use thalweg_plan::{IndexDefinition, Key, Placement, Result, TableDefinition, bail};
 use thalweg_sql::{IfExists, ObjectKind};
 
 use super::create::make_room;
+use crate::attached::not_placeable;
 use crate::catalog::{FullName, Index, Object};
 use crate::scope::Scope;
 
@@ -13,7 +14,12 @@ pub fn create(
     index: IndexDefinition,
     unique: bool,
 ) -> Result<()> {
+    if table.is_attached() {
+        let session = scope.snapshot.attached.writable(&table.database)?;
+        return session.create_index(scope, &table, index, unique);
+    }
     let name = table.sibling(&index.name);
+    check_unplaced(&name, &index)?;
     redefine(scope, &table, |definition| {
         if unique {
             definition.keys.push(Key { columns: index.columns.clone(), primary: false });
@@ -24,18 +30,22 @@ pub fn create(
     Ok(())
 }
 
-/// Enters the indexes that CREATE TABLE declares in the schema, and names those without a name.
+/// Names the indexes that CREATE TABLE declares, where it does not. Those in memory are entered in
+/// the schema.
 pub fn declare(
     scope: &mut Scope,
     table: &FullName,
     definition: &mut TableDefinition,
 ) -> Result<()> {
+    let mut declared: Vec<FullName> = Vec::new();
     for index in &mut definition.indexes {
         if index.name.is_empty() {
             let columns = index.columns.iter().map(|&at| definition.columns[at].name.as_str());
             let stem = format!("{}_{}_idx", table.name, columns.collect::<Vec<_>>().join("_"));
             let is_free = |name: &String| {
-                scope.snapshot.get(ObjectKind::Index, &table.sibling(name)).is_none()
+                let name = table.sibling(name);
+                !declared.iter().any(|other| other.is(&name))
+                    && !matches!(scope.snapshot.lookup(ObjectKind::Index, &name), Ok(Some(_)))
             };
             let numbered = (1_u64..).map(|number| format!("{stem}{number}"));
             index.name =
@@ -43,9 +53,21 @@ pub fn declare(
         }
         let name = table.sibling(&index.name);
         make_room(scope, ObjectKind::Index, &name, IfExists::Fail)?;
-        scope.snapshot.put(name, Object::Index(Index { table: table.clone(), unique: false }));
+        if declared.iter().any(|other| other.is(&name)) {
+            bail!(Catalog, "index \"{name}\" already exists");
+        }
+        if !table.is_attached() {
+            check_unplaced(&name, index)?;
+            let entry = Index { table: table.clone(), unique: false };
+            scope.snapshot.put(name.clone(), Object::Index(entry));
+        }
+        declared.push(name);
     }
     Ok(())
+}
+
+fn check_unplaced(name: &FullName, index: &IndexDefinition) -> Result<()> {
+    if index.placement == Placement::default() { Ok(()) } else { Err(not_placeable(name)) }
 }
 
 /// Takes an index out of its table's definition.

@@ -34,6 +34,7 @@ pub fn run(scope: &mut Scope, bound: Bound) -> Result<Rows> {
         }
         Bound::Create(create) => create::run(scope, create)?,
         Bound::AlterTable(alter) => redefine::alter_table(scope, alter)?,
+        Bound::Place(place) => redefine::place(scope, place)?,
         Bound::Rename { kind, name, if_exists, .. } | Bound::Drop { kind, name, if_exists, .. }
             if if_exists && scope.snapshot.find(kind, &name)?.is_none() => {}
         Bound::Rename { kind, name, new_name, .. } => {

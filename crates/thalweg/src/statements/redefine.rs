@@ -1,10 +1,11 @@
 //! ALTER and DROP.
 
 use thalweg_plan::{Result, TableDefinition, bail, error};
-use thalweg_sql::{AlterTable, Alteration, IfExists, ObjectKind};
+use thalweg_sql::{AlterTable, Alteration, IfExists, ObjectKind, Place};
 
 use super::create::{check_references, copy_rows, make_room, put_table};
 use super::index;
+use crate::attached::not_placeable;
 use crate::catalog::{Entry, FullName, Index, Object, noun};
 use crate::scope::Scope;
 
@@ -29,6 +30,17 @@ pub fn alter_table(scope: &mut Scope, alter: AlterTable) -> Result<()> {
     let table = old.redefined(&name.name, definition, scope.workspace)?;
     scope.snapshot.put_table(name, table);
     Ok(())
+}
+
+pub fn place(scope: &Scope, place: Place) -> Result<()> {
+    if place.if_exists && scope.snapshot.find(place.kind, &place.name)?.is_none() {
+        return Ok(());
+    }
+    let entry = scope.snapshot.require(place.kind, &place.name)?;
+    if !entry.name.is_attached() {
+        return Err(not_placeable(&entry.name));
+    }
+    scope.snapshot.attached.writable(&entry.name.database)?.place(&entry, place)
 }
 
 /// Indexes and other tables' foreign keys name columns by position, which must keep its meaning.
@@ -111,7 +123,9 @@ pub fn drop_entry(scope: &mut Scope, entry: &Entry, cascade: bool) -> Result<()>
             }
         }
         Object::AttachedTable(_) => check_unreferenced(scope, entry, "drop")?,
-        Object::Index(index) => index::detach(scope, &entry.name, index)?,
+        Object::Index(index) if !entry.name.is_attached() => {
+            index::detach(scope, &entry.name, index)?
+        }
         _ => {}
     }
     remove(scope, entry)

@@ -34,19 +34,28 @@ impl Binder<'_> {
             );
         };
         let indexes = table.rows.indexes();
-        let (rows, sorted_by) = match indexes.iter().find(|known| index.is(&known.name)) {
-            Some(found) => (found.rows.clone(), found.columns.clone()),
-            None if index.is("primary") => (table.rows, Vec::new()),
+        let (id, hints) = (TableId(self.ir.tables.len() as u32), &mut self.ir.hints);
+        match indexes.iter().find(|known| index.is(&known.name)) {
+            Some(found) if found.is_copy => hints.copies.push((id, found.name.clone())),
+            Some(found) => {
+                hints.scans.push((id, found.columns.clone()));
+                let rows = self.scan(found.rows.clone(), None);
+                return Ok(Input { rel: rows.rel, scope: Scope::new(&table.name, rows.columns) });
+            }
+            None if index.is("primary") => hints.scans.push((id, Vec::new())),
+            None if table.definition.indexes.iter().any(|known| index.is(&known.name)) => {
+                let error = error!(Catalog, "index \"{}\" is behind its table", index.text);
+                let hint = "commit this transaction's changes, or CALL refresh_indexes()";
+                return Err(error.at(index.span).with_hint(hint));
+            }
             None => {
                 let error = error!(Catalog, "table {path} has no index \"{}\"", index.text);
                 return Err(error
                     .at(index.span)
                     .suggest(&index.text, indexes.iter().map(|it| &it.name)));
             }
-        };
-        self.ir.hints.scans.push((TableId(self.ir.tables.len() as u32), sorted_by));
-        let rows = self.scan(rows, None);
-        Ok(Input { rel: rows.rel, scope: Scope::new(&table.name, rows.columns) })
+        }
+        Ok(self.scan_stored(&table, &table.name).0)
     }
 
     pub(super) fn hint_method(&mut self, sides: [Range<Mark>; 2], method: JoinMethod, span: Span) {

@@ -15,11 +15,13 @@ impl Binder<'_> {
     pub(super) fn create(&mut self, create: &ast::Create) -> Result<Bound> {
         let object = match &create.object {
             ast::Object::Schema => Object::Schema,
-            ast::Object::Table(columns, constraints) => {
-                Object::Table(self.table_definition(&create.name, columns, constraints)?, None)
+            ast::Object::Table(columns, constraints, placement) => {
+                let definition = self.table_definition(&create.name, columns, constraints)?;
+                Object::Table(TableDefinition { placement: placement.clone(), ..definition }, None)
             }
-            ast::Object::TableAs { columns, query, with_data } => {
+            ast::Object::TableAs { columns, placement, query, with_data } => {
                 let (definition, rows) = self.table_of(query, columns)?;
+                let definition = TableDefinition { placement: placement.clone(), ..definition };
                 Object::Table(definition, with_data.then(|| self.finish(rows)))
             }
             ast::Object::View { columns, query } => {
@@ -36,8 +38,9 @@ impl Binder<'_> {
             ast::Object::Index { table, columns, unique } => {
                 let table = self.stored_table(table)?;
                 let stored = column_positions(&table.definition, &columns.stored)?;
+                let placement = columns.placement.clone();
                 let columns = column_positions(&table.definition, &columns.sorted)?;
-                Object::Index { table: table.name, columns, stored, unique: *unique }
+                Object::Index { table: table.name, columns, stored, placement, unique: *unique }
             }
         };
         let ast::Create { temporary, if_exists, .. } = *create;

@@ -1,9 +1,11 @@
 //! The keys that a table is partitioned and sorted by.
 
-use thalweg_plan::{DataType, Field, Result, ScalarId, TableDefinition, Transform, error};
+use thalweg_plan::{
+    Constant, DataType, Field, Result, ScalarId, TableDefinition, Transform, error,
+};
 
 use super::table::column_position;
-use crate::ast::{Direction, Expr, PartitionTerm, Stored};
+use crate::ast::{Direction, Expr, Ident, PartitionTerm, Path, Stored};
 use crate::binder::Binder;
 use crate::binder::level::{Clause, Level};
 use crate::binder::scope::Scope;
@@ -31,6 +33,16 @@ impl Binder<'_> {
             descending: direction.descending.unwrap_or(false),
             nulls_first: direction.nulls_first.unwrap_or(false),
         })
+    }
+
+    /// `PARTITION (column = value)`.
+    pub(super) fn partition(
+        &mut self,
+        table: &Path,
+        (column, value): &(Ident, Expr),
+    ) -> Result<(usize, Constant)> {
+        let position = column_position(&self.stored_table(table)?.definition, column)?;
+        Ok((position, self.constant(value, "a partition's value")?))
     }
 
     pub fn row_expressions(mut self, fields: &[Field], texts: &[&str]) -> Result<RowExpressions> {

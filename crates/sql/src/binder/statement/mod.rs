@@ -52,6 +52,18 @@ impl Binder<'_> {
                 if_exists,
                 new_name: new_name.text.clone(),
             },
+            &Statement::Place { kind, ref name, if_exists, ref partition, ref change } => {
+                if if_exists
+                    && partition.is_some()
+                    && self.context.catalog.relation(&name.to_name())?.is_none()
+                {
+                    return Ok(Bound::Nothing);
+                }
+                let partition =
+                    partition.as_deref().map(|it| self.partition(name, it)).transpose()?;
+                let (name, change) = (name.to_name(), change.clone());
+                Bound::Place(crate::Place { kind, name, if_exists, partition, change })
+            }
             &Statement::Drop { kind, ref name, if_exists, cascade } => {
                 Bound::Drop { kind, name: name.to_name(), if_exists, cascade }
             }

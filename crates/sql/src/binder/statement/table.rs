@@ -115,7 +115,7 @@ impl Binder<'_> {
                 name: name.as_ref().map_or(String::new(), |name| name.text.clone()),
                 columns: column_positions(table, &columns.sorted)?,
                 stored: column_positions(table, &columns.stored)?,
-                placement: Default::default(),
+                placement: columns.placement.clone(),
             }),
             Constraint::Check(check) => {
                 self.try_check(name, table, &check.syntax)?;

@@ -54,8 +54,8 @@ pub fn table_definition(
         keys: keys.iter().filter_map(key).collect(),
         checks: checks.clone(),
         foreign_keys: foreign_keys.iter().filter_map(foreign_key).collect(),
-        indexes: Vec::new(),
-        placement: Default::default(),
+        indexes: super::indexes::definitions(objects, table),
+        placement: table.placement(None),
         comment: table.tags.get(COMMENT).cloned(),
     })
 }
@@ -69,18 +69,12 @@ fn literal(text: &str, ty: &DataType) -> String {
     }
 }
 
-/// Gives a table, which has the definition's columns already, all else that the definition says.
+/// Gives a table, which has the definition's columns already, its constraints and comments.
 pub fn apply_definition(
     table: &mut lake::Table,
     definition: &TableDefinition,
     objects: &Objects,
 ) -> Result<()> {
-    if !definition.indexes.is_empty() {
-        let error = error!(NotImplemented, "a lake's tables have no indexes");
-        return Err(
-            error.with_hint("ALTER TABLE ... SET SORTED BY lets queries skip files instead")
-        );
-    }
     for (at, column) in definition.columns.iter().enumerate() {
         let own = table.column_mut(at);
         (own.name, own.nullable) = (column.name.clone(), !column.not_null);

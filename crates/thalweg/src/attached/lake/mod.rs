@@ -5,6 +5,7 @@ mod alter;
 mod attach;
 mod definitions;
 mod host;
+mod indexes;
 mod metadata;
 mod session;
 

@@ -8,16 +8,17 @@ use thalweg_lake::model::{ColumnDefault, ObjectId};
 use thalweg_lake::objects::{self as lake, Objects};
 use thalweg_lake::{Editor, Transaction};
 use thalweg_plan::{
-    Constant, Moment, Relation, Result, StoredTable, Table, TableCall, TableDefinition, bail, error,
+    Constant, IndexDefinition, Moment, Relation, Result, StoredTable, Table, TableCall,
+    TableDefinition, bail, error,
 };
-use thalweg_sql::{AlterTable, ObjectKind};
+use thalweg_sql::{AlterTable, ObjectKind, Place};
 use thalweg_vector::Batch;
 
 use super::advice::ADVISE_LAYOUT;
 use super::definitions::{self, apply_definition, column_default, full_name, table_definition};
 use super::{AttachedLake, alter, table_of};
 use crate::attached::{RowEditor, Session};
-use crate::catalog::{Entry, FullName, MAIN_SCHEMA, Object, noun};
+use crate::catalog::{Entry, FullName, Index, MAIN_SCHEMA, Object, noun};
 use crate::engine::Workspace;
 use crate::scope::Scope;
 use crate::table_functions::converted;
@@ -61,14 +62,20 @@ impl LakeSession {
                 .map(|it| it.id)
                 .or_else(|| Some(objects.view(schema, name)?.id)),
             ObjectKind::Macro => objects.find_macro(schema, name).map(|it| it.id),
-            ObjectKind::Type | ObjectKind::Index => None,
+            ObjectKind::Index => objects.find_index(schema, name).map(|it| it.id),
+            ObjectKind::Type => None,
         }
     }
 
     fn entry(&self, objects: &Objects, id: ObjectId) -> Option<Arc<Entry>> {
         let database = &self.database.name;
         let name = |schema, name| full_name(database, objects, schema, name);
-        let (name, object) = if let Some(table) = objects.tables.get(&id) {
+        let table = objects.tables.get(&id);
+        let (name, object) = if let Some(index) = table.and_then(|table| table.index.as_ref()) {
+            let base = objects.tables.get(&index.table)?;
+            let table = name(base.schema, &base.name);
+            (table.sibling(&index.name), Object::Index(Index { table, unique: index.unique }))
+        } else if let Some(table) = table {
             (
                 name(table.schema, &table.name),
                 Object::AttachedTable(table_definition(database, objects, table)),
@@ -92,7 +99,7 @@ impl LakeSession {
         let table = transaction.table(&name.schema, &name.name)?;
         Ok(StoredTable {
             name: full_name(database, &objects, table.schema, &table.name).parts(),
-            rows: transaction.version(&table)?.planned(|source| self.workspace.table(source)),
+            rows: transaction.planned(&table, &|source| self.workspace.table(source))?,
             definition: table_definition(database, &objects, &table),
             replaces_whole_rows: true,
         })
@@ -117,7 +124,12 @@ impl LakeSession {
         }
         table.columns = columns.into();
         apply_definition(&mut table, definition, &self.objects())?;
-        self.define(|transaction| transaction.put_table(table).map(drop))
+        self.define(|transaction| {
+            let table = transaction.put_table(table)?;
+            transaction.place(&table, None, definition.placement.clone())
+        })?;
+        let mut indexes = definition.indexes.iter().cloned();
+        indexes.try_for_each(|index| self.add_index(scope, name, index, false))
     }
 }
 
@@ -135,8 +147,9 @@ impl Session for LakeSession {
 
     fn entries(&self) -> Result<Vec<Arc<Entry>>> {
         let objects = self.objects();
-        let ids =
-            objects.schemas.keys().flat_map(|&id| [id].into_iter().chain(objects.members(id)));
+        let schemas = objects.schemas.values().filter(|schema| !schema.is_reserved());
+        let ids = schemas.flat_map(|it| [it.id].into_iter().chain(objects.members(it.id)));
+        let ids = ids.chain(objects.indexes().map(|(stored, ..)| stored.id));
         Ok(ids.filter_map(|id| self.entry(&objects, id)).collect())
     }
 
@@ -182,10 +195,7 @@ impl Session for LakeSession {
 
     fn create(&self, scope: &Scope, name: &FullName, object: Object) -> Result<()> {
         match object {
-            Object::Schema => self.define(|transaction| {
-                transaction.create_schema(&name.schema);
-                Ok(())
-            }),
+            Object::Schema => self.define(|transaction| transaction.create_schema(&name.schema)),
             Object::AttachedTable(definition) => self.create_table(scope, name, &definition),
             Object::View(view) => {
                 let sql = definitions::portable_query(&name.database, &self.objects(), &view.sql)?;
@@ -197,11 +207,31 @@ impl Session for LakeSession {
                 let overloads = definitions::overloads(scope, &definition)?;
                 self.define(|it| it.create_macro(&name.schema, &name.name, overloads))
             }
-            _ => bail!(NotImplemented, "a lake can hold only schemas, tables, views and macros"),
+            _ => bail!(
+                NotImplemented,
+                "a lake can hold only schemas, tables, indexes, views and macros"
+            ),
         }
     }
 
+    fn create_index(
+        &self,
+        scope: &Scope,
+        table: &FullName,
+        index: IndexDefinition,
+        unique: bool,
+    ) -> Result<()> {
+        self.add_index(scope, table, index, unique)
+    }
+
+    fn place(&self, entry: &Entry, place: Place) -> Result<()> {
+        self.set_placement(entry, place)
+    }
+
     fn remove(&self, _: &Scope, entry: &Entry) -> Result<()> {
+        if entry.kind() == ObjectKind::Index {
+            self.drop_key_of_index(&entry.name)?;
+        }
         self.define(|transaction| {
             let id = Self::id_of(transaction.objects(), entry.kind(), &entry.name);
             id.into_iter().for_each(|id| transaction.drop_object(id));
@@ -224,6 +254,10 @@ impl Session for LakeSession {
                     .for_each(|it| transaction.rename_view(it, new_name));
                 Ok(())
             }),
+            ObjectKind::Index => {
+                let stored = self.find_index(&entry.name)?;
+                self.define(|transaction| transaction.rename_index(&stored, new_name))
+            }
             other => bail!(NotImplemented, "a lake cannot rename a {}", noun(other)),
         }
     }

@@ -2,9 +2,12 @@
 
 mod conflicts;
 mod history;
+mod indexes;
+mod locality;
 mod maintenance;
 mod opening;
 mod partitioning;
+mod relay;
 mod s3;
 mod tables;
 

@@ -6,7 +6,7 @@ use super::partitioning::counter;
 use crate::lines;
 
 /// The options of a secret, with the endpoint and the keys.
-fn account() -> String {
+pub fn account() -> String {
     std::env::var("THALWEG_TEST_S3").expect("start the servers first: see scripts/servers")
 }
 
