@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::flux::{self, is_flux};
 use crate::serve::Serve;
+use crate::worker::Worker;
 
 /// Runs SQL and Flux on Parquet, CSV and JSON files, and on tables in memory.
 ///
@@ -63,6 +63,8 @@ pub struct Args {
 pub enum Command {
     /// Serve the Postgres protocol and InfluxDB's HTTP API
     Serve(Box<Serve>),
+    /// Take part in the queries of another thalweg process
+    Worker(Box<Worker>),
     /// Tools for Flux scripts
     #[command(subcommand)]
     Flux(flux::Tool),
@@ -91,12 +93,6 @@ impl Args {
     pub fn from_command_line(arguments: Vec<OsString>) -> Result<Args, clap::Error> {
         let matches = Args::command().try_get_matches_from(arguments)?;
         let mut args = Args::from_arg_matches(&matches)?;
-        let lake = args.lake.as_ref().and_then(|lake| lake.to_str());
-        if let Some(command @ "worker") = lake {
-            let message = format!("`thalweg {command}` is not supported\n");
-            return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
-        }
-
         let positions = |id| matches.indices_of(id).into_iter().flatten();
         let texts = positions("texts").zip(args.texts.drain(..).map(Input::Text));
         let files = positions("files").zip(args.files.drain(..).map(Input::File));

@@ -10,13 +10,16 @@
 mod args;
 mod diagnostic;
 mod flux;
+mod hosting;
 mod output;
 mod runner;
 mod serve;
 mod shell;
+mod worker;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use thalweg::Database;
 
@@ -38,15 +41,19 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             return if usage.use_stderr() { FAILURE } else { SUCCESS };
         }
     };
-    if let Some(Command::Flux(tool)) = &args.command {
-        return if flux::run(tool) { SUCCESS } else { FAILURE };
-    }
-    if let Some(Command::Serve(serve)) = &args.command {
-        return if serve.run() { SUCCESS } else { FAILURE };
+    let outcome = match &args.command {
+        Some(Command::Flux(tool)) => Some(Ok(flux::run(tool))),
+        Some(Command::Serve(serve)) => Some(serve.run()),
+        Some(Command::Worker(worker)) => Some(worker.run()),
+        Some(Command::Bundle { .. }) | None => None,
+    };
+    if let Some(outcome) = outcome {
+        let outcome = outcome.inspect_err(|error| diagnostic::print_error(error, None));
+        return if outcome == Ok(true) { SUCCESS } else { FAILURE };
     }
     let is_interactive =
         args.command.is_none() && args.inputs.is_empty() && io::stdin().is_terminal();
-    let database = match args.lake.as_ref().map_or_else(|| Ok(Database::new()), Database::open) {
+    let database = match open_database(args.lake.as_deref()) {
         Ok(database) => database,
         Err(error) => {
             eprintln!("{error}");
@@ -72,6 +79,14 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     // The system reclaims tables and caches faster than freeing them piece by piece would.
     std::mem::forget((runner, database));
     status
+}
+
+/// A database with all that this build can do.
+pub fn open_database(lake: Option<&Path>) -> thalweg::Result<Database> {
+    let database = lake.map_or_else(|| Ok(Database::new()), Database::open)?;
+    #[cfg(feature = "cluster")]
+    database.enable_workers(thalweg_cluster::connect);
+    Ok(database)
 }
 
 fn run(runner: &mut Runner, args: &Args, is_interactive: bool) -> Result<(), Stop> {

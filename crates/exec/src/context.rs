@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use thalweg_plan::{Result, bail};
 
-use crate::{MemoryBudget, Progress, Replanner};
+use crate::{Cluster, MemoryBudget, Progress, Replanner};
 
 /// Stops a running statement from another thread, or from a signal handler. That thread can also
 /// see how far the statement has come.
@@ -68,12 +68,14 @@ pub struct QueryContext {
     /// Whether no one waits for the work. What it reads is then no reason to cache anything.
     pub is_background: bool,
     pub replanner: Option<Arc<dyn Replanner>>,
+    /// Without one, this process runs every stage.
+    pub cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl QueryContext {
     pub fn new(memory: Arc<MemoryBudget>) -> QueryContext {
-        let (interrupt, profile, is_background, replanner) = Default::default();
-        QueryContext { memory, interrupt, profile, is_background, replanner }
+        let (interrupt, profile, is_background, replanner, cluster) = Default::default();
+        QueryContext { memory, interrupt, profile, is_background, replanner, cluster }
     }
 
     /// For small work that belongs to no one statement, such as drawing a sample.

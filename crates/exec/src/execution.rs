@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use thalweg_plan::Result;
 use thalweg_plan::physical::Plan;
+use thalweg_plan::{Error, Result, error};
 use thalweg_vector::Batch;
 
 use crate::executor::{wait, without_panic};
@@ -17,6 +17,9 @@ use crate::{Executor, Profile, QueryContext};
 pub struct Execution {
     stages: Stages,
     state: State,
+    has_delivered: bool,
+    /// For each time that the query was run again, the workers that did not answer.
+    reruns: Vec<Vec<String>>,
 }
 
 enum State {
@@ -28,7 +31,8 @@ enum State {
 impl Execution {
     pub(crate) fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Execution {
         query.interrupt.progress().expect_scans(&plan);
-        Execution { stages: Stages::new(executor, plan, query), state: State::Waiting }
+        let stages = Stages::new(executor, plan, query);
+        Execution { stages, state: State::Waiting, has_delivered: false, reruns: Vec::new() }
     }
 
     /// The plan that is running, which may have taken the place of the first.
@@ -38,10 +42,43 @@ impl Execution {
 
     /// What the query has done so far under its [`plan`](Self::plan). Empty unless [`QueryContext::profile`] is set.
     pub fn profile(&self) -> Profile {
-        self.stages.profile()
+        Profile { reruns: self.reruns.clone(), ..self.stages.profile() }
     }
 
     fn advance(&mut self) -> Result<Option<Batch>> {
+        loop {
+            match self.next_batch() {
+                Ok(batch) => {
+                    self.has_delivered = true;
+                    return Ok(batch);
+                }
+                Err(error) => self.start_again(error)?,
+            }
+        }
+    }
+
+    /// Succeeds only if `error` is that of a lost worker, and no one has seen a row.
+    fn start_again(&mut self, error: Error) -> Result<()> {
+        let Some(cluster) = self.stages.disrupted_cluster() else { return Err(error) };
+        self.state = State::Waiting;
+        let lost = cluster.roll_call(self.stages.interrupt())?;
+        if self.has_delivered {
+            let cause = match &lost[..] {
+                [] => error,
+                _ => error!(Io, "lost the connection to {}", lost.join(" and ")),
+            };
+            return Err(cause.within("the result is incomplete").with_hint("run the query again"));
+        }
+        // One more run is for a worker that has come back already.
+        if self.reruns.len() > lost.len() {
+            return Err(error);
+        }
+        self.reruns.push(lost);
+        self.stages = self.stages.restarted();
+        Ok(())
+    }
+
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
         while let State::Waiting = self.state {
             match self.stages.result() {
                 Ok(stream) => self.state = State::Streaming(stream),

@@ -3,7 +3,8 @@
 //! Start at [`Executor::run`]. The `operators` turn each node of a plan into part of a `pipeline`:
 //! a feed of morsels and the steps that their batches pass through. An operator that needs all its
 //! input, such as a join's build or a sort, runs the pipeline below it into a sink, as a stage of
-//! its own. `keys` has the tables and orderings that those operators share.
+//! its own. `keys` has the tables and orderings that those operators share. An `exchange` runs
+//! stages on other processes.
 //!
 //! # Invariants
 //!
@@ -17,6 +18,7 @@
 //! - A panic fails its query and nothing else.
 
 mod context;
+mod exchange;
 mod execution;
 mod executor;
 mod expr;
@@ -35,6 +37,9 @@ mod source;
 mod tables;
 
 pub use context::*;
+pub use exchange::{
+    Cluster, Frames, Member, Outflow, Part, Portable, Recipe, Stage, build_signature, start_task,
+};
 pub use execution::Execution;
 pub use executor::{Executor, parallel_map, wait, without_panic};
 pub use expr::{ConstantEvaluator, RowProgram};
@@ -43,7 +48,7 @@ pub use keeper::Keeper;
 pub use keys::{SORT_BYTES_PER_ROW, sorted_rows};
 pub use memory::*;
 pub use operators::Replanner;
-pub use profile::{FilterProfile, NodeProfile, PipelineProfile, Profile, Split};
+pub use profile::{FilterProfile, NodeProfile, PipelineProfile, Profile, Split, TaskReport};
 pub use progress::Progress;
 pub use scan::ChunkColumn;
 pub use source::*;

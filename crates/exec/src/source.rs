@@ -14,7 +14,7 @@ use thalweg_plan::{
 use thalweg_vector::{Mask, Vector};
 
 use crate::scan::BoundsPruner;
-use crate::{ChunkColumn, Lineage, QueryContext, Split, Statistics};
+use crate::{ChunkColumn, Lineage, Portable, QueryContext, Split, Statistics};
 
 /// A good number of rows for a chunk: enough to be worth a read, few enough to stay in the cache.
 pub const CHUNK_ROWS: usize = 128 * 1024;
@@ -58,6 +58,11 @@ pub trait Source: Debug + Send + Sync + 'static {
 
     /// How to hand work to the source, if it can take any.
     fn pushdown(&self) -> Option<&dyn Pushdown> {
+        None
+    }
+
+    /// Set if workers can read it.
+    fn portable(&self) -> Option<&dyn Portable> {
         None
     }
 

@@ -165,7 +165,7 @@ impl Files {
         let sources = match format {
             Format::Parquet => {
                 set.has_row_numbers = options.is_on("file_row_number")?;
-                let parquet = ParquetOptions::parse(&mut options)?;
+                let parquet = *set.parquet.insert(ParquetOptions::parse(&mut options)?);
                 options.finish(&call.name)?;
                 access::for_each_file(files, interrupt, |file| {
                     Ok(self.parquet.open(file, parquet, interrupt)? as _)

@@ -159,7 +159,7 @@ impl Files {
         self.syncer().sync(&local)
     }
 
-    fn pin(&self, path: &str, len: u64) -> Result<PinnedFile> {
+    pub(crate) fn pin(&self, path: &str, len: u64) -> Result<PinnedFile> {
         if is_url(path) {
             return Ok(PinnedFile::of_object(self.object(path, Access::Read)?, len, None));
         }

@@ -26,6 +26,11 @@ pub enum TlsMode {
     VerifyFull,
 }
 
+#[expect(deprecated, reason = "the other provider needs a C build with cmake")]
+pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 impl TlsMode {
     /// Reads the names of both Postgres and MySQL.
     pub fn parse(name: &str) -> Result<TlsMode> {
@@ -63,8 +68,7 @@ impl TlsOptions {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig> {
-        #[expect(deprecated, reason = "the other provider needs a C build with cmake")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(cryptography());
         let verifier = Verifier {
             roots: self.checks_issuer().then(|| self.root_store()).transpose()?,
             checks_name: self.mode == TlsMode::VerifyFull,

@@ -41,6 +41,8 @@ pub struct Options {
     pub cost_seed: Option<u64>,
     /// Where the reader is.
     pub locality: Locality,
+    /// How many workers can take part. Each is taken to be as fast as this process.
+    pub workers: usize,
     /// Whether someone will read the estimates, which are then worth a sample in any query.
     pub is_shown: bool,
     /// What to estimate with for each [`Scalar::Parameter`](thalweg_plan::Scalar::Parameter).

@@ -60,7 +60,7 @@ fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
     let root = NodeId(chosen.nodes.len() as u32 - 1);
     let is_free = memo.hints == Hints::default() && context.options.custom_passes.is_empty();
     let replans_left = if is_free && memo.allows("replanning") { MOST_REPLANS } else { 0 };
-    let plan = Plan {
+    let mut plan = Plan {
         replans_left,
         scalars: memo.scalars,
         tables: memo.tables,
@@ -68,6 +68,9 @@ fn run_own_passes(mut query: Query, context: &Context) -> Result<Optimized> {
         root,
         output: query.output,
     };
+    if plan.is_distributed() {
+        plan.replans_left = 0;
+    }
     Ok(Optimized { plan, times, trace })
 }
 

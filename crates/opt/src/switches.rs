@@ -65,6 +65,12 @@ const AFTER_PASSES: &[Description] = &[
     optional("shortlist", "Drops rows that cannot reach a wanted rank before a window sorts them."),
     optional("top_n", "Fuses a sort and a limit."),
     optional("reorder_filter", "Puts cheap predicates first."),
+    optional("distribution", "Gives work to the workers, if there are any."),
+    optional("local_execution", "Keeps from the workers what is done sooner without them."),
+    optional("broadcast_join", "Gives every worker all of one side of a join."),
+    optional("replicated_scan", "Has every worker read all of a small table."),
+    optional("bucket_join", "Joins and groups tables by their buckets, with no shuffle."),
+    optional("salted_join", "Spreads the rows of a join's most frequent keys over the workers."),
     optional(
         "join_filter_pushdown",
         "Sends the keys of each build side to the scans that it joins.",

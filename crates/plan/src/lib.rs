@@ -15,6 +15,7 @@
 
 mod catalog;
 mod error;
+mod exchange;
 mod functions;
 mod index;
 mod ir;
@@ -27,6 +28,7 @@ mod types;
 
 pub use catalog::*;
 pub use error::*;
+pub use exchange::{Buckets, Portability};
 pub use functions::*;
 pub use index::*;
 pub use ir::*;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::exchange::{Exchange, Share, Shuffle};
 use crate::ir::id;
 use crate::{
     AggregateCall, ColumnId, Comparison, CteId, Grouping, Locality, ScalarId, Scalars, ScanColumn,
@@ -105,6 +106,7 @@ pub enum Operator {
         columns: Vec<ColumnId>,
         sources: [Vec<ColumnId>; 2],
     },
+    Exchange(Exchange),
 }
 
 /// Drops some of the rows that come, by `key`, after so many `places` of their partition are taken.
@@ -130,6 +132,7 @@ pub struct Scan {
     pub runtime_filters: Vec<(FilterId, ColumnId)>,
     /// Nothing counts on the order of such a scan's rows. It may be ignored.
     pub nearest_first: Option<NearestFirst>,
+    pub share: Share,
 }
 
 /// Has a scan read one group of localities after another, and stop once it has enough.
@@ -256,6 +259,13 @@ pub enum MarkTest {
     Equal,
     /// The three-valued OR of any test, found by trying every match.
     Any(ScalarId),
+}
+
+impl Plan {
+    /// Whether any of it runs on workers.
+    pub fn is_distributed(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.operator, Operator::Exchange(_)))
+    }
 }
 
 impl Index<NodeId> for Plan {

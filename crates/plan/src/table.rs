@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ColumnId, Comparison, Field, Portion, Pushdown, Scalar, ScalarId, Scalars, ScanColumn, TableId,
+    ColumnId, Comparison, Field, Portability, Portion, Pushdown, Scalar, ScalarId, Scalars, ScanColumn, TableId,
     TableIndex, Value,
 };
 
@@ -60,7 +60,17 @@ pub trait Table: Any + Debug + Send + Sync {
         None
     }
 
+    /// `None` unless workers can read the table.
+    fn portability(&self) -> Option<Portability> {
+        self.inner()?.portability()
+    }
+
     fn estimate_rows(&self) -> f64;
+
+    /// The most frequent values of `column`, NULL among them, each with its share of the rows.
+    fn estimate_frequent(&self, _column: usize) -> Vec<(Value, f64)> {
+        Vec::new()
+    }
 
     /// The number of distinct combinations of `columns`.
     fn estimate_distinct(&self, columns: &[usize]) -> f64;
@@ -178,7 +188,7 @@ pub struct MatchingRows {
 }
 
 /// What a source promises of a column, in all its rows or in some. The default promises nothing.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     /// No value but NULL is less, by [`Value::compare`]. It need not occur.
     pub min: Option<Value>,

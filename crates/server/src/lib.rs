@@ -14,22 +14,19 @@
 mod influx;
 mod options;
 mod postgres;
-mod secret;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use options::{Options, TlsFiles};
-pub use secret::Secret;
+pub use options::Options;
 use thalweg::plan::error;
 use thalweg::{Connection, Database, Error, Result};
+use thalweg_net::Secret;
+use thalweg_net::listening::{ServerTls, StopSignals, accept, listen};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
-
-use crate::options::Tls;
 
 /// How long a client may take to say who it is.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
@@ -43,7 +40,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub struct Server {
     postgres: Option<TcpListener>,
     http: Option<TcpListener>,
-    signals: [Signal; 2],
+    signals: StopSignals,
     shared: Arc<Shared>,
     runtime: Runtime,
 }
@@ -52,7 +49,7 @@ pub struct Server {
 struct Shared {
     database: Database,
     secret: Secret,
-    tls: Option<Tls>,
+    tls: Option<ServerTls>,
     most_connections: usize,
     most_request_bytes: usize,
     is_stopping: watch::Sender<bool>,
@@ -62,27 +59,21 @@ impl Server {
     /// Restricts `database` to what the options allow, and takes the addresses.
     pub fn bind(database: Database, options: Options) -> Result<Server> {
         options.check()?;
-        let tls = options.tls.as_ref().map(Tls::load).transpose()?;
-        database.restrict(&options.allowed_folders, &options.allowed_hosts)?;
+        let guards = options.guards;
+        let tls = guards.tls.as_ref().map(ServerTls::load).transpose()?;
+        database.restrict(&guards.allowed_folders, &guards.allowed_hosts)?;
 
         let runtime =
             Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
         let runtime = runtime.map_err(|cause| failed("cannot start threads", cause))?;
-        let listen = |address: SocketAddr| {
-            let listener = runtime.block_on(TcpListener::bind(address));
-            listener.map_err(|cause| failed(format!("cannot listen on {address}"), cause))
-        };
-        let watch = |kind| {
-            let signal = runtime.block_on(async { signal(kind) });
-            signal.map_err(|cause| failed("cannot handle signals", cause))
-        };
+        let listen = |address| runtime.block_on(listen(address));
         Ok(Server {
             postgres: options.postgres.map(listen).transpose()?,
             http: options.http.map(listen).transpose()?,
-            signals: [watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?],
+            signals: runtime.block_on(StopSignals::catch())?,
             shared: Arc::new(Shared {
                 database,
-                secret: options.secret,
+                secret: guards.secret,
                 tls,
                 most_connections: options.most_connections,
                 most_request_bytes: options.most_request_bytes,
@@ -103,15 +94,12 @@ impl Server {
     /// Serves until SIGTERM or SIGINT. Queries are then cancelled and open transactions rolled
     /// back, but a commit that has begun is finished.
     pub fn run(self) {
-        let Server { postgres, http, signals: [mut terminate, mut interrupt], shared, runtime } =
+        let Server { postgres, http, signals, shared, runtime } =
             self;
         let postgres = postgres.map(|it| runtime.spawn(postgres::serve(it, shared.clone())));
         let http = http.map(|it| runtime.spawn(influx::serve(it, shared.clone())));
         runtime.block_on(async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
+            signals.wait().await;
             shared.is_stopping.send_replace(true);
             let both = futures_util::future::join_all(postgres.into_iter().chain(http));
             let _ = tokio::time::timeout(GRACE, both).await;
@@ -137,16 +125,9 @@ impl Shared {
 
     /// The next client, or `None` once the server is stopping.
     async fn accept(&self, listener: &TcpListener) -> Option<TcpStream> {
-        loop {
-            let accepted = tokio::select! {
-                accepted = listener.accept() => accepted,
-                () = self.stopped() => return None,
-            };
-            match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
-                Ok(stream) => return Some(stream),
-                // As when the process has no more file descriptors, which passes.
-                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-            }
+        tokio::select! {
+            stream = accept(listener) => Some(stream),
+            () = self.stopped() => None,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
 use thalweg_exec::{
-    Executor, Interrupt, MemoryBudget, QueryContext, Replanner, Reservation, Source, SourceTable,
+    Cluster, Executor, Interrupt, MemoryBudget, QueryContext, Replanner, Reservation, Source, SourceTable,
 };
 use thalweg_files::Files;
 use thalweg_functions::Registry;
@@ -17,6 +17,7 @@ use crate::catalog::{Objects, Snapshot};
 use crate::plan_cache::PlanCache;
 use crate::settings;
 use crate::statistics::{Activity, Statistician};
+use crate::workers::Workers;
 
 pub struct Engine {
     pub committed: Mutex<Objects>,
@@ -27,6 +28,7 @@ pub struct Engine {
     pub functions: Registry,
     pub plans: Arc<PlanCache>,
     pub statistician: Statistician,
+    pub(crate) workers: RwLock<Workers>,
     /// A running statement keeps the pool that it started on.
     executor: RwLock<Executor>,
 }
@@ -38,6 +40,7 @@ pub struct Workspace {
     memory: Arc<MemoryBudget>,
     interrupt: Interrupt,
     replanner: Option<Arc<dyn Replanner>>,
+    cluster: Option<Arc<dyn Cluster>>,
     _activity: Activity,
 }
 
@@ -48,6 +51,7 @@ impl Engine {
             committed: Mutex::new(Snapshot::initial_objects()),
             attachments: Arc::default(),
             remote: Arc::default(),
+            workers: RwLock::default(),
             files: Files::new(memory.clone()),
             functions: Registry,
             plans: PlanCache::new(memory.clone()),
@@ -55,6 +59,10 @@ impl Engine {
             executor: RwLock::new(Executor::new(settings::default_threads())),
             memory,
         }
+    }
+
+    pub fn executor(&self) -> Executor {
+        self.executor.read().clone()
     }
 
     pub fn threads(&self) -> usize {
@@ -67,10 +75,11 @@ impl Engine {
 
     pub fn workspace(&self, interrupt: Interrupt) -> Workspace {
         Workspace {
-            executor: self.executor.read().clone(),
+            executor: self.executor(),
             memory: self.memory.clone(),
             interrupt,
             replanner: None,
+            cluster: self.workers.read().cluster.clone(),
             _activity: self.statistician.start_statement(),
         }
     }
@@ -90,6 +99,10 @@ impl Workspace {
         self.executor.threads()
     }
 
+    pub fn workers(&self) -> usize {
+        self.cluster.as_ref().map_or(0, |cluster| cluster.size())
+    }
+
     pub fn memory_limit(&self) -> usize {
         self.memory.limit()
     }
@@ -97,8 +110,8 @@ impl Workspace {
     pub fn query_context(&self, profile: bool) -> Arc<QueryContext> {
         let interrupt = self.interrupt.clone();
         let memory = if profile { self.memory.share() } else { self.memory.clone() };
-        let replanner = self.replanner.clone();
-        Arc::new(QueryContext { interrupt, profile, replanner, ..QueryContext::new(memory) })
+        let (replanner, cluster) = (self.replanner.clone(), self.cluster.clone());
+        Arc::new(QueryContext { interrupt, profile, replanner, cluster, ..QueryContext::new(memory) })
     }
 
     pub fn table(&self, source: Arc<dyn Source>) -> Arc<dyn Table> {

@@ -38,6 +38,7 @@ mod statements;
 mod statistics;
 mod storage;
 mod table_functions;
+pub mod workers;
 
 pub use arrow;
 pub use connection::{Connection, Database, Interrupter, TransactionState};

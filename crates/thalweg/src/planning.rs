@@ -29,9 +29,9 @@ impl Scope<'_> {
 
     fn plan(&self, query: Query, trace: bool, is_shown: bool) -> Result<Optimized> {
         query.ir.tables.iter().for_each(|table| self.engine.statistician.notice(table));
-        let own = &self.settings.optimizer;
+        let (own, workers) = (&self.settings.optimizer, self.workspace.workers());
         let optimize = |query, parameters| {
-            let options = Options { trace, is_shown, parameters, ..own.clone() };
+            let options = Options { trace, is_shown, parameters, workers, ..own.clone() };
             thalweg_opt::optimize(query, &self.planning(&options))
         };
         // No field is left to `..`, so that a new one cannot be overlooked.
@@ -43,13 +43,14 @@ impl Scope<'_> {
             trace: _,
             is_shown: _,
             parameters: _,
+            workers: _,
         } = own;
         // A program's own pass is promised every query.
         if self.settings.plans_afresh || trace || !custom_passes.is_empty() {
             return optimize(query, Vec::new());
         }
         let (disabled, locality) = (disabled.clone(), locality.clone());
-        let purpose = Purpose { disabled, cost_seed: *cost_seed, locality, is_shown };
+        let purpose = Purpose { disabled, cost_seed: *cost_seed, locality, workers, is_shown };
         self.engine.plans.plan(query, purpose, &optimize)
     }
 }

@@ -12,6 +12,7 @@ use thalweg_plan::{Constant, DataType, Result, bail, error};
 
 use crate::attached::remote;
 use crate::engine::Engine;
+use crate::workers;
 
 const MOST_THREADS: usize = 1024;
 
@@ -116,6 +117,10 @@ pub const SETTINGS: &[Setting] = &[
     remote::SPLITS,
     remote::BATCH_SIZE,
     remote::POOL_SIZE,
+    workers::WORKERS,
+    workers::TOKEN,
+    workers::AUTHORITIES,
+    workers::TIMEOUT,
     Setting {
         name: "statement_timeout",
         ty: DataType::Varchar,
@@ -263,7 +268,7 @@ fn parse_threads(text: &str) -> Result<usize> {
 }
 
 /// Reads `500ms`, `1.5s`, `2min` or `1h`. A bare number is of milliseconds, as in Postgres.
-fn parse_time(text: &str) -> Result<Duration> {
+pub fn parse_time(text: &str) -> Result<Duration> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let seconds = match unit.to_ascii_lowercase().as_str() {
         "" | "ms" | "millisecond" | "milliseconds" => Some(0.001),

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod cte;
+mod exchange;
 mod join;
 mod limit;
 mod replan;
@@ -16,6 +17,7 @@ mod window;
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use thalweg_plan::physical::{FilterId, NodeId, Operator, Plan};
@@ -25,11 +27,12 @@ use thalweg_vector::{BATCH_ROWS, Batch};
 use self::join::NumberedRows;
 pub use self::replan::Replanner;
 use crate::executor::wait;
+use crate::exchange::{Exchanges, Stripes};
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
-use crate::pipeline::{Pipeline, Sink, Stream, computed_feed, drive};
+use crate::pipeline::{Feed, Pipeline, Sink, Stream, computed_feed, drive};
 use crate::profile::{Meter, Profiler};
-use crate::{Executor, Interrupt, Profile, QueryContext, Reservation, Source};
+use crate::{Cluster, Executor, Interrupt, Profile, QueryContext, Reservation, Source};
 
 /// A query between its stages: the plan, and what the finished stages have left for later ones.
 #[derive(Clone)]
@@ -47,13 +50,19 @@ pub struct Stages {
     /// The finished build sides of the joins whose probe sides are being set up.
     built: Vec<(NodeId, Batch)>,
     revised: Option<Arc<Plan>>,
+    /// The rows that exchanges have been given to return.
+    arrivals: HashMap<NodeId, Arc<dyn Feed>>,
+    /// On a worker, what it reads of each table.
+    stripes: Vec<Arc<Stripes>>,
+    exchanges: Arc<Exchanges>,
 }
 
 impl Stages {
     pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
         let profiler = Profiler::new(query.profile, plan.nodes.len());
         let (filters, cutoffs, ctes, numbered, built, revised) = Default::default();
-        Stages { executor, plan, query, profiler, filters, cutoffs, ctes, numbered, built, revised }
+        let (arrivals, stripes, exchanges) = Default::default();
+        Stages { executor, plan, query, profiler, filters, cutoffs, ctes, numbered, built, revised, arrivals, stripes, exchanges }
     }
 
     /// Runs every stage but the last, and starts that one.
@@ -72,7 +81,19 @@ impl Stages {
     }
 
     pub fn profile(&self) -> Profile {
-        self.profiler.read()
+        self.profiler.read().with_tasks(self.exchanges.reports.lock().clone())
+    }
+
+    /// The cluster, if the query has failed because rows did not get through it.
+    pub fn disrupted_cluster(&self) -> Option<Arc<dyn Cluster>> {
+        self.query.cluster.clone().filter(|_| self.exchanges.is_disrupted.load(Relaxed))
+    }
+
+    /// The same plan from its start.
+    pub fn restarted(&self) -> Stages {
+        self.interrupt().progress().reset();
+        self.interrupt().progress().expect_scans(&self.plan);
+        Stages::new(self.executor.clone(), self.plan.clone(), self.query.clone())
     }
 
     /// Frees what the stages have left.
@@ -80,6 +101,7 @@ impl Stages {
         self.filters.clear();
         self.ctes.clear();
         self.numbered.clear();
+        self.arrivals.clear();
     }
 
     /// The rows of a node, with the columns of its [`output`](thalweg_plan::physical::Node::output).
@@ -111,6 +133,7 @@ impl Stages {
             Operator::Recursive { cte, all, columns, sources } => {
                 self.recursive(id, *cte, *all, columns, sources)
             }
+            Operator::Exchange(exchange) => self.exchange(id, exchange),
         })
     }
 

@@ -54,6 +54,11 @@ impl Stages {
         let published: Vec<RuntimeFilter> = published.collect();
         let mut pruner = BoundsPruner::new(scalars, &scan.columns, &scan.predicates, &published);
         localities.into_iter().for_each(|it| pruner.limit_to_round(it, is_first));
+        let stripes = match scan.source {
+            ScanSource::Table(table) => self.stripes.get(table.index()).cloned(),
+            ScanSource::Cte(_) => None,
+        };
+        pruner.stripes = stripes.clone();
         if let Some((column, cutoff)) = self.cutoffs.get(&id) {
             pruner.add_cutoff(scan.columns[layout.position(*column)?].position, cutoff.clone());
         }
@@ -90,6 +95,7 @@ impl Stages {
                 output,
                 morsel_rows,
                 passed,
+                stripes,
                 query,
                 meter,
             }))

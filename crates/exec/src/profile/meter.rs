@@ -42,7 +42,16 @@ impl Profiler {
     pub fn read(&self) -> Profile {
         let Some(records) = &self.0 else { return Profile::default() };
         let nodes = records.nodes.iter().map(|node| node.lock().clone()).collect();
-        Profile { nodes, pipelines: records.timeline.read() }
+        Profile { nodes, pipelines: records.timeline.read(), ..Profile::default() }
+    }
+}
+
+impl NodeProfile {
+    pub(super) fn add_filtered(&mut self, more: FilterProfile) {
+        match self.filters.iter_mut().find(|it| it.filter == more.filter) {
+            Some(sum) => (sum.tested, sum.removed) = (sum.tested + more.tested, sum.removed + more.removed),
+            None => self.filters.push(more),
+        }
     }
 }
 
@@ -81,10 +90,7 @@ impl Meter {
 
     pub fn add_filtered(&self, filter: Option<FilterId>, tested: usize, passed: usize) {
         let (tested, removed) = (tested as u64, (tested - passed) as u64);
-        self.update(|node| match node.filters.iter_mut().find(|it| it.filter == filter) {
-            Some(sum) => (sum.tested, sum.removed) = (sum.tested + tested, sum.removed + removed),
-            None => node.filters.push(FilterProfile { filter, tested, removed }),
-        });
+        self.update(|node| node.add_filtered(FilterProfile { filter, tested, removed }));
     }
 
     /// Starts one thread's work on the pipeline that this node feeds.
@@ -121,7 +127,7 @@ impl Meter {
     }
 }
 
-fn add<T: AddAssign>(totals: &mut Vec<(&'static str, T)>, name: &'static str, amount: T) {
+pub(super) fn add<T: AddAssign>(totals: &mut Vec<(&'static str, T)>, name: &'static str, amount: T) {
     match totals.iter_mut().find(|(known, _)| *known == name) {
         Some((_, total)) => *total += amount,
         None => totals.push((name, amount)),

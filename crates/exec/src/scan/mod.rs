@@ -17,6 +17,7 @@ use thalweg_plan::{Result, ScanColumn};
 use thalweg_vector::{BATCH_ROWS, Batch, Ints, Mask, Selection, Vector};
 
 use self::filters::FilterChain;
+use crate::exchange::Stripes;
 use crate::pipeline::{Feed, FeedReader};
 use crate::profile::Meter;
 use crate::{MorselReader, QueryContext, Reservation, SourceScan};
@@ -31,6 +32,8 @@ pub struct ScanFeed {
     pub morsel_rows: u64,
     /// How many rows have passed the filters, in this round of the scan and in earlier ones.
     pub passed: Arc<AtomicU64>,
+    /// On a worker, where its own chunks start.
+    pub stripes: Option<Arc<Stripes>>,
     pub query: Arc<QueryContext>,
     pub meter: Meter,
 }
@@ -88,6 +91,9 @@ impl FeedReader for ScanReader {
             self.feed.query.interrupt.progress().pass(self.feed.morsel_rows);
             return Poll::Ready(Ok(None));
         };
+        if self.feed.stripes.as_ref().is_some_and(|own| !own.contain(chunk.first_ordinal)) {
+            return Poll::Ready(Ok(Some(Batch::default())));
+        }
         if self.feed.source.is_reordered() {
             let cutoffs = self.feed.filters.iter().filter_map(RowFilter::as_cutoff);
             cutoffs.for_each(|cutoff| cutoff.note_chunk(self.number, chunk.first_ordinal));

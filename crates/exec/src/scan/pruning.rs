@@ -9,6 +9,7 @@ use thalweg_plan::{
 
 use super::RuntimeFilter;
 use super::date_part::DatePart;
+use crate::exchange::Stripes;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::{JoinKeys, Pruner, any_within};
 
@@ -21,6 +22,8 @@ pub struct BoundsPruner {
     /// The others, with the positions of their columns.
     joins: Vec<(usize, Arc<KeyFilter>)>,
     cutoff: Option<(usize, Arc<Cutoff>)>,
+    /// On a worker, the rows that are its own.
+    pub stripes: Option<Arc<Stripes>>,
     /// If the scan is one round of several, its localities and whether it is the first.
     round: Option<(Vec<Locality>, bool)>,
 }
@@ -65,6 +68,7 @@ impl BoundsPruner {
             ordinals,
             joins,
             cutoff: None,
+            stripes: None,
             round: None,
         }
     }
@@ -104,6 +108,7 @@ impl Pruner for BoundsPruner {
         let [min, max] = [ordinals.start, ordinals.end - 1].map(|end| Some(Value::Int(end.into())));
         let bounds = Bounds { min, max, ..Bounds::default() };
         self.ordinals.iter().all(|keys| keys.may_intersect(&bounds))
+            && self.stripes.as_ref().is_none_or(|stripes| stripes.overlap(ordinals))
     }
 
     fn wants_locality(&self, locality: Option<&Locality>) -> bool {

@@ -1,5 +1,6 @@
 //! Estimating the number of distinct values from a sample, or from all rows in little memory.
 
+use thalweg_plan::Value;
 use thalweg_vector::{Vector, ops};
 
 use super::drawing::STRETCH_ROWS;
@@ -14,6 +15,18 @@ pub fn hash_values(columns: &[Vector]) -> Vec<u64> {
         }
     }
     hashes
+}
+
+/// The few values that fill most of a sample, with their shares of it, the largest first.
+pub fn most_frequent(sample: &Vector) -> Vec<(Value, f64)> {
+    /// TUNING: each is compared with every row that is shuffled.
+    const MOST_VALUES: usize = 16;
+    let mut rows: Vec<(u64, usize)> = ops::hash(sample).into_iter().zip(0..).collect();
+    rows.sort_unstable();
+    let mut runs: Vec<_> = rows.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1).collect();
+    runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+    let share = |run: &[(u64, usize)]| (sample.value(run[0].1), run.len() as f64 / rows.len() as f64);
+    runs.into_iter().take(MOST_VALUES).map(share).collect()
 }
 
 /// Estimates for a table of `rows` rows, from the hashes of a sample's.

@@ -7,18 +7,18 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::{
-    Bounds, Discovered, Filtered, Matching, Partner, Portion, Pushdown, Result, ScalarId, Scalars,
+    Bounds, Discovered, Filtered, Matching, Partner, Portability, Portion, Pushdown, Result, ScalarId, Scalars,
     ScanColumn, Table, TableIndex, TableSchema, Value, error,
 };
 use thalweg_vector::{Batch, Data, Vector, ops};
 
-use super::distinct::{estimate_distinct, hash_values};
+use super::distinct::{estimate_distinct, hash_values, most_frequent};
 use super::drawing::{Coverage, STRETCH_ROWS};
 use super::proofs::{self, Run};
 use super::sample::{Sample, SampleMemory, SampleStore};
 use super::statistics::{History, Lineage, Origin, Staleness, Statistics};
 use crate::scan::BoundsPruner;
-use crate::{QueryContext, Source};
+use crate::{Portable, QueryContext, Source};
 
 /// Keep one of these for each version of a table. It holds the version's sample, each column of
 /// which is drawn when it is first asked about, and all that has been proved of its rows.
@@ -270,6 +270,14 @@ impl Table for SourceTable {
 
     fn pushdown(&self) -> Option<&dyn Pushdown> {
         self.source.pushdown()
+    }
+
+    fn portability(&self) -> Option<Portability> {
+        self.source.portable().map(Portable::portability)
+    }
+
+    fn estimate_frequent(&self, column: usize) -> Vec<(Value, f64)> {
+        self.sample(&[column]).map(|it| most_frequent(&it.few.columns[0])).unwrap_or_default()
     }
 
     fn proves_unique(&self, column: usize) -> bool {

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use serde::{Deserialize, Serialize};
 use thalweg_exec::Interrupt;
 use thalweg_plan::{Error, Result, bail};
 
@@ -59,6 +60,16 @@ enum Pin {
     },
 }
 
+/// A version of a file as any machine that shares it sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PortablePin {
+    /// Absolute, or a URL.
+    pub path: String,
+    pub len: u64,
+    /// An object's ETag, or a local file's times.
+    pub tag: Option<String>,
+}
+
 impl PartialEq for PinnedFile {
     fn eq(&self, other: &PinnedFile) -> bool {
         match (&self.pin, &other.pin) {
@@ -97,6 +108,26 @@ impl PinnedFile {
     pub fn of_object(object: Object, len: u64, tag: Option<&str>) -> PinnedFile {
         let path = Path::new(&object.url()).into();
         PinnedFile { path, pin: Pin::Object { object, len, tag: tag.map(Arc::from) } }
+    }
+
+    /// The version of an object that has this ETag. A local file stays as it is.
+    pub fn tagged(self, tag: Option<&str>) -> PinnedFile {
+        match self.pin {
+            Pin::Object { object, len, .. } => PinnedFile::of_object(object, len, tag),
+            Pin::Local { .. } => self,
+        }
+    }
+
+    /// `None` for a pipe, and for a path that is not text.
+    pub fn portable(&self) -> Option<PortablePin> {
+        let (path, tag) = match &self.pin {
+            Pin::Local { spool: Some(_), .. } => return None,
+            Pin::Local { version: Version { modified, changed, .. }, .. } => {
+                (std::path::absolute(&self.path).ok()?, Some(format!("{modified:?} {changed:?}")))
+            }
+            Pin::Object { tag, .. } => (self.path.to_path_buf(), tag.as_deref().map(String::from)),
+        };
+        Some(PortablePin { path: path.into_os_string().into_string().ok()?, len: self.len(), tag })
     }
 
     /// Reads a pipe to its end. Finding types and scanning each read the bytes, so they are kept.

@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType as Arrow, FieldRef, Schema, TimeUnit};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
+use serde::{Deserialize, Serialize};
 use thalweg_plan::{DataType, Field, Result};
 use thalweg_vector::arrow::data_type;
 
@@ -15,7 +16,7 @@ use super::{corrupt, guarded};
 use crate::options::Options;
 
 /// Which types to give the columns that have no exact match.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ParquetOptions {
     binary_as_string: bool,
     keep_nanoseconds: bool,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use thalweg_exec::{ChunkColumn, MorselReader, Source};
 use thalweg_functions::cast;
 use thalweg_plan::{Bounds, DataType, Result, Value};
@@ -20,11 +21,12 @@ pub struct Member {
 }
 
 /// Where one file gets the values of a column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Origin {
     /// Its own column at this position, which is cast if it has another type.
     Stored(usize),
     /// Its own column at this position, converted in a way that no cast would.
+    #[serde(skip)]
     Converted(usize, Arc<dyn Conversion>),
     Constant(Value),
     /// The row's position in the file, plus this number.

@@ -1,11 +1,14 @@
 //! The files of a list or a pattern as one table, whatever their format.
 
 mod columns;
+mod excerpt;
 mod hive;
 mod member;
+mod portable;
 mod scan;
 
 pub(crate) use columns::{common_type, distinct_names};
+pub use excerpt::{Outline, portable_parts};
 pub use hive::{folder_name, folder_values};
 pub use member::*;
 pub use scan::{Parts, scan_parts};
@@ -14,12 +17,14 @@ use std::iter::{once, repeat};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use thalweg_exec::{QueryContext, ScanRequest, Source, SourceScan};
+use thalweg_exec::{Portable, QueryContext, ScanRequest, Source, SourceScan};
 use thalweg_plan::{Bounds, DataType, Field, Result, TableSchema, Value, bail};
 
 use self::hive::HiveOptions;
+use self::portable::ParquetPins;
 use crate::access::PinnedFile;
 use crate::options::Options;
+use crate::parquet::ParquetOptions;
 
 /// The room that a file's row ordinals get if its rows have not been counted.
 const UNCOUNTED_ORDINALS: i64 = 1 << 42;
@@ -30,6 +35,8 @@ pub(crate) struct SetOptions {
     union_by_name: bool,
     /// Whether to add each row's position in its file. The format must know it.
     pub has_row_numbers: bool,
+    /// Set if the files are Parquet.
+    pub parquet: Option<ParquetOptions>,
     hive: HiveOptions,
     /// The name of the column for each row's file.
     filename: Option<String>,
@@ -44,6 +51,7 @@ impl SetOptions {
             })?;
         Ok(SetOptions {
             has_row_numbers: false,
+            parquet: None,
             hive: HiveOptions::parse(options)?,
             union_by_name: options.is_on("union_by_name")?,
             filename: filename.flatten(),
@@ -59,6 +67,7 @@ pub(crate) struct FileSet {
     first_ordinals: Vec<i64>,
     bounds: Vec<OnceLock<Bounds>>,
     is_on_network: bool,
+    pins: Option<ParquetPins>,
 }
 
 impl FileSet {
@@ -85,6 +94,10 @@ impl FileSet {
             first_ordinals,
             bounds: Vec::new(),
             is_on_network: files.iter().any(PinnedFile::is_remote),
+            pins: options.parquet.and_then(|options| {
+                let files = files.iter().map(PinnedFile::portable).collect::<Option<_>>()?;
+                Some(ParquetPins { options, files })
+            }),
         };
         if options.has_row_numbers {
             set.add_column(
@@ -191,6 +204,10 @@ impl Source for FileSet {
 
     fn is_on_network(&self) -> bool {
         self.is_on_network
+    }
+
+    fn portable(&self) -> Option<&dyn Portable> {
+        self.pins.is_some().then_some(self)
     }
 
     fn scan(self: Arc<Self>, request: ScanRequest) -> Result<Box<dyn SourceScan>> {

@@ -191,7 +191,7 @@ impl KeyTest {
 
 /// Whether equal values hash alike, under every type that the column has had. NaNs differ in their
 /// bits, equal intervals in their text, and a `HUGEINT` from what DuckDB stores of it.
-fn has_stable_hash(column: &Column) -> bool {
+pub(super) fn has_stable_hash(column: &Column) -> bool {
     let Column { ty, earlier_types, stored_type, .. } = column;
     // An earlier type that equals `ty` had another unit, as `timestamp_s` has.
     let is_unchanged = earlier_types.iter().all(|it| is_signed_word(it) && is_signed_word(ty));

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use thalweg_exec::{Pruner, QueryContext, Reservation, ScanRequest, Source, SourceScan};
+use thalweg_exec::{Portable, Pruner, QueryContext, Reservation, ScanRequest, Source, SourceScan};
 use thalweg_files::{
     Files, Member, Origin, ParquetFile, Parts, bounds_of_constant, for_each_chunk, scan_parts,
 };
@@ -81,7 +81,7 @@ impl TableSource {
     }
 
     /// The parts whose partitions do not rule them out.
-    fn candidates(&self, pruner: &dyn Pruner) -> Vec<usize> {
+    pub(super) fn candidates(&self, pruner: &dyn Pruner) -> Vec<usize> {
         let mut filter = PartitionFilter::new(&self.contents.columns, pruner);
         let may_match = |&part: &usize| {
             // An imported file's keys were taken from its path, and nobody has checked them.
@@ -330,6 +330,10 @@ impl Source for TableSource {
             || self.parts().filter(is_exact).map(|part| &self.bounds_of_parts(column)[part]);
         let occur = exact().any(|it| it.min == min) && exact().any(|it| it.max == max);
         min.zip(max).filter(|_| occur)
+    }
+
+    fn portable(&self) -> Option<&dyn Portable> {
+        Some(self)
     }
 
     /// The first is the table's own locality, and has the inlined rows.

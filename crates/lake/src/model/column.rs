@@ -1,11 +1,12 @@
 //! Columns, which keep their ids through every change of name or type.
 
+use serde::{Deserialize, Serialize};
 use thalweg_plan::{DataType, Field, Value};
 
 use super::ColumnId;
 
 /// A column, or a part of a nested one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub id: ColumnId,
     pub name: String,
@@ -24,7 +25,7 @@ pub struct Column {
 }
 
 /// What an insert stores when it gives no value.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum ColumnDefault {
     #[default]
     Null,

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use thalweg_plan::{DataType, Field, Result};
 use thalweg_vector::Batch;
 
@@ -27,7 +28,7 @@ pub struct Contents {
 }
 
 /// A data file, less some rows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LiveFile {
     pub data: Arc<DataFile>,
     pub delete_file: Option<Arc<DeleteFile>>,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{ColumnId, FileId, PartitionSpec, SnapshotId};
 
 /// Field ids of the columns that a file may hold beside the table's.
@@ -9,7 +11,7 @@ pub const ROW_ID_FIELD: ColumnId = 2_147_483_540;
 pub const SNAPSHOT_ID_FIELD: ColumnId = 2_147_483_539;
 
 /// A Parquet file of rows. It never changes, and its path is never used again.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DataFile {
     /// Negative until the file is committed.
     pub id: FileId,
@@ -31,7 +33,7 @@ pub struct DataFile {
 }
 
 /// The partition that holds all rows of a file, under the spec of the time that it was written.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Partition {
     pub spec: Arc<PartitionSpec>,
     /// The text of each key's value, or `None` for NULL.
@@ -59,7 +61,7 @@ pub struct ColumnStats {
 }
 
 /// The positions of all rows of one data file that were deleted through files.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DeleteFile {
     pub id: FileId,
     /// The whole path or URL.
@@ -75,13 +77,13 @@ pub struct DeleteFile {
 }
 
 /// Which column of the table each name in an imported file stands for.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NameMapping {
     pub id: FileId,
     pub fields: Vec<MappedField>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MappedField {
     pub name: String,
     pub column: ColumnId,

@@ -1,16 +1,17 @@
 //! How a table's rows are divided among files, and ordered within them.
 
+use serde::{Deserialize, Serialize};
 use thalweg_plan::Transform;
 
 use super::{ColumnId, ObjectId};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionSpec {
     pub id: ObjectId,
     pub keys: Vec<PartitionKey>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionKey {
     pub column: ColumnId,
     pub transform: Transform,

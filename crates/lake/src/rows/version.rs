@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use thalweg_exec::{
-    Lineage, MemoryBudget, Pruner, QueryContext, ScanRequest, Source, SourceScan, Statistics,
+    Lineage, MemoryBudget, Portable, Pruner, QueryContext, ScanRequest, Source, SourceScan, Statistics,
 };
 use thalweg_files::Files;
 use thalweg_plan::{Bounds, Portion, Result, TableIndex, TableSchema, Value, bail};
@@ -282,6 +282,10 @@ impl Source for Rows {
         let is_one_of_several = self.table.index.is_some() || !self.indexes.is_empty();
         let source = (is_one_of_several || !self.table.places.is_empty()).then(|| self.source());
         source.flatten().map_or_else(Vec::new, |source| source.portions(pruner))
+    }
+
+    fn portable(&self) -> Option<&dyn Portable> {
+        self.source()?.portable()
     }
 
     fn hidden_columns(&self) -> usize {

@@ -1,6 +1,6 @@
 //! Gives each node the columns that it must return, so that none is carried past its last use.
 
-use thalweg_plan::physical::{AggregateMethod, Fallible, JoinMode, MarkTest, Node, Operator, Scan};
+use thalweg_plan::physical::{AggregateMethod, Exchange, Fallible, JoinMode, MarkTest, Node, Operator, Scan};
 
 use crate::prelude::*;
 
@@ -59,6 +59,7 @@ fn available_from(node: &Node, available: &[ColumnSet]) -> ColumnSet {
         Operator::Filter { .. }
         | Operator::Sort { .. }
         | Operator::Shortlist(_)
+        | Operator::Exchange(_)
         | Operator::Limit { .. } => input(0).clone(),
         Operator::With { .. } => input(1).clone(),
         Operator::Project { computed } => input(0).union(&columns_of(computed)),
@@ -90,7 +91,8 @@ fn prune(memo: &Memo, operator: &mut Operator, mut used: ColumnSet) -> ColumnSet
             scan.columns.retain(|column| used.contains(column.id));
             return used;
         }
-        Operator::Values { .. } | Operator::Limit { .. } => return used,
+        Operator::Exchange(Exchange::Shuffle(shuffle)) => shuffle.keys.iter().copied().collect(),
+        Operator::Values { .. } | Operator::Limit { .. } | Operator::Exchange(_) => return used,
         Operator::Filter { predicates } => memo.columns_in(predicates),
         Operator::Project { computed } => {
             computed.retain(|(column, _)| used.contains(*column));

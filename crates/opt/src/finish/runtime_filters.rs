@@ -2,7 +2,7 @@
 //!
 //! A filter says of a column that rows with other values, or NULL, will be dropped later. It follows
 //! that column down, and across every equality, as long as dropping such rows early changes no other
-//! row. It stops at a limit, and at a side that an outer join pads.
+//! row. It stops at a limit, at an exchange, and at a side that an outer join pads.
 
 use thalweg_plan::physical::{FilterId, JoinMode, Node, NodeId, Operator, Shortlist};
 

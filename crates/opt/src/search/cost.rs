@@ -24,6 +24,10 @@ pub const BUILD_LEFT: f64 = 2000.0;
 pub const DISTINCT_VALUE: f64 = 30.0;
 /// Trying one pair of rows in a nested-loop join.
 pub const PAIR: f64 = 1.5;
+/// Starting the workers on a part of a query, and hearing that they have finished.
+pub const LAUNCH: f64 = 1e7;
+/// Each further stage of that part.
+pub const STAGE: f64 = 2e6;
 const SCAN: f64 = 0.3;
 const OPERATION: f64 = 0.3;
 
@@ -108,6 +112,11 @@ pub fn aggregate_in_order(rows: f64, groups: f64, key_width: f64, calls: usize) 
 
 pub fn sort(rows: f64, width: f64) -> f64 {
     rows * (2.0 * rows.max(2.0).log2() + 3.0 * width)
+}
+
+/// Encoding rows, sending them to another process, and decoding them there.
+pub fn transfer(rows: f64, width: f64) -> f64 {
+    rows * (3.0 + 3.0 * width)
 }
 
 /// A repeatable factor between 1/30 and 30 for the choice `what`, or 1 without a seed.

@@ -2,11 +2,13 @@
 //!
 //! Exploration rules add alternatives to a group when the search first reaches it. Each alternative
 //! is implemented over the best plans of its inputs, and the cheapest wins. If the winner does not
-//! have the required order, a sort enforces it.
+//! have the required order, a sort enforces it. With workers, the winners are then placed by their
+//! `distribution`, which exchanges enforce.
 
 mod aggregate;
 mod copies;
 pub mod cost;
+mod distribution;
 mod indexes;
 mod join;
 mod join_method;
@@ -90,9 +92,10 @@ pub fn run(memo: &mut Memo, root: RelId, wanted: &ColumnSet) -> Chosen {
         is_exploring,
     };
     search.add_payload(root);
-    let best = search.best(root);
-    let memo_text =
-        if search.memo.context.options.trace { search.describe() } else { String::new() };
+    let local = search.best(root);
+    let (best, placements) = distribution::run(&mut search, local);
+    let is_traced = search.memo.context.options.trace;
+    let memo_text = if is_traced { search.describe() + &placements } else { String::new() };
     search.memo.refine_shown_estimates();
     let mut chosen = Chosen { nodes: Vec::new(), groups: Vec::new(), memo_text };
     search.extract(best, &mut chosen);

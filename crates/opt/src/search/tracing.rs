@@ -10,7 +10,7 @@ use crate::prelude::*;
 const LEAST_CLUSTERED_ROWS: f64 = 100_000.0;
 
 impl Search<'_, '_> {
-    fn sources(&self, plan: CandidateId, column: ColumnId) -> Vec<(usize, ColumnId)> {
+    pub(super) fn sources(&self, plan: CandidateId, column: ColumnId) -> Vec<(usize, ColumnId)> {
         let plan = &self[plan];
         targets(self.memo, &plan.operator, |input| self[plan.inputs[input]].group, column)
     }

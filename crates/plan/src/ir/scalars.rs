@@ -134,6 +134,12 @@ impl Scalars {
         self.nodes.len()
     }
 
+    /// Whether any expression calls a program's own function.
+    pub fn has_custom_calls(&self) -> bool {
+        let is_custom = |node: &Node| matches!(&node.scalar, Scalar::Call(it, _) if it.custom.is_some());
+        self.nodes.keys().any(is_custom)
+    }
+
     /// Makes the constant `id` a [`Scalar::Parameter`] in all expressions that have it.
     pub fn conceal(&mut self, id: ScalarId) {
         self.replace_leaf(id, Scalar::Parameter(id.0));

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 use thalweg::Interrupter;
 
-use crate::secret::random_bytes;
+use thalweg_net::random_bytes;
 
 #[derive(Default)]
 pub struct Clients(Mutex<HashMap<i32, Arc<Client>>>);

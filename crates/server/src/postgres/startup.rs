@@ -15,7 +15,7 @@ use super::Service;
 use super::failure::{Failure, Outcome, code, fatal};
 use super::socket::ClientSocket;
 use super::wire::{Body, Wire, malformed, put_text};
-use crate::secret::random_bytes;
+use thalweg_net::random_bytes;
 use crate::{HANDSHAKE_TIME, Shared};
 
 const CANCEL_REQUEST: i32 = 80_877_102;

@@ -14,6 +14,7 @@ use super::tree::{Item, Tree, filter_name};
 pub fn render(report: &Report, options: ExplainOptions) -> String {
     let tree = Tree::new(report, options);
     let mut head = head(report, &tree, options.passes);
+    report.run.iter().for_each(|run| super::stages::add_members(&mut head, &tree, &run.profile));
     if options.passes {
         head["rules"] = json!(report.trace.rules);
     }

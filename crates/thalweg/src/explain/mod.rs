@@ -8,6 +8,7 @@ mod json;
 mod mermaid;
 mod operator;
 mod report;
+mod stages;
 mod text;
 mod tree;
 

@@ -3,12 +3,14 @@
 use std::fmt::Display;
 
 use thalweg_plan::physical::{
-    AggregateMethod, Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan,
+    AggregateMethod, Exchange, Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan, Share, Shuffle,
 };
 use thalweg_plan::{
     AggregateCall, ColumnId, Filtered, Frame, FrameBound, FrameExclusion, Grouping, Locality,
     Scalar, ScalarId, ScanSource, SortKey, WindowCall,
 };
+
+use super::figures::counted;
 
 #[derive(PartialEq)]
 pub struct Description {
@@ -66,6 +68,10 @@ pub fn describe(plan: &Plan, node: &Node) -> Description {
             let union = if *all { "union all" } else { "union" };
             ("recursive", format!("cte{} ({}), {union}", cte.0, names.columns(columns)))
         }
+        Operator::Exchange(Exchange::Gather) => ("gather", "to the coordinator".into()),
+        Operator::Exchange(Exchange::Upload) => ("broadcast", "from the coordinator".into()),
+        Operator::Exchange(Exchange::Broadcast) => ("broadcast", "to every worker".into()),
+        Operator::Exchange(Exchange::Shuffle(shuffle)) => return names.shuffle(shuffle),
     };
     Description { op, subject, details: Vec::new() }
 }
@@ -95,6 +101,11 @@ impl<'a> Names<'a> {
         let filters = scan.runtime_filters.iter();
         let filters =
             filters.map(|&(filter, column)| format!("{} in f{}", self.column(column), filter.0));
+        let share = match scan.share {
+            Share::All => "",
+            Share::Files => "its files",
+            Share::Buckets => "its buckets",
+        };
         let positions: Vec<_> = scan.columns.iter().map(|column| column.position).collect();
         let remote = match scan.source {
             ScanSource::Table(table) => self.0.tables[table.index()].pushdown(),
@@ -105,6 +116,7 @@ impl<'a> Names<'a> {
             .with("locality", self.localities(scan))
             .with("filter", self.conjunction(&scan.predicates))
             .with("runtime filter", list(filters))
+            .with("each worker reads", share.into())
     }
 
     /// Where the files are that a scan may read, in the order in which it tries them.
@@ -125,6 +137,13 @@ impl<'a> Names<'a> {
             round.iter().filter(|it| all.contains(it)).map(name).collect::<Vec<_>>().join(" and ")
         });
         rounds.filter(|round| !round.is_empty()).collect::<Vec<_>>().join(", then if need be ")
+    }
+
+    fn shuffle(self, Shuffle { keys, hot, copies_hot }: &Shuffle) -> Description {
+        let subject = format!("by ({})", self.columns(keys));
+        let label = if *copies_hot { "salted to all" } else { "salted in place" };
+        let count = if hot.is_empty() { String::new() } else { counted(hot.len() as f64, "key") };
+        Description { op: "repartition", subject, details: Vec::new() }.with(label, count)
     }
 
     fn join(self, join: &Join) -> Description {

@@ -32,6 +32,7 @@ pub fn render(report: &Report, options: ExplainOptions) -> Vec<String> {
         lines.extend(run.profile.pipelines.iter().zip(1..).map(|(pipeline, number)| {
             format!("pipeline {number}: {} ({})", tree.route(pipeline), pipeline_figures(pipeline))
         }));
+        lines.extend(super::stages::lines(&tree, &run.profile));
         lines.extend(summary(report, run));
     }
     if options.passes {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use thalweg_exec::SourceTable;
 use thalweg_opt::Optimized;
 use thalweg_plan::physical::Plan;
-use thalweg_plan::{Query, Scalar, ScalarId, Scalars, Table, Value};
+use thalweg_plan::{Query, ScalarId, Scalars, Table, Value};
 
 use super::template::{Template, ids};
 use crate::statistics::is_lasting;
@@ -36,10 +36,7 @@ pub fn pin(query: &Query) -> Option<Vec<Version>> {
         is_lasting(table).then(|| Version { table: Arc::downgrade(table), statistics })
     };
     // A program's own function is folded into the plan, but need not answer alike next time.
-    let scalars = &query.ir.scalars;
-    let is_custom =
-        |id| matches!(&scalars[id], Scalar::Call(function, _) if function.custom.is_some());
-    if ids(scalars).any(is_custom) {
+    if query.ir.scalars.has_custom_calls() {
         return None;
     }
     query.ir.tables.iter().map(version).collect()

@@ -42,6 +42,7 @@ pub struct Purpose {
     pub disabled: Disabled,
     pub cost_seed: Option<u64>,
     pub locality: Locality,
+    pub workers: usize,
     /// A plan that is shown must have the estimates for its own literals.
     pub is_shown: bool,
 }

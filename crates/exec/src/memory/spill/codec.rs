@@ -1,4 +1,4 @@
-//! Vectors as bytes, which only the process that wrote them reads.
+//! Vectors as bytes, which only the build that wrote them reads.
 //!
 //! Every part starts at a multiple of 16 bytes, so that a vector can point into what was read.
 

@@ -4,7 +4,7 @@
 //! If not, it writes batches to a [`SpillFile`] as [`Block`]s. It later reads them back as
 //! [`Spilled`] rows, in parts of the size that the budget [advises](crate::MemoryBudget::part_bytes).
 
-mod codec;
+pub(crate) mod codec;
 mod file;
 mod policy;
 mod rows;

@@ -1,0 +1,242 @@
+//! The ways for workers to join: by giving each all of one side, or the same keys of both.
+
+use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, Operator, Shuffle};
+
+use super::{Choices, Distribution, Placed, Placer};
+use crate::finish::runtime_filters::keeps_unmatched_probe_rows;
+use crate::prelude::*;
+use crate::search::{CandidateId, cost};
+
+const PROBE: usize = 0;
+const BUILD: usize = 1;
+
+/// TUNING: a key is salted if it would add this much to one worker's share of the rows.
+const LEAST_OVERLOAD: f64 = 0.1;
+
+impl Placer<'_, '_, '_> {
+    pub(super) fn joins(
+        &mut self,
+        original: CandidateId,
+        join: &Join,
+        inputs: [&Choices; 2],
+    ) -> Vec<Placed> {
+        if join.method != JoinMethod::Hash {
+            return Vec::new();
+        }
+        // A row whose key has failed is judged against rows with any key.
+        let can_partition = !join.keys.is_empty() && join.fallible.is_none();
+        let mut plans = Vec::new();
+        if self.search.memo.allows("broadcast_join") || !can_partition {
+            plans.extend(self.broadcast_joins(original, join, inputs));
+        }
+        if can_partition {
+            plans.extend(self.bucket_joins(original, join, inputs));
+            for keys in key_lists(join, inputs) {
+                plans.extend(self.hash_join(original, join, inputs, &keys));
+            }
+            plans.extend(self.salted_join(original, join, inputs));
+        }
+        plans
+    }
+
+    fn broadcast_joins(
+        &mut self,
+        original: CandidateId,
+        join: &Join,
+        inputs: [&Choices; 2],
+    ) -> Vec<Placed> {
+        let mut plans = Vec::new();
+        for copied in [BUILD, PROBE].into_iter().filter(|&side| may_copy(join, side)) {
+            let others = &inputs[1 - copied].on_workers;
+            let copy = (!others.is_empty()).then(|| self.everywhere(inputs[copied])).flatten();
+            for (other, copy) in others.iter().cartesian_product(&copy) {
+                let sides = if copied == BUILD { [other, copy] } else { [copy, other] };
+                plans.push(self.join(original, sides, other.distribution.clone()));
+            }
+        }
+        plans
+    }
+
+    fn bucket_joins(
+        &mut self,
+        original: CandidateId,
+        join: &Join,
+        [probes, builds]: [&Choices; 2],
+    ) -> Vec<Placed> {
+        let are_paired = |[probe, build]: &[&Placed; 2]| match (&probe.distribution, &build.distribution) {
+            (Distribution::Bucketed(a, own), Distribution::Bucketed(b, other)) => {
+                own == other && join.keys.iter().any(|it| a.contains(it.probe) && b.contains(it.build))
+            }
+            _ => false,
+        };
+        let pairs = probes.spread().flat_map(|probe| builds.spread().map(move |build| [probe, build]));
+        let pairs = pairs.filter(are_paired).collect_vec();
+        pairs.into_iter().map(|sides| self.partitioned(original, join, sides)).collect()
+    }
+
+    /// Both sides hashed by `keys`. One that is so already is not shuffled.
+    fn hash_join(
+        &mut self,
+        original: CandidateId,
+        join: &Join,
+        inputs: [&Choices; 2],
+        keys: &[JoinKey],
+    ) -> Option<Placed> {
+        let mut hashed = |side: usize| {
+            let keys = keys.iter().map(|key| column_of(key, side)).collect_vec();
+            let is_hashed = |placed: &&Placed| {
+                matches!(&placed.distribution, Distribution::Hashed(own)
+                    if own.len() == keys.len() && own.iter().zip(&keys).all(|(a, &b)| a.contains(b)))
+            };
+            let as_it_is = inputs[side].spread().filter(is_hashed).cloned().collect_vec();
+            let shuffled = self.shuffle(inputs[side], Shuffle { keys, ..Shuffle::default() });
+            self.cheapest(as_it_is.into_iter().chain(shuffled))
+        };
+        let [probe, build] = [hashed(PROBE)?, hashed(BUILD)?];
+        let placed = self.partitioned(original, join, [&probe, &build]);
+        // All wait for the worker that has the most frequent key.
+        let top = self.frequent(original, keys).first().map_or(0.0, |(_, share)| *share);
+        self.search[placed.plan].cost += top * (self.workers - 1.0) * self.probing(original);
+        Some(placed)
+    }
+
+    fn salted_join(
+        &mut self,
+        original: CandidateId,
+        join: &Join,
+        inputs: [&Choices; 2],
+    ) -> Option<Placed> {
+        if !may_copy(join, BUILD) || !self.search.memo.allows("salted_join") {
+            return None;
+        }
+        let frequent = self.frequent(original, &join.keys).into_iter();
+        let hot = frequent.filter(|(_, share)| share * (self.workers - 1.0) >= LEAST_OVERLOAD);
+        let hot = Some(hot.map(|(value, _)| value).collect_vec()).filter(|hot| !hot.is_empty())?;
+        let mut salted = |side: usize| {
+            let keys = vec![column_of(&join.keys[0], side)];
+            self.shuffle(inputs[side], Shuffle { keys, hot: hot.clone(), copies_hot: side == BUILD })
+        };
+        let [probe, build] = [salted(PROBE)?, salted(BUILD)?];
+        let placed = self.join(original, [&probe, &build], Distribution::Scattered);
+        let group = self.group(build.plan);
+        let keys = self.search.memo.distinct(group, &ColumnSet::of(join.keys[0].build)).count;
+        let copied = self.search.rows(build.plan) * (hot.len() as f64 / keys).min(1.0);
+        let width = self.search.width(group);
+        self.search[placed.plan].cost += cost::transfer(copied, width) + cost::build(copied, width, 0.0);
+        Some(placed)
+    }
+
+    /// A join of sides that have equal keys on the same worker.
+    fn partitioned(&mut self, original: CandidateId, join: &Join, sides: [&Placed; 2]) -> Placed {
+        // The keys of a side that may be padded say nothing of where its rows are.
+        let unpadded = [PROBE, BUILD].into_iter().find(|&side| may_copy(join, 1 - side));
+        let distribution = unpadded.map_or(Distribution::Scattered, |it| sides[it].distribution.clone());
+        self.join(original, sides, distribution)
+    }
+
+    /// `original` over other inputs, with its rows left as `distribution` says.
+    pub(super) fn join(
+        &mut self,
+        original: CandidateId,
+        [probe, build]: [&Placed; 2],
+        mut distribution: Distribution,
+    ) -> Placed {
+        let Operator::Join(join) = self.search[original].operator.clone() else {
+            unreachable!("the caller checks")
+        };
+        let build = self.in_order(build.clone());
+        let mut work = self.work(original) + self.lost_savings(original, &join, probe.plan);
+        if distribution.is_spread() {
+            // Every worker does the part that is for a side which it has whole.
+            let (rows, width) = (self.search.rows(build.plan), self.search.width(self.group(build.plan)));
+            let repeated = match (&probe.distribution, &build.distribution) {
+                (_, Distribution::Everywhere) => cost::build(rows, width, 0.0),
+                (Distribution::Everywhere, _) => cost::probe(self.search.rows(probe.plan), rows, 0.0),
+                _ => 0.0,
+            };
+            work += repeated * (self.workers - 1.0);
+        }
+        if matches!(join.mode, JoinMode::Inner) {
+            distribution = distribution.with_equalities(&join.keys);
+        }
+        // What run-time filters save must not count for more than the scans that they act on.
+        let scale = self.share(&distribution);
+        let work = work.max(-self.cost(probe) / scale);
+        self.add(self.group(original), Operator::Join(join), &[probe.plan, build.plan], work, distribution)
+    }
+
+    /// What the join's run-time filters no longer save, as an exchange stands before their scans.
+    fn lost_savings(&self, original: CandidateId, join: &Join, probe: CandidateId) -> f64 {
+        let unplaced = self.search[original].inputs[PROBE];
+        let is_cut_off = |key: &&JoinKey| {
+            self.reaches_a_scan(unplaced, key.probe) && !self.reaches_a_scan(probe, key.probe)
+        };
+        let keys = join.keys.iter().filter(|_| !keeps_unmatched_probe_rows(join.mode));
+        let removed = (1.0 - self.search.rows(original) / self.search.rows(unplaced)).max(0.0);
+        let savings = |key: &JoinKey| self.search.savable(unplaced, key.probe) * removed;
+        keys.filter(is_cut_off).map(savings).fold(0.0, f64::max)
+    }
+
+    fn reaches_a_scan(&self, plan: CandidateId, column: ColumnId) -> bool {
+        self.scanned_as(plan, column).is_some()
+    }
+
+    /// A scan from which `column` comes within the stage, with its column.
+    fn scanned_as(&self, plan: CandidateId, column: ColumnId) -> Option<(ScanSource, usize)> {
+        if let Operator::Scan(scan) = &self.search[plan].operator {
+            return Some((scan.source, scan.columns.iter().find(|it| it.id == column)?.position));
+        }
+        // A join's own column comes after the one that it equals.
+        let mut sources = self.search.sources(plan, column).into_iter().rev();
+        with_stack(|| sources.find_map(|(at, it)| self.scanned_as(self.search[plan].inputs[at], it)))
+    }
+
+    /// The most frequent probe values of a single key, with their shares of the rows.
+    fn frequent(&self, original: CandidateId, keys: &[JoinKey]) -> Vec<(Value, f64)> {
+        let (memo, probe) = (&self.search.memo, self.search[original].inputs[PROBE]);
+        let [key] = keys else { return Vec::new() };
+        let is_large = self.is_forced || self.search.rows(probe) > cost::CACHED_ROWS;
+        let Some((ScanSource::Table(table), position)) = self.scanned_as(probe, key.probe) else {
+            return Vec::new();
+        };
+        let (table, storage) = (memo.table(table), memo.scalars[key.probe].ty.storage());
+        let is_alike = table.schema().columns.get(position).is_some_and(|it| it.ty.storage() == storage);
+        if is_large && is_alike { table.estimate_frequent(position) } else { Vec::new() }
+    }
+
+    /// One worker's part in receiving and looking up the probe rows.
+    fn probing(&self, original: CandidateId) -> f64 {
+        let [probe, build] = [PROBE, BUILD].map(|side| self.search[original].inputs[side]);
+        let (rows, width) = (self.search.rows(probe), self.search.width(self.group(probe)));
+        (cost::transfer(rows, width) + cost::probe(rows, self.search.rows(build), 0.0)) / self.workers
+    }
+}
+
+fn column_of(key: &JoinKey, side: usize) -> ColumnId {
+    [key.probe, key.build][side]
+}
+
+/// Whether several workers may have the same row of a side. They may not if the join returns such
+/// a row by itself, as each of them would.
+fn may_copy(join: &Join, side: usize) -> bool {
+    use JoinMode::*;
+    match join.mode {
+        Inner => side == BUILD || !join.nearest,
+        ProbeOuter | ProbeSemi | ProbeAnti | Single | Mark(..) => side == BUILD,
+        BuildOuter | BuildSemi | BuildAnti => side == PROBE,
+        FullOuter => false,
+    }
+}
+
+/// The keys to try hashing by: all, and those by which an input is hashed already.
+fn key_lists(join: &Join, inputs: [&Choices; 2]) -> Vec<Vec<JoinKey>> {
+    let mut lists = vec![join.keys.clone()];
+    for side in [PROBE, BUILD] {
+        for placed in inputs[side].spread() {
+            let Distribution::Hashed(hashed) = &placed.distribution else { continue };
+            let key = |own: &ColumnSet| join.keys.iter().find(|it| own.contains(column_of(it, side)));
+            lists.extend(hashed.iter().map(|own| key(own).copied()).collect::<Option<Vec<_>>>());
+        }
+    }
+    lists.into_iter().unique_by(|keys| keys.iter().map(|it| it.probe).collect_vec()).collect()
+}
