@@ -2,7 +2,9 @@
 
 ROWS = 10_000_000
 LOADS = 10
-TABLE = "CREATE TABLE sale (id BIGINT, account INTEGER, email VARCHAR, amount INTEGER, note VARCHAR)"
+TABLE = (
+    "CREATE TABLE sale (id BIGINT, account INTEGER, email VARCHAR, amount INTEGER, note VARCHAR)"
+)
 INDEXES = [
     "CREATE INDEX by_account ON sale (account) STORING (amount)",
     "CREATE INDEX by_email ON sale (email) STORING (id)",

@@ -91,4 +91,3 @@ pub fn address(text: &str) -> std::io::Result<SocketAddr> {
         }
     }
 }
-

@@ -114,7 +114,9 @@ pub fn parse_address(text: &str) -> Result<Url> {
     let url = match text.split_once("://") {
         Some(("http" | "https", _)) => parse(text),
         Some(_) => None,
-        None => parse(&format!("http://{text}")).filter(is_loopback).or(parse(&format!("https://{text}"))),
+        None => parse(&format!("http://{text}"))
+            .filter(is_loopback)
+            .or(parse(&format!("https://{text}"))),
     };
     let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let is_bare = |url: &Url| url.path() == "/" && !text.contains(['@', '?', '#']);

@@ -9,7 +9,9 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use thalweg::Result;
 use thalweg::plan::{Locality, bail, error};
-use thalweg::workers::{Cluster, ClusterOptions, Frames, Interrupt, Member, Stage, build_signature};
+use thalweg::workers::{
+    Cluster, ClusterOptions, Frames, Interrupt, Member, Stage, build_signature,
+};
 use thalweg_net::{Secret, runtime, wait};
 use url::Url;
 
@@ -44,7 +46,8 @@ pub fn connect(options: &ClusterOptions) -> Result<Arc<dyn Cluster>> {
         let hint = format!("give it in {}, or by SET worker_token", Secret::VARIABLE);
         return Err(error!(Permission, "workers need their token").with_hint(hint));
     };
-    let channels = Channels::new(&secret, options.authorities.clone(), options.timeout(), |_| Ok(()));
+    let channels =
+        Channels::new(&secret, options.authorities.clone(), options.timeout(), |_| Ok(()));
     let peer = |url| Arc::new(Peer { url, locality: None.into(), is_being_sought: false.into() });
     let workers = Workers { channels, peers: urls.into_iter().map(peer).collect() };
     workers.greet_all(&Interrupt::default())?.into_iter().collect::<Result<()>>()?;
@@ -73,7 +76,8 @@ impl Workers {
 impl Peer {
     async fn greet(&self, channels: &Channels) -> Result<()> {
         let answer = tokio::time::timeout(channels.timeout, self.ask(channels)).await;
-        let answer = answer.unwrap_or_else(|_| Err(error!(Io, "no answer in {:?}", channels.timeout)));
+        let answer =
+            answer.unwrap_or_else(|_| Err(error!(Io, "no answer in {:?}", channels.timeout)));
         *self.locality.lock() = answer.as_ref().ok().cloned();
         answer.map(drop).map_err(|error| error.within(format!("worker {}", address_of(&self.url))))
     }

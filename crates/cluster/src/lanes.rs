@@ -33,7 +33,8 @@ impl Lanes {
         let (mut lanes, mut tried) = (vec![None; receivers], 0);
         while lanes.contains(&None) {
             partitioner.partition(batch(tried, Buffer::default())?, |receiver, routed| {
-                lanes[receiver].get_or_insert(routed.column(0).as_primitive::<UInt32Type>().value(0));
+                lanes[receiver]
+                    .get_or_insert(routed.column(0).as_primitive::<UInt32Type>().value(0));
                 Ok(())
             })?;
             tried += 1;
@@ -54,6 +55,8 @@ fn batch(lane: u32, frame: Buffer) -> Result<RecordBatch> {
 
 pub fn unwrap(batch: &RecordBatch) -> Vec<Buffer> {
     let frames = batch.column(1).as_binary::<i64>();
-    let frame = |ends: &[i64]| frames.values().slice_with_length(ends[0] as usize, (ends[1] - ends[0]) as usize);
+    let frame = |ends: &[i64]| {
+        frames.values().slice_with_length(ends[0] as usize, (ends[1] - ends[0]) as usize)
+    };
     frames.value_offsets().windows(2).map(frame).collect()
 }

@@ -24,10 +24,15 @@ use crate::nodes::{Codec, Node};
 const READ_AHEAD_BYTES: usize = 2 << 20;
 
 /// The `nth` task of every stage goes to the `nth` of `workers`.
-pub fn launch(stage: Stage, workers: Vec<Url>, channels: Channels) -> Result<SendableRecordBatchStream> {
+pub fn launch(
+    stage: Stage,
+    workers: Vec<Url>,
+    channels: Channels,
+) -> Result<SendableRecordBatchStream> {
     let mut query = Query { id: Uuid::new_v4(), workers: workers.len(), stages: 0 };
     let gather = NetworkCoalesceExec::try_new(query.plan(stage)?, workers.len(), 1)?;
-    let plan = DistributedExec::new(Arc::new(CoalescePartitionsExec::new(query.numbered(&gather)?)));
+    let plan =
+        DistributedExec::new(Arc::new(CoalescePartitionsExec::new(query.numbered(&gather)?)));
     let route = move |_: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(workers.clone())));
     let config = SessionConfig::new()
         .with_distributed_user_codec(Codec)
@@ -50,7 +55,8 @@ impl Query {
     fn plan(&mut self, Stage { tasks, inputs }: Stage) -> Result<Arc<dyn ExecutionPlan>> {
         let tasks: Vec<Arc<dyn ExecutionPlan>> =
             tasks.into_iter().map(|task| Arc::new(Node::Task(task)) as _).collect();
-        let mut children = vec![Arc::new(DistributedLeafExec::try_new(tasks[0].clone(), tasks)?) as _];
+        let mut children =
+            vec![Arc::new(DistributedLeafExec::try_new(tasks[0].clone(), tasks)?) as _];
         for input in inputs {
             // The library multiplies the one partition by the number of workers.
             let routed = RepartitionExec::try_new(self.plan(input)?, by_lane(1))?;

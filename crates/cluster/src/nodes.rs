@@ -83,9 +83,11 @@ impl ExecutionPlan for Node {
             return internal_err!("a stage has no task");
         };
         let database = context.session_config().get_extension::<Database>();
-        let database = database.ok_or_else(|| internal_datafusion_err!("only workers run stages"))?;
+        let database =
+            database.ok_or_else(|| internal_datafusion_err!("only workers run stages"))?;
         let lanes = Lanes::new(DistributedTaskContext::from_ctx(&context).task_count)?;
-        let inputs = children[1..].iter().map(|input| input.execute(0, context.clone()).map(frames));
+        let inputs =
+            children[1..].iter().map(|input| input.execute(0, context.clone()).map(frames));
         let sent = database.start_task(task.clone(), inputs.collect::<Result<_>>()?);
         let batches = sent.map(move |sent| {
             let (receiver, frame) = sent.map_err(external)?;

@@ -66,7 +66,8 @@ impl Worker {
         database.restrict(&guards.allowed_folders, &guards.allowed_hosts)?;
 
         let permit = permit_peers(database.clone(), address, guards.allows_plaintext);
-        let peers = Channels::new(&guards.secret, authorities, ClusterOptions::USUAL_TIMEOUT, permit);
+        let peers =
+            Channels::new(&guards.secret, authorities, ClusterOptions::USUAL_TIMEOUT, permit);
         let (room, database) = (database.room_for_transport()?, Arc::new(database));
         let session = move |mut query: WorkerQueryContext| {
             let config = query.builder.config().take().unwrap_or_default();
@@ -89,7 +90,11 @@ impl Worker {
             listener,
             tls,
             signals: runtime()?.block_on(StopSignals::catch())?,
-            service: Service { tasks, secret: Arc::new(guards.secret), _transport_memory: room.memory },
+            service: Service {
+                tasks,
+                secret: Arc::new(guards.secret),
+                _transport_memory: room.memory,
+            },
         })
     }
 
@@ -103,7 +108,8 @@ impl Worker {
         let clients = stream::repeat(&listener).then(accept);
         let serve = async {
             let Some(tls) = tls else { return service.serve(clients).await };
-            let (tls, limit) = (TlsAcceptor::from(tls.config), Duration::from_secs(CONNECT_SECONDS.into()));
+            let (tls, limit) =
+                (TlsAcceptor::from(tls.config), Duration::from_secs(CONNECT_SECONDS.into()));
             let handshakes = clients.map(|client| tokio::time::timeout(limit, tls.accept(client)));
             let handshakes = handshakes.buffer_unordered(MOST_HANDSHAKES);
             service.serve(handshakes.filter_map(async |outcome| outcome.ok()?.ok())).await
@@ -123,11 +129,13 @@ impl Service {
         Client: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
     {
         let secret = self.secret.clone();
-        let authenticate = move |request: Request<()>| match request.metadata().get("authorization") {
+        let authenticate = move |request: Request<()>| match request.metadata().get("authorization")
+        {
             Some(token) if secret.is(token.as_bytes()) => Ok(request),
             _ => Err(Status::unauthenticated("the token is wrong")),
         };
-        let tasks = self.tasks.clone().into_worker_server().max_decoding_message_size(MOST_REQUEST_BYTES);
+        let tasks =
+            self.tasks.clone().into_worker_server().max_decoding_message_size(MOST_REQUEST_BYTES);
         let served = Server::builder()
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
@@ -144,7 +152,11 @@ impl Service {
 
 /// A task names the workers that feed it. Those on this machine need no mention if this one is
 /// open only to this machine.
-fn permit_peers(database: Database, own: SocketAddr, allows_plaintext: bool) -> impl Fn(&Url) -> Result<()> {
+fn permit_peers(
+    database: Database,
+    own: SocketAddr,
+    allows_plaintext: bool,
+) -> impl Fn(&Url) -> Result<()> {
     move |peer| {
         if !is_loopback(peer) && peer.scheme() != "https" && !allows_plaintext {
             bail!(Permission, "{own} sends its token to {peer} without TLS only with --insecure");
@@ -153,7 +165,8 @@ fn permit_peers(database: Database, own: SocketAddr, allows_plaintext: bool) -> 
             return Ok(());
         }
         let host = host_of(peer);
-        let refusal = |_| error!(Permission, "{own} may reach workers on {host} only with --allow-host");
+        let refusal =
+            |_| error!(Permission, "{own} may reach workers on {host} only with --allow-host");
         database.check_host(&host).map_err(refusal)
     }
 }

@@ -39,7 +39,8 @@ pub use chunks::{for_each_chunk, rows_left_by};
 pub use files::Files;
 pub use s3::{SecretSummary, Secrets};
 pub use set::{
-    Conversion, Member, Origin, Outline, Parts, bounds_of_constant, folder_name, folder_values, portable_parts, scan_parts,
+    Conversion, Member, Origin, Outline, Parts, bounds_of_constant, folder_name, folder_values,
+    portable_parts, scan_parts,
 };
 pub use stored::{Draft, StoredEntry};
 pub use write::{

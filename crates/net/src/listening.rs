@@ -81,7 +81,8 @@ impl ServerTls {
 
 impl StopSignals {
     pub async fn catch() -> Result<StopSignals> {
-        let catch = |kind| signal(kind).map_err(|cause| error!(Io, "cannot handle signals: {cause}"));
+        let catch =
+            |kind| signal(kind).map_err(|cause| error!(Io, "cannot handle signals: {cause}"));
         Ok(StopSignals([catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?]))
     }
 

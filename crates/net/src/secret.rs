@@ -12,7 +12,8 @@ impl Secret {
     pub const VARIABLE: &str = "THALWEG_TOKEN";
 
     pub fn from_environment() -> Result<Option<Secret>> {
-        let given = std::env::var_os(Secret::VARIABLE).map(|it| Secret::new(it.to_string_lossy().into()));
+        let given =
+            std::env::var_os(Secret::VARIABLE).map(|it| Secret::new(it.to_string_lossy().into()));
         given.transpose().map_err(|error| error.within(Secret::VARIABLE))
     }
 

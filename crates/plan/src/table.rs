@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ColumnId, Comparison, Field, Portability, Portion, Pushdown, Scalar, ScalarId, Scalars, ScanColumn, TableId,
-    TableIndex, Value,
+    ColumnId, Comparison, Field, Portability, Portion, Pushdown, Scalar, ScalarId, Scalars,
+    ScanColumn, TableId, TableIndex, Value,
 };
 
 /// One version of a table's data. Binding pins it, so that all it proves holds for the query.

@@ -68,7 +68,7 @@ pub struct Session {
 impl Session {
     #[new]
     fn new(py: Python, lake: Option<PathBuf>) -> PyResult<Session> {
-        let database = py.detach(|| lake.map_or_else(|| Ok(Database::new()), Database::open));
+        let database = py.detach(|| thalweg_cli::open_database(lake.as_deref()));
         database.map(Session::of).map_err(|error| raised(py, error))
     }
 

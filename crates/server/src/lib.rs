@@ -94,8 +94,7 @@ impl Server {
     /// Serves until SIGTERM or SIGINT. Queries are then cancelled and open transactions rolled
     /// back, but a commit that has begun is finished.
     pub fn run(self) {
-        let Server { postgres, http, signals, shared, runtime } =
-            self;
+        let Server { postgres, http, signals, shared, runtime } = self;
         let postgres = postgres.map(|it| runtime.spawn(postgres::serve(it, shared.clone())));
         let http = http.map(|it| runtime.spawn(influx::serve(it, shared.clone())));
         runtime.block_on(async {

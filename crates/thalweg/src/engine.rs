@@ -6,7 +6,8 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
 use thalweg_exec::{
-    Cluster, Executor, Interrupt, MemoryBudget, QueryContext, Replanner, Reservation, Source, SourceTable,
+    Cluster, Executor, Interrupt, MemoryBudget, QueryContext, Replanner, Reservation, Source,
+    SourceTable,
 };
 use thalweg_files::Files;
 use thalweg_functions::Registry;
@@ -111,7 +112,13 @@ impl Workspace {
         let interrupt = self.interrupt.clone();
         let memory = if profile { self.memory.share() } else { self.memory.clone() };
         let (replanner, cluster) = (self.replanner.clone(), self.cluster.clone());
-        Arc::new(QueryContext { interrupt, profile, replanner, cluster, ..QueryContext::new(memory) })
+        Arc::new(QueryContext {
+            interrupt,
+            profile,
+            replanner,
+            cluster,
+            ..QueryContext::new(memory)
+        })
     }
 
     pub fn table(&self, source: Arc<dyn Source>) -> Arc<dyn Table> {

@@ -136,7 +136,8 @@ pub(crate) const AUTHORITIES: Setting = Setting {
         engine.workers.read().options.authorities.clone().unwrap_or_default().display().to_string()
     },
     set: |_, engine, value| {
-        engine.workers.write().options.authorities = value.filter(|it| !it.is_empty()).map(PathBuf::from);
+        engine.workers.write().options.authorities =
+            value.filter(|it| !it.is_empty()).map(PathBuf::from);
         Ok(())
     },
 };

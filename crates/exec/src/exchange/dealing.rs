@@ -113,7 +113,8 @@ mod tests {
             for share in [Share::Files, Share::Buckets] {
                 let hands = deal(&files(count, rows, ""), share, &members(&["", "", ""]));
                 for ordinal in (0..count as i64 * rows).step_by(499) {
-                    let readers: Vec<_> = hands.iter().filter(|it| it.stripes.contain(ordinal)).collect();
+                    let readers: Vec<_> =
+                        hands.iter().filter(|it| it.stripes.contain(ordinal)).collect();
                     assert_eq!(readers.len(), 1);
                     assert!(readers[0].parts.contains(&((ordinal / rows) as usize)));
                 }

@@ -95,7 +95,8 @@ pub fn unpack(mut bytes: Buffer) -> Result<Vec<Buffer>> {
 }
 
 pub fn to_json(content: &impl Serialize) -> Result<String> {
-    serde_json::to_string(content).map_err(|cause| error!(Internal, "cannot write a message: {cause}"))
+    serde_json::to_string(content)
+        .map_err(|cause| error!(Internal, "cannot write a message: {cause}"))
 }
 
 pub fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T> {

@@ -52,7 +52,8 @@ impl Inbox {
         threads: usize,
         exchanges: Arc<Exchanges>,
     ) -> Arc<Inbox> {
-        let state = Mutex::new(State { frames, outcome: None, unfinished_senders: senders, owed: 0 });
+        let state =
+            Mutex::new(State { frames, outcome: None, unfinished_senders: senders, owed: 0 });
         Arc::new(Inbox { state, readers: Arc::default(), number, columns, threads, exchanges })
     }
 
@@ -95,7 +96,9 @@ impl Inbox {
                 return Ok(None);
             }
             Some(Err(error)) => return Err(disrupted(error)),
-            None => return Err(disrupted(error!(Io, "a worker stopped before it had sent all rows"))),
+            None => {
+                return Err(disrupted(error!(Io, "a worker stopped before it had sent all rows")));
+            }
         };
         match Frame::read(frame)? {
             Frame::Rows(rows) => {
@@ -177,7 +180,8 @@ mod tests {
 
     #[test]
     fn no_loss_of_a_frame_goes_unnoticed() {
-        let row = || Ok(encode_rows(&Batch::from_rows(&[DataType::Integer], &[vec![Value::Int(7)]])));
+        let row =
+            || Ok(encode_rows(&Batch::from_rows(&[DataType::Integer], &[vec![Value::Int(7)]])));
         let end = |frames| Last::Finished { to: 0, frames, reports: Vec::new() }.encode();
         let all = vec![row(), row(), end(1), row(), end(2)];
         assert_eq!(receive(all.clone()), (Ok(3), false));

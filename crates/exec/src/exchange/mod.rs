@@ -20,8 +20,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 pub use dealing::Stripes;
-use futures_lite::stream::Boxed;
 pub(crate) use frame::encode_rows;
+use futures_lite::stream::Boxed;
 pub(crate) use inbox::Inbox;
 pub use outbox::Outflow;
 pub(crate) use outbox::{Outbox, Queue, Routing, Sent};

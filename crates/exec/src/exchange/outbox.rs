@@ -23,7 +23,11 @@ const QUEUED_FRAMES: usize = 8;
 pub enum Routing {
     ToAll,
     /// As [`Shuffle`](thalweg_plan::physical::Shuffle), with keys by position and hot values by hash.
-    ByKeys { keys: Vec<usize>, hot: Vec<u64>, copies_hot: bool },
+    ByKeys {
+        keys: Vec<usize>,
+        hot: Vec<u64>,
+        copies_hot: bool,
+    },
 }
 
 pub struct Outbox {
@@ -103,7 +107,8 @@ impl Outbox {
                 let hashes = ops::hash_rows(&batch.project(keys).columns);
                 // Tables and partitions use the hash's own bits, which must stay varied on a worker.
                 let count = receivers as u64;
-                let receiver = move |hash: u64| (((ops::hash_word(hash ^ 1) >> 32) * count) >> 32) as u32;
+                let receiver =
+                    move |hash: u64| (((ops::hash_word(hash ^ 1) >> 32) * count) >> 32) as u32;
                 let mut parts = simd::map(&hashes, receiver);
                 if !hot.is_empty() {
                     let of_hot = self.own.filter(|_| !copies_hot).unwrap_or(receivers) as u32;

@@ -14,9 +14,7 @@ use super::outbox::Queue;
 use super::{Exchanges, Frames, Inbox, Outflow, Recipe, Stripes};
 use crate::operators::Stages;
 use crate::pipeline::computed_feed;
-use crate::{
-    Executor, MemoryBudget, QueryContext, Source, SourceTable, TaskReport, without_panic,
-};
+use crate::{Executor, MemoryBudget, QueryContext, Source, SourceTable, TaskReport, without_panic};
 
 /// What all tasks of a stage have in common.
 #[derive(Serialize, Deserialize)]
@@ -62,7 +60,8 @@ pub fn start_task(
         let mut messages = unpack(task)?.into_iter();
         let fragment: Fragment = from_json(&messages.next().ok_or_else(cut_short)?)?;
         let own: Assignment = from_json(&messages.next().ok_or_else(cut_short)?)?;
-        let query = QueryContext { interrupt, profile: fragment.is_profiled, ..QueryContext::new(memory) };
+        let query =
+            QueryContext { interrupt, profile: fragment.is_profiled, ..QueryContext::new(memory) };
         let (exchanges, receivers) = (Arc::<Exchanges>::default(), fragment.receivers());
         let task = Task { executor, query: Arc::new(query), exchanges, queue, own };
         let outcome = without_panic(|| task.run(fragment, messages, inputs, &*open));
@@ -84,7 +83,11 @@ struct Task {
 
 impl Fragment {
     fn receivers(&self) -> usize {
-        if matches!(self.plan[self.plan.root].operator, Operator::Exchange(Exchange::Gather)) { 1 } else { self.workers }
+        if matches!(self.plan[self.plan.root].operator, Operator::Exchange(Exchange::Gather)) {
+            1
+        } else {
+            self.workers
+        }
     }
 }
 
@@ -106,7 +109,10 @@ impl Task {
         for (node, frames) in inputs.into_iter().zip(frames) {
             let (columns, threads) = (plan[node].output.len(), self.executor.threads());
             let exchanges = self.exchanges.clone();
-            stages.feed(node, Inbox::new(frames, workers, self.own.number, columns, threads, exchanges));
+            stages.feed(
+                node,
+                Inbox::new(frames, workers, self.own.number, columns, threads, exchanges),
+            );
         }
         for (node, count) in uploads {
             let (frames, columns) = (uploaded.by_ref().take(count), plan[node].output.len());

@@ -50,7 +50,8 @@ impl Stages {
         let uploads = kept.into_iter().map(|(upload, rows)| Ok((upload, frames_of(rows)?)));
         let uploads: HashMap<_, _> = uploads.collect::<Result<_>>()?;
 
-        let (plan, profiler, query) = (self.plan.clone(), self.profiler.clone(), self.query.clone());
+        let (plan, profiler, query) =
+            (self.plan.clone(), self.profiler.clone(), self.query.clone());
         let (exchanges, threads) = (self.exchanges.clone(), self.executor.threads());
         Ok(Pipeline::new(self.meter(id), move || {
             let members = &members(&*cluster, &query.interrupt)?;
@@ -58,7 +59,8 @@ impl Stages {
                 let bytes = frames.iter().map(Buffer::len).sum::<usize>() * members.len();
                 profiler.meter(upload).count("bytes_moved", bytes as u64);
             }
-            let (plan, uploads, profiler, is_profiled) = (&*plan, &uploads, &profiler, query.profile);
+            let (plan, uploads, profiler, is_profiled) =
+                (&*plan, &uploads, &profiler, query.profile);
             let stage = Cutter { plan, members, uploads, profiler, is_profiled }.stage(id)?;
             let (frames, columns) = (cluster.launch(members, stage)?, plan[id].output.len());
             Ok(Inbox::new(frames, members.len(), 0, columns, threads, exchanges))

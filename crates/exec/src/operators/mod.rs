@@ -26,8 +26,8 @@ use thalweg_vector::{BATCH_ROWS, Batch};
 
 use self::join::NumberedRows;
 pub use self::replan::Replanner;
-use crate::executor::wait;
 use crate::exchange::{Exchanges, Stripes};
+use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
 use crate::pipeline::{Feed, Pipeline, Sink, Stream, computed_feed, drive};
@@ -62,7 +62,21 @@ impl Stages {
         let profiler = Profiler::new(query.profile, plan.nodes.len());
         let (filters, cutoffs, ctes, numbered, built, revised) = Default::default();
         let (arrivals, stripes, exchanges) = Default::default();
-        Stages { executor, plan, query, profiler, filters, cutoffs, ctes, numbered, built, revised, arrivals, stripes, exchanges }
+        Stages {
+            executor,
+            plan,
+            query,
+            profiler,
+            filters,
+            cutoffs,
+            ctes,
+            numbered,
+            built,
+            revised,
+            arrivals,
+            stripes,
+            exchanges,
+        }
     }
 
     /// Runs every stage but the last, and starts that one.

@@ -49,7 +49,9 @@ impl Profiler {
 impl NodeProfile {
     pub(super) fn add_filtered(&mut self, more: FilterProfile) {
         match self.filters.iter_mut().find(|it| it.filter == more.filter) {
-            Some(sum) => (sum.tested, sum.removed) = (sum.tested + more.tested, sum.removed + more.removed),
+            Some(sum) => {
+                (sum.tested, sum.removed) = (sum.tested + more.tested, sum.removed + more.removed)
+            }
             None => self.filters.push(more),
         }
     }
@@ -127,7 +129,11 @@ impl Meter {
     }
 }
 
-pub(super) fn add<T: AddAssign>(totals: &mut Vec<(&'static str, T)>, name: &'static str, amount: T) {
+pub(super) fn add<T: AddAssign>(
+    totals: &mut Vec<(&'static str, T)>,
+    name: &'static str,
+    amount: T,
+) {
     match totals.iter_mut().find(|(known, _)| *known == name) {
         Some((_, total)) => *total += amount,
         None => totals.push((name, amount)),

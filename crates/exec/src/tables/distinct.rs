@@ -25,7 +25,8 @@ pub fn most_frequent(sample: &Vector) -> Vec<(Value, f64)> {
     rows.sort_unstable();
     let mut runs: Vec<_> = rows.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1).collect();
     runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
-    let share = |run: &[(u64, usize)]| (sample.value(run[0].1), run.len() as f64 / rows.len() as f64);
+    let share =
+        |run: &[(u64, usize)]| (sample.value(run[0].1), run.len() as f64 / rows.len() as f64);
     runs.into_iter().take(MOST_VALUES).map(share).collect()
 }
 

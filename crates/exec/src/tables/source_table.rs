@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use thalweg_plan::{
-    Bounds, Discovered, Filtered, Matching, Partner, Portability, Portion, Pushdown, Result, ScalarId, Scalars,
-    ScanColumn, Table, TableIndex, TableSchema, Value, error,
+    Bounds, Discovered, Filtered, Matching, Partner, Portability, Portion, Pushdown, Result,
+    ScalarId, Scalars, ScanColumn, Table, TableIndex, TableSchema, Value, error,
 };
 use thalweg_vector::{Batch, Data, Vector, ops};
 

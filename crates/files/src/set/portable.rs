@@ -48,7 +48,8 @@ impl Portable for FileSet {
     fn describe(&self, parts: &[usize], bounded: &[usize]) -> Result<Recipe> {
         let ParquetPins { options, files } = self.pins();
         let file = |&part: &usize| (files[part].clone(), self.members[part].origins.clone());
-        let (outline, files) = (Outline::of(self, parts, bounded), parts.iter().map(file).collect());
+        let (outline, files) =
+            (Outline::of(self, parts, bounded), parts.iter().map(file).collect());
         Recipe::new(Files::RECIPE_FORMAT, &Description { outline, options: *options, files })
     }
 }

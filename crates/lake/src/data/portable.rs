@@ -54,8 +54,17 @@ impl Portable for TableSource {
         let localities = (0..self.contents().files.len()).map(|part| self.locality(part));
         let locality = localities.map(|it| it.cloned().unwrap_or_default()).all_equal_value();
         let buckets = self.bucket_key().zip(locality.clone().ok()).map(|((at, key), locality)| {
-            let Transform::Bucket(count) = key.transform else { unreachable!("it is a bucket key") };
-            (at, Buckets { count, hashed_as: self.contents().columns[at].stored_type.clone(), locality })
+            let Transform::Bucket(count) = key.transform else {
+                unreachable!("it is a bucket key")
+            };
+            (
+                at,
+                Buckets {
+                    count,
+                    hashed_as: self.contents().columns[at].stored_type.clone(),
+                    locality,
+                },
+            )
         });
         let is_placed = locality.map_or_else(|unequal| unequal.is_some(), |it| !it.is_unknown());
         Portability { is_placed, buckets }

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use thalweg_exec::{
-    Lineage, MemoryBudget, Portable, Pruner, QueryContext, ScanRequest, Source, SourceScan, Statistics,
+    Lineage, MemoryBudget, Portable, Pruner, QueryContext, ScanRequest, Source, SourceScan,
+    Statistics,
 };
 use thalweg_files::Files;
 use thalweg_plan::{Bounds, Portion, Result, TableIndex, TableSchema, Value, bail};

@@ -1,6 +1,8 @@
 //! Gives each node the columns that it must return, so that none is carried past its last use.
 
-use thalweg_plan::physical::{AggregateMethod, Exchange, Fallible, JoinMode, MarkTest, Node, Operator, Scan};
+use thalweg_plan::physical::{
+    AggregateMethod, Exchange, Fallible, JoinMode, MarkTest, Node, Operator, Scan,
+};
 
 use crate::prelude::*;
 

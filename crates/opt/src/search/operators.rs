@@ -100,8 +100,14 @@ impl Search<'_, '_> {
         let floor = cost::scan(rows) + cost::evaluate(&self.memo.scalars, rows, &predicates);
         let own = floor + cost::copy(self.memo.rows(group), 1.0 + self.width(group));
         let (runtime_filters, nearest_first, share) = Default::default();
-        let operator =
-            Operator::Scan(Scan { source, columns, predicates, runtime_filters, nearest_first, share });
+        let operator = Operator::Scan(Scan {
+            source,
+            columns,
+            predicates,
+            runtime_filters,
+            nearest_first,
+            share,
+        });
         let plain = self.add(group, operator, &[], own);
         self[plain].floor = floor;
         self.cheapest_scan(plain, scan)

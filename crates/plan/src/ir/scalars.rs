@@ -136,7 +136,8 @@ impl Scalars {
 
     /// Whether any expression calls a program's own function.
     pub fn has_custom_calls(&self) -> bool {
-        let is_custom = |node: &Node| matches!(&node.scalar, Scalar::Call(it, _) if it.custom.is_some());
+        let is_custom =
+            |node: &Node| matches!(&node.scalar, Scalar::Call(it, _) if it.custom.is_some());
         self.nodes.keys().any(is_custom)
     }
 

@@ -15,8 +15,8 @@ use super::Service;
 use super::failure::{Failure, Outcome, code, fatal};
 use super::socket::ClientSocket;
 use super::wire::{Body, Wire, malformed, put_text};
-use thalweg_net::random_bytes;
 use crate::{HANDSHAKE_TIME, Shared};
+use thalweg_net::random_bytes;
 
 const CANCEL_REQUEST: i32 = 80_877_102;
 const TLS_REQUEST: i32 = 80_877_103;

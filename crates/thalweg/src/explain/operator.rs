@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use thalweg_plan::physical::{
-    AggregateMethod, Exchange, Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan, Share, Shuffle,
+    AggregateMethod, Exchange, Join, JoinMethod, JoinMode, MarkTest, Node, Operator, Plan, Scan,
+    Share, Shuffle,
 };
 use thalweg_plan::{
     AggregateCall, ColumnId, Filtered, Frame, FrameBound, FrameExclusion, Grouping, Locality,

@@ -41,12 +41,8 @@ pub fn add_members(head: &mut Value, tree: &Tree, profile: &Profile) {
     if profile.tasks.is_empty() {
         return;
     }
-    let task = |TaskReport { worker, rows, bytes, time, .. }: &TaskReport| {
-        json!({"worker": worker, "rows": rows, "bytes_sent": bytes, "ms": milliseconds(*time)})
-    };
-    let stage = |(_, tasks): (usize, &[TaskReport])| {
-        json!({"node": tree.number(tasks[0].stage), "workers": tasks.iter().map(task).collect::<Value>()})
-    };
+    let task = |TaskReport { worker, rows, bytes, time, .. }: &TaskReport| json!({"worker": worker, "rows": rows, "bytes_sent": bytes, "ms": milliseconds(*time)});
+    let stage = |(_, tasks): (usize, &[TaskReport])| json!({"node": tree.number(tasks[0].stage), "workers": tasks.iter().map(task).collect::<Value>()});
     head["stages"] = stages(profile).map(stage).collect();
     head["bytes_moved"] = json!(bytes_moved(profile));
     head["reruns"] = json!(profile.reruns);

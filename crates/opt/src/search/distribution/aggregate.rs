@@ -44,7 +44,8 @@ impl Placer<'_, '_, '_> {
         shuffle: Option<Shuffle>,
     ) -> Vec<Placed> {
         let (grouping, aggregates) = self.parts_of(original);
-        let (carried, computed): (Vec<_>, Vec<_>) = aggregates.into_iter().partition(is_carried_key);
+        let (carried, computed): (Vec<_>, Vec<_>) =
+            aggregates.into_iter().partition(is_carried_key);
         let Some(stages) = Stages::split(self.search.memo, &computed) else { return Vec::new() };
         let merges = stages.merge(self.search.memo, &stages.partial_columns().collect_vec());
         let values = stages.finish(self.search.memo, &merges.iter().map(|it| it.0).collect_vec());
@@ -55,8 +56,11 @@ impl Placer<'_, '_, '_> {
         let (rows, method) = (self.group(input.plan), self.method_over(original, input.plan));
         let mut stage = |input, aggregates: &[Aggregation], rows, method| {
             let (grouping, aggregates) = (grouping.clone(), [&carried[..], aggregates].concat());
-            let logical =
-                Rel::Aggregate { input, grouping: grouping.clone(), aggregates: aggregates.clone() };
+            let logical = Rel::Aggregate {
+                input,
+                grouping: grouping.clone(),
+                aggregates: aggregates.clone(),
+            };
             let group = self.search.memo.intern(logical);
             self.search.memo.set_rows(group, rows);
             (group, Operator::Aggregate { grouping, aggregates, method })
@@ -94,7 +98,8 @@ impl Placer<'_, '_, '_> {
         else {
             return AggregateMethod::Hash;
         };
-        let spine = std::iter::successors(Some(input), |&it| self.search[it].inputs.first().copied());
+        let spine =
+            std::iter::successors(Some(input), |&it| self.search[it].inputs.first().copied());
         let numbers_groups = |operator: &Operator| {
             matches!(operator, Operator::Join(join)
                 if join.numbering.as_ref().is_some_and(|it| it.number == own.number))

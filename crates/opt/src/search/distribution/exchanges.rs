@@ -68,8 +68,9 @@ impl Placer<'_, '_, '_> {
     pub(super) fn sort(&mut self, input: Placed, limit: Option<u64>) -> Placed {
         let Placed { plan, distribution, order: Order { keys, .. } } = input;
         let sorted = self.search.sort(plan, keys.clone(), limit);
-        let work = self.work(sorted);
-        self.search[sorted].cost += work * (self.share(&distribution) - 1.0);
+        if distribution.is_spread() {
+            self.search[sorted].cost -= self.work(sorted) * (1.0 - 1.0 / self.workers);
+        }
         Placed { plan: sorted, distribution, order: Order { keys, is_lost: false } }
     }
 

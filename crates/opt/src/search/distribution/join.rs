@@ -63,13 +63,16 @@ impl Placer<'_, '_, '_> {
         join: &Join,
         [probes, builds]: [&Choices; 2],
     ) -> Vec<Placed> {
-        let are_paired = |[probe, build]: &[&Placed; 2]| match (&probe.distribution, &build.distribution) {
-            (Distribution::Bucketed(a, own), Distribution::Bucketed(b, other)) => {
-                own == other && join.keys.iter().any(|it| a.contains(it.probe) && b.contains(it.build))
-            }
-            _ => false,
-        };
-        let pairs = probes.spread().flat_map(|probe| builds.spread().map(move |build| [probe, build]));
+        let are_paired =
+            |[probe, build]: &[&Placed; 2]| match (&probe.distribution, &build.distribution) {
+                (Distribution::Bucketed(a, own), Distribution::Bucketed(b, other)) => {
+                    own == other
+                        && join.keys.iter().any(|it| a.contains(it.probe) && b.contains(it.build))
+                }
+                _ => false,
+            };
+        let pairs =
+            probes.spread().flat_map(|probe| builds.spread().map(move |build| [probe, build]));
         let pairs = pairs.filter(are_paired).collect_vec();
         pairs.into_iter().map(|sides| self.partitioned(original, join, sides)).collect()
     }
@@ -114,7 +117,10 @@ impl Placer<'_, '_, '_> {
         let hot = Some(hot.map(|(value, _)| value).collect_vec()).filter(|hot| !hot.is_empty())?;
         let mut salted = |side: usize| {
             let keys = vec![column_of(&join.keys[0], side)];
-            self.shuffle(inputs[side], Shuffle { keys, hot: hot.clone(), copies_hot: side == BUILD })
+            self.shuffle(
+                inputs[side],
+                Shuffle { keys, hot: hot.clone(), copies_hot: side == BUILD },
+            )
         };
         let [probe, build] = [salted(PROBE)?, salted(BUILD)?];
         let placed = self.join(original, [&probe, &build], Distribution::Scattered);
@@ -122,7 +128,8 @@ impl Placer<'_, '_, '_> {
         let keys = self.search.memo.distinct(group, &ColumnSet::of(join.keys[0].build)).count;
         let copied = self.search.rows(build.plan) * (hot.len() as f64 / keys).min(1.0);
         let width = self.search.width(group);
-        self.search[placed.plan].cost += cost::transfer(copied, width) + cost::build(copied, width, 0.0);
+        self.search[placed.plan].cost +=
+            cost::transfer(copied, width) + cost::build(copied, width, 0.0);
         Some(placed)
     }
 
@@ -130,7 +137,8 @@ impl Placer<'_, '_, '_> {
     fn partitioned(&mut self, original: CandidateId, join: &Join, sides: [&Placed; 2]) -> Placed {
         // The keys of a side that may be padded say nothing of where its rows are.
         let unpadded = [PROBE, BUILD].into_iter().find(|&side| may_copy(join, 1 - side));
-        let distribution = unpadded.map_or(Distribution::Scattered, |it| sides[it].distribution.clone());
+        let distribution =
+            unpadded.map_or(Distribution::Scattered, |it| sides[it].distribution.clone());
         self.join(original, sides, distribution)
     }
 
@@ -148,10 +156,13 @@ impl Placer<'_, '_, '_> {
         let mut work = self.work(original) + self.lost_savings(original, &join, probe.plan);
         if distribution.is_spread() {
             // Every worker does the part that is for a side which it has whole.
-            let (rows, width) = (self.search.rows(build.plan), self.search.width(self.group(build.plan)));
+            let (rows, width) =
+                (self.search.rows(build.plan), self.search.width(self.group(build.plan)));
             let repeated = match (&probe.distribution, &build.distribution) {
                 (_, Distribution::Everywhere) => cost::build(rows, width, 0.0),
-                (Distribution::Everywhere, _) => cost::probe(self.search.rows(probe.plan), rows, 0.0),
+                (Distribution::Everywhere, _) => {
+                    cost::probe(self.search.rows(probe.plan), rows, 0.0)
+                }
                 _ => 0.0,
             };
             work += repeated * (self.workers - 1.0);
@@ -162,7 +173,13 @@ impl Placer<'_, '_, '_> {
         // What run-time filters save must not count for more than the scans that they act on.
         let scale = self.share(&distribution);
         let work = work.max(-self.cost(probe) / scale);
-        self.add(self.group(original), Operator::Join(join), &[probe.plan, build.plan], work, distribution)
+        self.add(
+            self.group(original),
+            Operator::Join(join),
+            &[probe.plan, build.plan],
+            work,
+            distribution,
+        )
     }
 
     /// What the join's run-time filters no longer save, as an exchange stands before their scans.
@@ -188,7 +205,9 @@ impl Placer<'_, '_, '_> {
         }
         // A join's own column comes after the one that it equals.
         let mut sources = self.search.sources(plan, column).into_iter().rev();
-        with_stack(|| sources.find_map(|(at, it)| self.scanned_as(self.search[plan].inputs[at], it)))
+        with_stack(|| {
+            sources.find_map(|(at, it)| self.scanned_as(self.search[plan].inputs[at], it))
+        })
     }
 
     /// The most frequent probe values of a single key, with their shares of the rows.
@@ -200,7 +219,8 @@ impl Placer<'_, '_, '_> {
             return Vec::new();
         };
         let (table, storage) = (memo.table(table), memo.scalars[key.probe].ty.storage());
-        let is_alike = table.schema().columns.get(position).is_some_and(|it| it.ty.storage() == storage);
+        let is_alike =
+            table.schema().columns.get(position).is_some_and(|it| it.ty.storage() == storage);
         if is_large && is_alike { table.estimate_frequent(position) } else { Vec::new() }
     }
 
@@ -208,7 +228,8 @@ impl Placer<'_, '_, '_> {
     fn probing(&self, original: CandidateId) -> f64 {
         let [probe, build] = [PROBE, BUILD].map(|side| self.search[original].inputs[side]);
         let (rows, width) = (self.search.rows(probe), self.search.width(self.group(probe)));
-        (cost::transfer(rows, width) + cost::probe(rows, self.search.rows(build), 0.0)) / self.workers
+        (cost::transfer(rows, width) + cost::probe(rows, self.search.rows(build), 0.0))
+            / self.workers
     }
 }
 
@@ -234,7 +255,8 @@ fn key_lists(join: &Join, inputs: [&Choices; 2]) -> Vec<Vec<JoinKey>> {
     for side in [PROBE, BUILD] {
         for placed in inputs[side].spread() {
             let Distribution::Hashed(hashed) = &placed.distribution else { continue };
-            let key = |own: &ColumnSet| join.keys.iter().find(|it| own.contains(column_of(it, side)));
+            let key =
+                |own: &ColumnSet| join.keys.iter().find(|it| own.contains(column_of(it, side)));
             lists.extend(hashed.iter().map(|own| key(own).copied()).collect::<Option<Vec<_>>>());
         }
     }

@@ -118,7 +118,9 @@ impl Placer<'_, '_, '_> {
     fn on_coordinator(&mut self, original: CandidateId, inputs: &[Choices]) -> Placed {
         let inputs = inputs.iter().map(|input| input.on_coordinator.clone()).collect_vec();
         match self.search[original].operator {
-            Operator::Join(_) => self.join(original, [&inputs[0], &inputs[1]], Distribution::Coordinator),
+            Operator::Join(_) => {
+                self.join(original, [&inputs[0], &inputs[1]], Distribution::Coordinator)
+            }
             Operator::Aggregate { .. } => self.aggregate(original, &inputs[0]),
             _ => self.copy_over(original, &inputs, Distribution::Coordinator),
         }
@@ -156,7 +158,8 @@ impl Placer<'_, '_, '_> {
         distribution: Distribution,
     ) -> Placed {
         let seed = self.search.memo.context.options.cost_seed;
-        let own = work * self.share(&distribution) * cost::noise(seed, self.search.candidates.len());
+        let own =
+            work * self.share(&distribution) * cost::noise(seed, self.search.candidates.len());
         let plan = self.search.add(group, operator, inputs, own);
         Placed { plan, distribution, order: Order::default() }
     }
