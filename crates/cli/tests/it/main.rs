@@ -149,7 +149,7 @@ fn an_error_shows_no_password() {
 fn what_cannot_be_done_is_refused_by_name() {
     let cases: [(&[&str], &str); 5] = [
         (&["--format=annotated-csv", "-c", "SELECT 1"], "only Flux"),
-        (&["worker"], "thalweg worker"),
+        (&["worker", "--locality=eu"], "not a tier"),
         (&["-f", "missing.sql"], "missing.sql"),
         (&["--threads=0"], "threads"),
         (&["--memory-limit=lots"], "lots"),
