@@ -5,9 +5,54 @@ plain tables hold, and an index must stay current for as long as DuckDB leaves i
 """
 
 import re
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
 
 import histories
-from engines import as_text, expect_equal
+from engines import DuckDB, Lake, Thalweg, as_text, expect_equal
+
+# What DuckDB does before a CHECKPOINT that expires all history, and whether the index survives.
+BEFORE_EXPIRY = {
+    "CREATE TABLE other (i INTEGER)": True,
+    "INSERT INTO t VALUES (-1, 1)": False,
+    "UPDATE t SET k = k + 1 WHERE i = 200": False,
+    "UPDATE t SET k = k + 1 WHERE i < 50": False,
+    "DELETE FROM t WHERE i = 5": False,
+    "DELETE FROM t WHERE i BETWEEN 100 AND 199": False,
+    "ALTER TABLE t ALTER k TYPE BIGINT": False,
+    'DELETE FROM __thalweg_indexes."main.by_k" WHERE i = 5': False,
+    'UPDATE __thalweg_indexes."main.by_k" SET i = 6 WHERE i = 5': False,
+}
+SETUP = [
+    "CREATE TABLE t (i INTEGER, k INTEGER)",
+    "CREATE INDEX by_k ON t (k) STORING (i) WITH (location = '{folder}/elsewhere')",
+    "INSERT INTO t SELECT range, range % 7 FROM range(100)",
+    "INSERT INTO t SELECT range, range % 7 FROM range(100, 200)",
+    "INSERT INTO t VALUES (200, 1), (201, 2)",
+    "CALL set_option('expire_older_than', '0 seconds')",
+    "CALL set_option('delete_older_than', '0 seconds')",
+]
+
+
+def check_expiry(binary, statement, survives):
+    """With no history left, the rows alone must tell whether an index is current."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Thalweg(binary)) as thalweg,
+        closing(DuckDB()) as duckdb,
+    ):
+        opening = [Lake(Path(folder)).attach(), "USE lake"]
+        for sql in opening + [it.format(folder=folder) for it in SETUP]:
+            thalweg.run(sql)
+        for sql in [*opening, statement, "CHECKPOINT", "CREATE TABLE last (i INT)", "CHECKPOINT"]:
+            duckdb.run(sql)
+        expect_equal(thalweg.run("SELECT count(*) FROM snapshots()"), [(1,)], "snapshots")
+        expect_equal(thalweg.run("SELECT is_current FROM indexes()"), [(survives,)], statement)
+        thalweg.run("INSERT INTO t VALUES (300, 3)" if survives else "CHECKPOINT")
+        for query in ("FROM t@by_k", "FROM t@primary"):
+            expect_equal(as_text(thalweg, query), as_text(duckdb, "FROM t"), statement)
 
 
 class IndexedHistory(histories.History):
@@ -88,4 +133,6 @@ class IndexedHistory(histories.History):
 
 
 if __name__ == "__main__":
+    for case in BEFORE_EXPIRY.items():
+        check_expiry(sys.argv[1], *case)
     histories.main(IndexedHistory)
