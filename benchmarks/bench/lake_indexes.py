@@ -15,7 +15,8 @@ def insert(first: int, count: int) -> str:
     """Accounts and addresses are in no order, so that the table's own bounds rule out nothing."""
     return f"""
         INSERT INTO sale
-        SELECT i, i * 7919 % 1000003, md5(i::VARCHAR)[:12] || '@shop.example', i % 997, 'n' || i % 50
+        SELECT i, i * 7919 % 1000003, md5(i::VARCHAR)[:12] || '@shop.example',
+               i % 997, 'n' || i % 50
         FROM range({first}, {first + count}) r(i)
     """
 
@@ -23,11 +24,12 @@ def insert(first: int, count: int) -> str:
 def lookups(turn: int) -> dict[str, str]:
     """Each turn asks for other values."""
     account = 104_729 * (turn + 1) % 1_000_000
+    address = f"md5('{account}')[:12] || '@shop.example'"
     total = "SELECT count(*), sum(amount)::BIGINT FROM sale"
     accounts = f"(SELECT ({account} + i * 49999) % 1000003 AS account FROM range(20) r(i))"
     return {
         "one account": f"{total} WHERE account = {account}",
-        "one address": f"SELECT id FROM sale WHERE email = md5('{account}')[:12] || '@shop.example'",
+        "one address": f"SELECT id FROM sale WHERE email = {address}",
         "1,000 accounts": f"{total} WHERE account BETWEEN {account} AND {account + 999}",
         "a join of 20 accounts": f"{total} WHERE account IN (SELECT account::INT FROM {accounts})",
         "the first ten addresses": f"SELECT email FROM sale ORDER BY email LIMIT 10 OFFSET {turn}",

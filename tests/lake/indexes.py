@@ -16,6 +16,7 @@ from engines import DuckDB, Lake, Thalweg, as_text, expect_equal
 # What DuckDB does before a CHECKPOINT that expires all history, and whether the index survives.
 BEFORE_EXPIRY = {
     "CREATE TABLE other (i INTEGER)": True,
+    "CALL ducklake_flush_inlined_data('lake')": True,
     "INSERT INTO t VALUES (-1, 1)": False,
     "UPDATE t SET k = k + 1 WHERE i = 200": False,
     "UPDATE t SET k = k + 1 WHERE i < 50": False,
@@ -30,7 +31,8 @@ SETUP = [
     "CREATE INDEX by_k ON t (k) STORING (i) WITH (location = '{folder}/elsewhere')",
     "INSERT INTO t SELECT range, range % 7 FROM range(100)",
     "INSERT INTO t SELECT range, range % 7 FROM range(100, 200)",
-    "INSERT INTO t VALUES (200, 1), (201, 2)",
+    "INSERT INTO t VALUES (200, 1), (201, 2), (202, 0)",
+    "DELETE FROM t WHERE i IN (9, 201)",
     "CALL set_option('expire_older_than', '0 seconds')",
     "CALL set_option('delete_older_than', '0 seconds')",
 ]
@@ -50,6 +52,7 @@ def check_expiry(binary, statement, survives):
             duckdb.run(sql)
         expect_equal(thalweg.run("SELECT count(*) FROM snapshots()"), [(1,)], "snapshots")
         expect_equal(thalweg.run("SELECT is_current FROM indexes()"), [(survives,)], statement)
+        assert not list(Path(folder).glob("data/__thalweg_indexes/*/*")), "it left its location"
         thalweg.run("INSERT INTO t VALUES (300, 3)" if survives else "CHECKPOINT")
         for query in ("FROM t@by_k", "FROM t@primary"):
             expect_equal(as_text(thalweg, query), as_text(duckdb, "FROM t"), statement)

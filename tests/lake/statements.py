@@ -87,7 +87,7 @@ class Statements:
 
     def condition(self, table, prunes) -> str:
         low = self.chance.randrange(self.next_id + 1)
-        key = "id" if prunes else "id // 1"
+        key = "id" if prunes else "id % 1000000"
         conditions = [
             f"{key} = {low}",
             f"{key} BETWEEN {low} AND {low + self.chance.choice([3, 30, 300])}",
@@ -132,7 +132,7 @@ class Statements:
 
     def merge(self, table, prunes):
         name = self.chance.choice(list(table.columns))
-        key = "t.id" if prunes else "t.id // 1"
+        key = "t.id" if prunes else "t.id % 1000000"
         return (
             f"MERGE INTO {table.name} t USING ({self.new_rows(table, overlap=8)}) s "
             f"ON {key} = s.id WHEN MATCHED THEN UPDATE SET {name} = s.{name} "

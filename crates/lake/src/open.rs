@@ -212,6 +212,9 @@ pub fn is_url(path: &str) -> bool {
 
 /// A path that means the same from any working folder, with a slash at its end.
 pub fn folder(path: &str) -> Result<String> {
+    if path.trim_end_matches('/').ends_with(':') && is_url(path) {
+        bail!(InvalidInput, "'{path}' names no bucket");
+    }
     let path =
         if is_url(path) { path.into() } else { absolute(Path::new(path))?.display().to_string() };
     Ok(format!("{}/", path.trim_end_matches('/')))

@@ -121,7 +121,7 @@ impl Commit<'_> {
             *is_relative
         ];
         if schema.is_reserved() {
-            // DuckDB's maintenance would take the files of indexes out of their locations.
+            // DuckDB does not know the order of an index, so its merge would lose that.
             options::set(self.sql, "auto_compact", "false", Some(("schema", id)))?;
         }
         self.sql.insert_row("ducklake_schema", row)

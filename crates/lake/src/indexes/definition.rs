@@ -7,8 +7,9 @@ use serde_json::{Value as Json, json};
 use thalweg_plan::{Placement, Result, Value, bail, error};
 
 use crate::Transaction;
+use crate::catalog::StoredPath;
 use crate::catalog::sql::quoted;
-use crate::model::{Column, ColumnDefault, ColumnId, ObjectId, SortKey};
+use crate::model::{Column, ColumnDefault, ColumnId, ObjectId};
 use crate::objects::{Objects, Table, same_name};
 
 /// Holds the tables of all indexes. No name finds it.
@@ -118,22 +119,21 @@ impl Transaction {
             initial_default: Value::Null,
             ..column.clone()
         };
-        let sort_key = |at: usize| SortKey {
-            expression: quoted(&base.columns[at].name),
-            descending: false,
-            nulls_first: false,
-        };
-        let sorted = base.positions(&index.columns).unwrap_or_default();
-        let stored = Table {
+        // It has no SORTED BY, with which DuckDB's flush would delete the wrong rows.
+        let mut stored = Table {
             columns: base.columns.iter().filter(|it| held.contains(&&it.id)).map(copy).collect(),
-            sort: self.sort_spec(sorted.into_iter().map(sort_key).collect()),
             next_column_id: base.next_column_id,
             index: Some(index),
             ..self.new_table_in(&schema, &name)
         };
-        let stored = self.put_table(stored)?;
-        let is_own = placement != Placement::default();
-        self.place(&stored, None, if is_own { placement } else { base.places.table.clone() })
+        stored.places.table =
+            self.checked_placement(&stored, base.placement_of_index(placement))?;
+        // As its path, the location also gets the files of that flush.
+        stored.folder = stored.folder_for(None);
+        if stored.places.table.location.is_some() {
+            stored.path = StoredPath { path: stored.folder.clone(), is_relative: false };
+        }
+        self.put_table(stored).map(drop)
     }
 
     /// The new name is free.
@@ -164,15 +164,15 @@ impl Transaction {
     }
 
     /// Puts a new table, which the commit fills, in the place of an index's.
-    pub(crate) fn recreate_index(&mut self, stored: &Table) -> Result<()> {
+    pub(crate) fn recreate_index(&mut self, stored: &Table, placement: Placement) -> Result<()> {
         let Some(mut index) = stored.index.clone() else { return Ok(()) };
         let base = self.indexed_table(&index)?;
         index.stored.retain(|&column| base.position(column).is_some());
         self.drop_object(stored.id);
-        self.create_index(index, stored.places.table.clone())
+        self.create_index(index, placement)
     }
 
-    fn indexed_table(&self, index: &Index) -> Result<Arc<Table>> {
+    pub(crate) fn indexed_table(&self, index: &Index) -> Result<Arc<Table>> {
         let base = self.objects.tables.get(&index.table).cloned();
         base.ok_or_else(|| error!(Internal, "the table of index {} is gone", index.name))
     }

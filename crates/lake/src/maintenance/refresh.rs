@@ -30,7 +30,7 @@ pub fn run(
             continue;
         }
         if !is_dry_run {
-            transaction.recreate_index(stored)?;
+            transaction.recreate_index(stored, stored.places.table.clone())?;
             transaction.describe_maintenance(&index.name)?;
             transaction.commit(host)?;
         }

@@ -78,6 +78,11 @@ impl Table {
         Err(error.with_hint(format!("first use ALTER TABLE ... SET PARTITIONED BY ({column})")))
     }
 
+    /// An index of which nothing is said is where its table is.
+    pub(crate) fn placement_of_index(&self, given: Placement) -> Placement {
+        if given == Placement::default() { self.places.table.clone() } else { given }
+    }
+
     /// What has been said of a partition, or with none of the whole table.
     pub fn placement(&self, partition: Option<&PartitionValue>) -> Placement {
         let Some(partition) = partition else { return self.places.table.clone() };
@@ -87,8 +92,9 @@ impl Table {
 }
 
 impl Transaction {
-    /// Says where a partition is, or with none the whole table. No file moves. The indexes that
-    /// were placed as their table was go with it.
+    /// Says where a partition is, or with none the whole table or index. The indexes that were placed
+    /// as their table was go with it. A table's files stay where they are, but an index is built anew
+    /// in another location.
     pub fn place(
         &mut self,
         table: &Table,
@@ -96,30 +102,38 @@ impl Transaction {
         placement: Placement,
     ) -> Result<()> {
         table.check_writable()?;
-        let old = table.placement(partition.as_ref());
+        let (old, mut new) = (table.placement(partition.as_ref()), table.clone());
+        let mut placement = self.checked_placement(table, placement)?;
+        if let Some(value) = partition {
+            let partitions = &mut new.places.partitions;
+            partitions.retain(|(known, _)| *known != value);
+            partitions.extend((placement != Placement::default()).then_some((value, placement)));
+            return self.put_table(new).map(drop);
+        }
+        if let Some(index) = &table.index {
+            placement = self.indexed_table(index)?.placement_of_index(placement);
+            if placement.location != old.location {
+                return self.recreate_index(table, placement);
+            }
+        }
+        new.places.table = placement.clone();
+        self.put_table(new)?;
+        let objects = self.objects.clone();
+        let mut followers = objects.indexes_on(table.id).filter(|it| it.0.places.table == old);
+        followers.try_for_each(|(stored, _)| self.place(stored, None, placement.clone()))
+    }
+
+    /// Spells out a location. One that is forbidden or out of reach would fail every later write.
+    pub(crate) fn checked_placement(
+        &self,
+        table: &Table,
+        placement: Placement,
+    ) -> Result<Placement> {
         let location = placement.location.as_deref().map(folder).transpose()?;
-        let placement = Placement { location, ..placement };
-        if let Some(location) =
-            placement.location.as_ref().filter(|_| placement.location != old.location)
-        {
-            // A store that is forbidden or out of reach would otherwise fail every later write.
+        let is_new = |new: &&String| table.places.locations().all(|known| known != *new);
+        if let Some(location) = location.as_ref().filter(is_new) {
             self.lake.store.list_stored(&folder_in(location, &table.uuid))?;
         }
-        let mut changed = vec![table.clone()];
-        match partition {
-            Some(value) => {
-                let partitions = &mut changed[0].places.partitions;
-                partitions.retain(|(known, _)| *known != value);
-                partitions
-                    .extend((placement != Placement::default()).then_some((value, placement)));
-            }
-            None => {
-                let indexes =
-                    self.objects.indexes_on(table.id).map(|(stored, _)| Table::clone(stored));
-                changed.extend(indexes.filter(|stored| stored.places.table == old));
-                changed.iter_mut().for_each(|table| table.places.table = placement.clone());
-            }
-        }
-        changed.into_iter().try_for_each(|table| self.put_table(table).map(drop))
+        Ok(Placement { location, ..placement })
     }
 }

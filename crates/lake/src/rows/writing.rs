@@ -7,6 +7,7 @@ use thalweg_plan::{Result, SortOrder};
 use thalweg_vector::Batch;
 
 use crate::catalog::options::Options;
+use crate::catalog::sql::quoted;
 use crate::data::{Order, TableWriter, WriteSpec};
 use crate::model::{Column, Partition, PartitionSpec, SortKey};
 use crate::objects::Table;
@@ -23,7 +24,17 @@ pub struct Clustering {
 
 impl Clustering {
     pub fn of(table: &Table) -> Clustering {
-        let keys = table.sort.as_ref().map_or_else(Vec::new, |spec| spec.keys.clone());
+        let ascending = |at: usize| SortKey {
+            expression: quoted(&table.columns[at].name),
+            descending: false,
+            nulls_first: false,
+        };
+        let keys = match &table.index {
+            Some(index) => {
+                table.positions(&index.columns).into_iter().flatten().map(ascending).collect()
+            }
+            None => table.sort.as_ref().map_or_else(Vec::new, |spec| spec.keys.clone()),
+        };
         Clustering { keys, is_zorder: false }
     }
 }

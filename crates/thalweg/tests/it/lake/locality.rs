@@ -167,7 +167,8 @@ fn a_location_takes_new_files_and_a_rewrite_moves_the_old() {
     client.gives("CALL delete_orphaned_files(cleanup_all => true)", &orphan.display().to_string());
     client.run("ALTER TABLE t RESET (locality, location)");
     client.gives("FROM places()", "");
-    client.gives("SELECT sum(i) FROM t", "3725");
+    client.gives("SELECT sum(i) FROM t@t_i_idx", "3725");
+    assert_eq!(lake.files().len(), 1, "the index is built anew in the data path");
 }
 
 #[test]
@@ -182,6 +183,7 @@ fn a_place_that_makes_no_sense_is_refused() {
             "ALTER TABLE t PARTITION (i = 1) SET (locality = 'a=b')",
             "not partitioned by column \"i\"",
         ),
+        ("ALTER TABLE t SET (location = 's3://')", "names no bucket"),
         ("ALTER TABLE memory.m SET (locality = 'a=b')", "is not in a lake"),
         ("CREATE INDEX x ON memory.m (i) WITH (locality = 'a=b')", "is not in a lake"),
         ("CREATE TEMP TABLE n WITH (location = 'x') AS SELECT 1", "is not in a lake"),
