@@ -2,6 +2,10 @@
 
 use crate::prelude::*;
 
+/// TUNING: a longer filter stays with its reader, or each CTE of a chain would pass on those of all
+/// that follow it.
+const MOST_PREDICATES: usize = 100;
+
 pub fn run(memo: &mut Memo, root: RelId) -> RelId {
     // Readers come first, since a filter that enters one CTE may reach the scan of another.
     memo.transform(root, Contains::WITH, &mut |memo, rel| {
@@ -14,7 +18,8 @@ pub fn run(memo: &mut Memo, root: RelId) -> RelId {
             }
             _ => scans += usize::from(scans_cte(node)),
         });
-        if filters.len() < scans || memo.contains(definition, Contains::VOLATILE) {
+        let is_long = filters.iter().any(|(_, predicates)| predicates.len() > MOST_PREDICATES);
+        if filters.len() < scans || is_long || memo.contains(definition, Contains::VOLATILE) {
             return rel;
         }
         let wanted = filters.iter().map(|(scan, predicates)| in_terms_of(memo, *scan, predicates, columns));
