@@ -194,3 +194,25 @@ def test_a_file_stays_with_its_worker_and_explain_shows_the_stages(db, workers):
     for part in ["repartition by (k)", "stage 2: up to #1 gather, on 3 workers", "bytes moved: "]:
         assert part in text
     assert "hashed by (k): cost" in str(db.rows(f"EXPLAIN (MEMO) {sql}"))
+
+
+def test_a_file_goes_to_a_worker_in_its_locality(db, start):
+    db.execute("CREATE TABLE t (i INT, region TEXT) WITH (locality = 'region=us')")
+    db.execute("ALTER TABLE t SET PARTITIONED BY (region, bucket(16, i))")
+    db.execute("ALTER TABLE t PARTITION (region = 'eu') SET (locality = 'region=eu')")
+    db.execute("INSERT INTO t SELECT i, if(i < 1000, 'eu', 'us') FROM range(5000) AS numbers(i)")
+    places = ["region=eu,zone=a", "region=eu,zone=b", "region=us", "region=asia"]
+    db.use(workers := [start(f"--locality={place}") for place in places])
+    [stage] = db.report("SELECT median(i) FROM t")["stages"]
+    read = {task["worker"]: task["rows"] for task in stage["workers"]}
+    eu_a, eu_b, us, asia = (read[worker.address] for worker in workers)
+    assert (eu_a + eu_b, us, asia) == (1000, 4000, 0)
+
+
+def test_a_bundle_replays_a_distributed_plan_without_workers(db, workers, tmp_path):
+    fill(db, "t", 3000, "i, i % 10 AS k")
+    db.use(workers)
+    db.execute(f"EXPLAIN (DEBUG '{tmp_path}/a.zip') SELECT k, median(i) FROM t GROUP BY k")
+    db.execute("RESET workers")
+    replayed = str(db.rows(f"FROM thalweg_bundle('{tmp_path}/a.zip')"))
+    assert "repartition by (k)" in replayed and "differs" not in replayed

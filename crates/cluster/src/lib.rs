@@ -12,6 +12,7 @@
 //! - A worker reads only the files, and connects only to the hosts, that its operator allows.
 
 mod channels;
+mod clients;
 mod coordinator;
 mod lanes;
 mod launch;

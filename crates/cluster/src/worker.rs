@@ -1,5 +1,6 @@
 //! The process that runs tasks.
 
+use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,28 +10,25 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion_distributed::{DistributedExt, WorkerQueryContext};
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::StreamExt;
 use thalweg::plan::{Locality, bail, error};
 use thalweg::workers::{ClusterOptions, Reservation, TransportRoom, build_signature};
 use thalweg::{Database, Result};
-use thalweg_net::listening::{Guards, ServerTls, StopSignals, accept, listen};
-use thalweg_net::{CONNECT_SECONDS, Secret, runtime};
-use tokio::io::{AsyncRead, AsyncWrite};
+use thalweg_net::listening::{Guards, ServerTls, StopSignals, listen};
+use thalweg_net::{Secret, runtime};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
-use tonic::transport::server::Connected;
-use tonic::{Request, Status};
 use url::Url;
 
 use crate::channels::{CONNECTION_WINDOW, Channels, STREAM_WINDOW, host_of, is_loopback};
+use crate::clients::{authenticate, clients};
 use crate::nodes::Codec;
 use crate::{Greeting, transport_error};
 
 /// Of one task, with its plan, its list of files and the rows that come with it.
 const MOST_REQUEST_BYTES: usize = 1 << 30;
-const MOST_HANDSHAKES: usize = 256;
 /// After this long without an answer to a ping, a client's tasks are dropped.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -48,12 +46,8 @@ pub struct Worker {
     address: SocketAddr,
     tls: Option<ServerTls>,
     signals: StopSignals,
-    service: Service,
-}
-
-struct Service {
     tasks: datafusion_distributed::Worker,
-    secret: Arc<Secret>,
+    secret: Secret,
     _transport_memory: Reservation,
 }
 
@@ -90,11 +84,9 @@ impl Worker {
             listener,
             tls,
             signals: runtime()?.block_on(StopSignals::catch())?,
-            service: Service {
-                tasks,
-                secret: Arc::new(guards.secret),
-                _transport_memory: room.memory,
-            },
+            tasks,
+            secret: guards.secret,
+            _transport_memory: room.memory,
         })
     }
 
@@ -104,49 +96,28 @@ impl Worker {
 
     /// Serves until SIGTERM or SIGINT. Coordinators then run their queries again without it.
     pub fn run(self) -> Result<()> {
-        let Worker { listener, tls, signals, service, .. } = self;
-        let clients = stream::repeat(&listener).then(accept);
-        let serve = async {
-            let Some(tls) = tls else { return service.serve(clients).await };
-            let (tls, limit) =
-                (TlsAcceptor::from(tls.config), Duration::from_secs(CONNECT_SECONDS.into()));
-            let handshakes = clients.map(|client| tokio::time::timeout(limit, tls.accept(client)));
-            let handshakes = handshakes.buffer_unordered(MOST_HANDSHAKES);
-            service.serve(handshakes.filter_map(async |outcome| outcome.ok()?.ok())).await
-        };
+        let Worker { listener, tls, signals, tasks, secret, .. } = self;
+        let (tasks, secret) = (tasks.into_worker_server(), Arc::new(secret));
+        let service = InterceptedService::new(
+            tasks.max_decoding_message_size(MOST_REQUEST_BYTES),
+            move |request| authenticate(&secret, request),
+        );
+        let clients = clients(&listener, tls.map(|tls| TlsAcceptor::from(tls.config)));
+        let server = Server::builder()
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            // A stream that waited for its turn might be the one that all others wait for.
+            .max_concurrent_streams(u32::MAX)
+            .http2_keepalive_interval(Some(CLIENT_TIMEOUT))
+            .http2_keepalive_timeout(Some(CLIENT_TIMEOUT));
         runtime()?.block_on(async {
             tokio::select! {
-                outcome = serve => outcome,
+                outcome = server.serve_with_incoming(service, clients.map(io::Result::Ok)) => {
+                    outcome.map_err(|cause| error!(Io, "cannot serve: {cause}"))
+                }
                 () = signals.wait() => Ok(()),
             }
         })
-    }
-}
-
-impl Service {
-    async fn serve<Client>(&self, clients: impl Stream<Item = Client>) -> Result<()>
-    where
-        Client: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
-    {
-        let secret = self.secret.clone();
-        let authenticate = move |request: Request<()>| match request.metadata().get("authorization")
-        {
-            Some(token) if secret.is(token.as_bytes()) => Ok(request),
-            _ => Err(Status::unauthenticated("the token is wrong")),
-        };
-        let tasks =
-            self.tasks.clone().into_worker_server().max_decoding_message_size(MOST_REQUEST_BYTES);
-        let served = Server::builder()
-            .initial_stream_window_size(STREAM_WINDOW)
-            .initial_connection_window_size(CONNECTION_WINDOW)
-            .max_concurrent_streams(u32::MAX)
-            .http2_keepalive_interval(Some(CLIENT_TIMEOUT))
-            .http2_keepalive_timeout(Some(CLIENT_TIMEOUT))
-            .serve_with_incoming(
-                InterceptedService::new(tasks, authenticate),
-                clients.map(Ok::<_, std::io::Error>),
-            );
-        served.await.map_err(|cause| error!(Io, "cannot serve: {cause}"))
     }
 }
 

@@ -43,7 +43,7 @@ pub enum Share {
 }
 
 /// What planning must know of a table whose files other processes can read.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Portability {
     /// Whether any file has a locality.
     pub is_placed: bool,
@@ -53,7 +53,7 @@ pub struct Portability {
 
 /// A division of values by a hash, which is not that of a [`Shuffle`]. Two tables with equal
 /// buckets have equal values in the same one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Buckets {
     pub count: u32,
     /// The source's name for the type that was hashed.

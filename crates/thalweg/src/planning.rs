@@ -29,7 +29,7 @@ impl Scope<'_> {
 
     fn plan(&self, query: Query, trace: bool, is_shown: bool) -> Result<Optimized> {
         query.ir.tables.iter().for_each(|table| self.engine.statistician.notice(table));
-        let (own, workers) = (&self.settings.optimizer, self.workspace.workers());
+        let (own, workers) = (&self.settings.optimizer, self.workers);
         let optimize = |query, parameters| {
             let options = Options { trace, is_shown, parameters, workers, ..own.clone() };
             thalweg_opt::optimize(query, &self.planning(&options))

@@ -37,6 +37,8 @@ pub struct Scope<'a> {
     /// Whether a table function may change anything. It may not when a query is only explained.
     pub may_act: bool,
     pub extensions: Arc<Extensions>,
+    /// How many workers to plan for.
+    pub workers: usize,
     /// Set while a view is bound only to list its columns.
     pub is_listing_view: Cell<bool>,
     /// How many queries that were given as text are being bound, one within another.
@@ -65,6 +67,7 @@ impl<'a> Scope<'a> {
             parameters,
             may_act: false,
             extensions: Arc::default(),
+            workers: workspace.workers(),
             is_listing_view: Cell::new(false),
             text_depth: Cell::new(0),
         }

@@ -37,6 +37,8 @@ struct Bundle {
     statement: String,
     parameters: Vec<Constant>,
     settings: Vec<(String, String)>,
+    #[serde(default)]
+    workers: usize,
     lookups: Lookups,
     tables: Vec<TableNotes>,
 }
@@ -61,6 +63,7 @@ pub fn write(scope: &mut Scope, explain: Explain) -> Result<Vec<String>> {
         settings: settings
             .map(|it| (it.name.into(), (it.get)(scope.settings, scope.engine)))
             .collect(),
+        workers: scope.workers,
         lookups,
         tables: shelf.notes(),
     };
@@ -111,6 +114,7 @@ fn replay(scope: &Scope, bundle: &Bundle) -> Result<Report> {
     let (snapshot, parameters) = (scope.snapshot.clone(), bundle.parameters.clone());
     let mut scope =
         Scope::new(scope.engine, scope.workspace, &settings, snapshot, parameters, Instant::now());
+    scope.workers = bundle.workers;
     let catalog =
         NotedCatalog::replaying(bundle.lookups.clone(), Shelf::new(bundle.tables.clone()));
     let bound = bind(&scope, &catalog, &bundle.statement)?;

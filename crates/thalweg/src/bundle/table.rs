@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use thalweg_plan::{
-    Bounds, Discovered, Filtered, Matching, Partner, Portion, Pushdown, ScalarId, Scalars,
+    Bounds, Discovered, Filtered, Matching, Partner, Portability, Portion, Pushdown, ScalarId, Scalars,
     ScanColumn, Table, TableIndex, TableSchema, Value,
 };
 
@@ -202,6 +202,15 @@ impl Table for NotedTable {
 
     fn estimate_rows(&self) -> f64 {
         self.figure("rows".into(), |real| Some(real.estimate_rows())).unwrap_or(1000.0)
+    }
+
+    fn portability(&self) -> Option<Portability> {
+        self.figure("portability".into(), |real| real.portability())
+    }
+
+    fn estimate_frequent(&self, column: usize) -> Vec<(Value, f64)> {
+        let question = format!("frequent {}", self.names([column]));
+        self.revealing(question, |real| Some(real.estimate_frequent(column))).unwrap_or_default()
     }
 
     fn estimate_distinct(&self, columns: &[usize]) -> f64 {
