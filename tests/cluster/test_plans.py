@@ -29,7 +29,7 @@ def same_rows(db, sql, disabled=AT_ANY_SIZE):
 def test_only_large_queries_leave_the_coordinator(db, workers, tmp_path):
     fill(db, "small", 1000, "i AS k")
     db.execute(
-        f"COPY (SELECT i % 1000 AS k, i FROM range(3e6::BIGINT) t(i)) TO '{tmp_path}/a.parquet'"
+        f"COPY (SELECT i % 1000 AS k, i FROM range(1_500_000) t(i)) TO '{tmp_path}/a.parquet'"
     )
     db.use(workers, disabled="")
     assert db.exchanges("SELECT k % 7, count(*) FROM small GROUP BY ALL") == []
@@ -45,7 +45,7 @@ def test_only_large_queries_leave_the_coordinator(db, workers, tmp_path):
     [scan] = [
         it for it in nodes(db.report(totals)) if it.get("detail", "").startswith(str(tmp_path))
     ]
-    assert (scan["rows"], scan["files_read"]) == (3_000_000, 1)
+    assert (scan["rows"], scan["files_read"]) == (1_500_000, 1)
     assert all(task["rows"] for task in db.report(totals)["stages"][-1]["workers"])
 
 
@@ -216,3 +216,12 @@ def test_a_bundle_replays_a_distributed_plan_without_workers(db, workers, tmp_pa
     db.execute("RESET workers")
     replayed = str(db.rows(f"FROM thalweg_bundle('{tmp_path}/a.zip')"))
     assert "repartition by (k)" in replayed and "differs" not in replayed
+
+
+def test_keys_that_pass_the_coordinator_filter_scans_in_any_stage(db, workers):
+    fill(db, "t", 60_000, "i, i % 20_000 AS k")
+    db.execute("CREATE TEMP TABLE few AS SELECT k * 1000 + 1 AS k FROM range(5) t(k)")
+    db.use(workers)
+    sql = "FROM (SELECT k, median(i) FROM t GROUP BY k) JOIN few USING (k) ORDER BY k"
+    assert len(same_rows(db, sql)) == 5
+    assert [it["rows"] for it in nodes(db.report(sql)) if it["op"] == "repartition"] == [15]

@@ -39,9 +39,11 @@ pub struct Login(Arc<AtomicBool>);
 /// Those that have made their handshake, if there is `tls`.
 pub fn clients(listener: &TcpListener, tls: Option<TlsAcceptor>) -> impl Stream<Item = Client> {
     let places = stream::repeat(Arc::new(Semaphore::new(MOST_CONNECTIONS)));
-    let accepted = places.then(async |places| (places.acquire_owned().await, accept(listener).await));
+    let accepted =
+        places.then(async |places| (places.acquire_owned().await, accept(listener).await));
     let greeted = accepted.map(move |(place, socket)| {
-        let (tls, deadline) = (tls.clone(), Instant::now() + Duration::from_secs(CONNECT_SECONDS.into()));
+        let (tls, deadline) =
+            (tls.clone(), Instant::now() + Duration::from_secs(CONNECT_SECONDS.into()));
         async move {
             let socket: Pin<Box<dyn Socket>> = match tls {
                 Some(tls) => Box::pin(timeout_at(deadline, tls.accept(socket)).await.ok()?.ok()?),

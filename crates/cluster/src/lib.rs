@@ -16,6 +16,7 @@ mod clients;
 mod coordinator;
 mod lanes;
 mod launch;
+mod lease;
 mod nodes;
 mod worker;
 

@@ -7,8 +7,8 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::buffer::Buffer;
+use datafusion::common::internal_err;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{internal_datafusion_err, internal_err};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
@@ -25,6 +25,7 @@ use thalweg::workers::Frames;
 use tokio::runtime::Handle;
 
 use crate::lanes::{self, Lanes, SCHEMA};
+use crate::lease::Lease;
 use crate::{external, transport_error};
 
 /// One partition, since a stage uses all threads by itself. It claims to be unbounded, or the
@@ -82,14 +83,17 @@ impl ExecutionPlan for Node {
         let Some(Node::Task(task)) = children.first().and_then(|it| it.downcast_ref()) else {
             return internal_err!("a stage has no task");
         };
-        let database = context.session_config().get_extension::<Database>();
-        let database =
-            database.ok_or_else(|| internal_datafusion_err!("only workers run stages"))?;
+        let config = context.session_config();
+        let (Some(database), Some(lease)) =
+            (config.get_extension::<Database>(), config.get_extension::<Lease>())
+        else {
+            return internal_err!("only workers run stages");
+        };
         let lanes = Lanes::new(DistributedTaskContext::from_ctx(&context).task_count)?;
         let inputs =
             children[1..].iter().map(|input| input.execute(0, context.clone()).map(frames));
         let sent = database.start_task(task.clone(), inputs.collect::<Result<_>>()?);
-        let batches = sent.map(move |sent| {
+        let batches = sent.take_until(lease.0.clone()).map(move |sent| {
             let (receiver, frame) = sent.map_err(external)?;
             lanes.wrap(receiver, frame)
         });

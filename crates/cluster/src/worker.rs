@@ -20,10 +20,12 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
+use tower::{ServiceExt, service_fn};
 use url::Url;
 
 use crate::channels::{CONNECTION_WINDOW, Channels, STREAM_WINDOW, host_of, is_loopback};
 use crate::clients::{authenticate, clients};
+use crate::lease::Lease;
 use crate::nodes::Codec;
 use crate::{Greeting, transport_error};
 
@@ -66,6 +68,7 @@ impl Worker {
         let session = move |mut query: WorkerQueryContext| {
             let config = query.builder.config().take().unwrap_or_default();
             let config = (config.with_extension(database.clone()))
+                .with_extension(Arc::new(Lease::current()))
                 .with_distributed_user_codec(Codec)
                 .with_distributed_channel_resolver(peers.clone());
             // The builder that is given would also register all of DataFusion's functions.
@@ -102,6 +105,8 @@ impl Worker {
             tasks.max_decoding_message_size(MOST_REQUEST_BYTES),
             move |request| authenticate(&secret, request),
         );
+        let service =
+            service_fn(move |request| Lease::grant(request, |it| service.clone().oneshot(it)));
         let clients = clients(&listener, tls.map(|tls| TlsAcceptor::from(tls.config)));
         let server = Server::builder()
             .initial_stream_window_size(STREAM_WINDOW)

@@ -27,7 +27,7 @@ pub use outbox::Outflow;
 pub(crate) use outbox::{Outbox, Queue, Routing, Sent};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-pub(crate) use stages::Cutter;
+pub(crate) use stages::{Cutter, KnownKeys};
 pub use task::start_task;
 use thalweg_plan::{DataType, Locality, Portability, Result, Value};
 use thalweg_vector::{Buffer, Vector, ops};

@@ -3,22 +3,26 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use thalweg_plan::physical::{Exchange, Node, NodeId, Operator, Plan, Scan};
+use thalweg_plan::physical::{Exchange, FilterId, Node, NodeId, Operator, Plan, Scan};
 use thalweg_plan::{Result, ScanColumn, ScanSource, TableId, error, with_stack};
-use thalweg_vector::Buffer;
+use thalweg_vector::{Batch, Buffer, Vector};
 
 use super::dealing::{Hand, deal};
-use super::frame::{pack, to_json};
+use super::frame::{encode_rows, pack, to_json};
 use super::task::{Assignment, Fragment, Reading};
 use super::{Member, Stage};
 use crate::profile::Profiler;
-use crate::{SourceTable, pruner_of};
+use crate::{Reservation, SourceTable, pruner_of};
+
+/// The keys of the run-time filters that the coordinator can give to any stage.
+pub type KnownKeys = HashMap<FilterId, Arc<(Vector, Reservation)>>;
 
 pub struct Cutter<'a> {
     pub plan: &'a Plan,
     pub members: &'a [Member],
     /// The frames of each upload.
     pub uploads: &'a HashMap<NodeId, Vec<Buffer>>,
+    pub known_keys: &'a KnownKeys,
     pub profiler: &'a Profiler,
     pub is_profiled: bool,
 }
@@ -41,19 +45,22 @@ impl Cutter<'_> {
         let input = self.copy(self.plan[exchange].inputs[0], &mut draft)?;
         let root = draft.add(exchange, Node { inputs: vec![input], ..self.plan[exchange].clone() });
         let Draft { nodes, origins, readings, inputs, uploads } = draft;
+        let (filters, keys): (_, Vec<_>) = self.filters_for(&nodes, &origins).into_iter().unzip();
         let (scalars, tables, output) = (self.plan.scalars.clone(), Vec::new(), Vec::new());
         let fragment = to_json(&Fragment {
             plan: Plan { scalars, tables, nodes, root, output, replans_left: 0 },
             origins,
             inputs: inputs.iter().map(|(node, _)| *node).collect(),
             uploads: uploads.iter().map(|(node, frames)| (*node, frames.len())).collect(),
+            filters,
             workers: self.members.len(),
             is_profiled: self.is_profiled,
         })?;
         let task = |(number, member): (usize, &Member)| {
             let readings = readings.iter().map(|each| each[number].clone()).collect();
             let own = to_json(&Assignment { number, address: member.address.clone(), readings })?;
-            let frames = uploads.iter().flat_map(|(_, frames)| frames).map(Buffer::as_slice);
+            let frames =
+                uploads.iter().flat_map(|(_, frames)| frames).chain(&keys).map(Buffer::as_slice);
             Ok(pack([fragment.as_bytes(), own.as_bytes()].into_iter().chain(frames)))
         };
         let tasks = self.members.iter().enumerate().map(task).collect::<Result<_>>()?;
@@ -81,6 +88,31 @@ impl Cutter<'_> {
             }
         }
         Ok(draft.add(id, node))
+    }
+
+    /// The keys for those filters of a stage's scans whose joins are in other stages.
+    fn filters_for(&self, nodes: &[Node], origins: &[NodeId]) -> HashMap<FilterId, Buffer> {
+        let is_own = |filter| {
+            nodes.iter().any(|node| {
+                matches!(&node.operator, Operator::Join(it) if it.publishes.iter().any(|it| it.0 == filter))
+            })
+        };
+        let mut filters = HashMap::default();
+        for (node, &origin) in nodes.iter().zip(origins) {
+            let Operator::Scan(scan) = &node.operator else { continue };
+            for &(filter, _) in scan.runtime_filters.iter().filter(|(filter, _)| !is_own(*filter)) {
+                let Some((keys, _)) = self.known_keys.get(&filter).map(Arc::as_ref) else {
+                    continue;
+                };
+                filters.entry(filter).or_insert_with(|| {
+                    let frame = encode_rows(&Batch::new(vec![keys.clone()], keys.len()));
+                    let bytes = frame.len() * self.members.len();
+                    self.profiler.meter(origin).count("bytes_moved", bytes as u64);
+                    frame
+                });
+            }
+        }
+        filters
     }
 
     fn readings(&self, id: NodeId, scan: &Scan) -> Result<Vec<Reading>> {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use thalweg_plan::physical::{Exchange, NodeId, Operator, Plan};
+use thalweg_plan::physical::{Exchange, FilterId, NodeId, Operator, Plan};
 use thalweg_plan::{Error, ErrorKind, Result, Table};
 use thalweg_vector::Buffer;
 
@@ -27,6 +27,8 @@ pub struct Fragment {
     pub inputs: Vec<NodeId>,
     /// The others, each with the number of frames that come with the task for it.
     pub uploads: Vec<(NodeId, usize)>,
+    /// Run-time filters from other stages. A frame of keys follows for each.
+    pub filters: Vec<FilterId>,
     pub workers: usize,
     pub is_profiled: bool,
 }
@@ -95,12 +97,15 @@ impl Task {
     fn run(
         &self,
         fragment: Fragment,
-        mut uploaded: impl Iterator<Item = Buffer>,
+        mut uploaded: std::vec::IntoIter<Buffer>,
         frames: Vec<Frames>,
         open: &OpenTable,
     ) -> Result<()> {
         let (start, receivers) = (Instant::now(), fragment.receivers());
-        let Fragment { mut plan, origins, inputs, uploads, workers, .. } = fragment;
+        // The rows and keys that came with the task stay until it ends, and filters are made of them.
+        let mut held = self.query.memory.reservation("an exchange");
+        held.grow(2 * uploaded.as_slice().iter().map(Buffer::len).sum::<usize>())?;
+        let Fragment { mut plan, origins, inputs, uploads, filters, workers, .. } = fragment;
         let table = |it: &Reading| Ok(SourceTable::new(open(&it.recipe)?) as Arc<dyn Table>);
         plan.tables = self.own.readings.iter().map(table).collect::<Result<_>>()?;
         let plan = Arc::new(plan);
@@ -118,6 +123,9 @@ impl Task {
             let (frames, columns) = (uploaded.by_ref().take(count), plan[node].output.len());
             let decode = move |frame: Buffer| decode_rows(&frame, columns);
             stages.feed(node, computed_feed(frames.map(|frame| (0, frame)), decode));
+        }
+        for (filter, keys) in filters.into_iter().zip(uploaded) {
+            stages.publish(filter, &decode_rows(&keys, 1)?.columns[0]);
         }
 
         let sent = stages.send(self.queue.clone(), self.own.number, receivers)?;

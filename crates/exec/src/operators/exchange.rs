@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use thalweg_plan::physical::{Exchange, NodeId, Operator, Shuffle};
+use thalweg_plan::physical::{Exchange, FilterId, Node, NodeId, Operator, Shuffle};
 use thalweg_plan::{Result, bail, error};
 use thalweg_vector::{BATCH_ROWS, Batch, Buffer, Vector, ops};
 
 use super::Stages;
 use crate::exchange::{Cutter, Inbox, Outbox, Queue, Routing, Sent, Stripes, encode_rows};
+use crate::keys::KeyFilter;
 use crate::pipeline::{Collected, Feed, Kept, Pipeline, computed_feed};
 use crate::{Cluster, Interrupt, Member};
 
+const OWNER: &str = "an exchange";
+/// TUNING: more keys take longer to send and to index than their filter is likely to save.
+const MOST_SENT_KEYS: usize = 4 << 20;
 /// Uploaded rows travel with the plan. If they are more, the coordinator does the workers' part.
 const MOST_UPLOADED_BYTES: usize = 64 << 20;
 
@@ -37,7 +41,14 @@ impl Stages {
         let mut kept = Vec::new();
         for upload in self.uploads_under(id) {
             let rows = self.pipeline_of(self.input(upload), &self.plan.clone()[upload].output)?;
-            kept.push((upload, self.keep(upload, rows, "an exchange", 0)?));
+            let rows = self.keep(upload, rows, OWNER, 0)?;
+            if let Kept::Memory(rows) = &rows {
+                // The uploads that follow may be of scans that these filter.
+                for name in self.note_keys(upload, &rows.batches)? {
+                    self.publish(name, &self.known_keys[&name].0.clone());
+                }
+            }
+            kept.push((upload, rows));
         }
         let bytes = |(_, rows): &(NodeId, Kept)| match rows {
             Kept::Memory(rows) => rows.reservation.bytes(),
@@ -53,6 +64,7 @@ impl Stages {
         let (plan, profiler, query) =
             (self.plan.clone(), self.profiler.clone(), self.query.clone());
         let (exchanges, threads) = (self.exchanges.clone(), self.executor.threads());
+        let known_keys = self.known_keys.clone();
         Ok(Pipeline::new(self.meter(id), move || {
             let members = &members(&*cluster, &query.interrupt)?;
             for (&upload, frames) in &uploads {
@@ -61,12 +73,44 @@ impl Stages {
             }
             let (plan, uploads, profiler, is_profiled) =
                 (&*plan, &uploads, &profiler, query.profile);
-            let stage = Cutter { plan, members, uploads, profiler, is_profiled }.stage(id)?;
+            let stage =
+                Cutter { plan, members, uploads, known_keys: &known_keys, profiler, is_profiled }
+                    .stage(id)?;
             let (frames, columns) = (cluster.launch(members, stage)?, plan[id].output.len());
             Ok(Inbox::new(frames, members.len(), 0, columns, threads, exchanges))
         }))
     }
 
+    /// Keeps the keys of a join's finished `build`, for stages that are yet to start to filter by.
+    pub(super) fn note_keys(&mut self, build: NodeId, rows: &[Batch]) -> Result<Vec<FilterId>> {
+        let (plan, mut noted) = (self.plan.clone(), Vec::new());
+        let count: usize = rows.iter().map(|batch| batch.rows).sum();
+        if self.query.cluster.is_none()
+            || !plan.is_distributed()
+            || !(1..=MOST_SENT_KEYS).contains(&count)
+        {
+            return Ok(noted);
+        }
+        let parent = plan.nodes.iter().find(|node| node.inputs.get(1) == Some(&build));
+        let Some(Node { operator: Operator::Join(join), .. }) = parent else { return Ok(noted) };
+        for &(name, key) in &join.publishes {
+            let at = self.layout(build).position(join.keys[key].build)?;
+            let keys = ops::concat(&Vec::from_iter(rows.iter().map(|it| it.columns[at].clone())));
+            let mut reservation = self.query.memory.reservation(OWNER);
+            if keys.byte_size() <= MOST_UPLOADED_BYTES && reservation.try_grow(keys.byte_size()) {
+                self.known_keys.insert(name, Arc::new((keys, reservation)));
+                noted.push(name);
+            }
+        }
+        Ok(noted)
+    }
+
+    /// Makes a run-time filter whose join is in another stage.
+    pub fn publish(&mut self, filter: FilterId, keys: &Vector) {
+        self.filters.insert(filter, Arc::new(KeyFilter::new(keys, None, false)));
+    }
+
+    /// In the order in which one process would run them: a join's build side first.
     fn uploads_under(&self, gather: NodeId) -> Vec<NodeId> {
         let (mut uploads, mut waiting) = (Vec::new(), vec![gather]);
         while let Some(id) = waiting.pop() {

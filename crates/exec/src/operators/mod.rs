@@ -26,7 +26,7 @@ use thalweg_vector::{BATCH_ROWS, Batch};
 
 use self::join::NumberedRows;
 pub use self::replan::Replanner;
-use crate::exchange::{Exchanges, Stripes};
+use crate::exchange::{Exchanges, KnownKeys, Stripes};
 use crate::executor::wait;
 use crate::keys::{Cutoff, KeyFilter};
 use crate::layout::Layout;
@@ -52,6 +52,7 @@ pub struct Stages {
     revised: Option<Arc<Plan>>,
     /// The rows that exchanges have been given to return.
     arrivals: HashMap<NodeId, Arc<dyn Feed>>,
+    known_keys: KnownKeys,
     /// On a worker, what it reads of each table.
     stripes: Vec<Arc<Stripes>>,
     exchanges: Arc<Exchanges>,
@@ -61,7 +62,7 @@ impl Stages {
     pub fn new(executor: Executor, plan: Arc<Plan>, query: Arc<QueryContext>) -> Stages {
         let profiler = Profiler::new(query.profile, plan.nodes.len());
         let (filters, cutoffs, ctes, numbered, built, revised) = Default::default();
-        let (arrivals, stripes, exchanges) = Default::default();
+        let (arrivals, known_keys, stripes, exchanges) = Default::default();
         Stages {
             executor,
             plan,
@@ -74,6 +75,7 @@ impl Stages {
             built,
             revised,
             arrivals,
+            known_keys,
             stripes,
             exchanges,
         }
@@ -116,6 +118,7 @@ impl Stages {
         self.ctes.clear();
         self.numbered.clear();
         self.arrivals.clear();
+        self.known_keys.clear();
     }
 
     /// The rows of a node, with the columns of its [`output`](thalweg_plan::physical::Node::output).

@@ -2,9 +2,9 @@
 //!
 //! A filter says of a column that rows with other values, or NULL, will be dropped later. It follows
 //! that column down, and across every equality, as long as dropping such rows early changes no other
-//! row. It stops at a limit, at an exchange, and at a side that an outer join pads.
+//! row. It stops at a limit, at a side that an outer join pads, and at some exchanges.
 
-use thalweg_plan::physical::{FilterId, JoinMode, Node, NodeId, Operator, Shortlist};
+use thalweg_plan::physical::{Exchange, FilterId, JoinMode, Node, NodeId, Operator, Shortlist};
 
 use crate::prelude::*;
 
@@ -18,8 +18,10 @@ pub fn run(memo: &Memo, nodes: &mut [Node], groups: &[RelId]) {
             continue;
         }
         let (probe, mut publishes) = (inputs[0], Vec::new());
+        let build = &wiring.nodes[inputs[1].index()].operator;
+        let is_uploaded = matches!(build, Operator::Exchange(Exchange::Upload));
         for (index, key) in join.keys.clone().into_iter().enumerate() {
-            if !key.nulls_match && wiring.send(probe, key.probe) {
+            if !key.nulls_match && wiring.send(probe, key.probe, is_uploaded) {
                 publishes.push((wiring.filter, index));
                 wiring.filter.0 += 1;
             }
@@ -35,6 +37,12 @@ pub fn keeps_unmatched_probe_rows(mode: JoinMode) -> bool {
     matches!(mode, ProbeOuter | FullOuter | ProbeAnti | Single | Mark(..))
 }
 
+/// Whether a filter goes on below an exchange. It does if its keys are known to the coordinator,
+/// which then sends them along with the stage. Whatever comes down to a gather is the coordinator's.
+pub fn crosses(exchange: &Exchange, is_known: bool) -> bool {
+    is_known || matches!(exchange, Exchange::Gather)
+}
+
 struct Wiring<'a, 'm> {
     memo: &'a Memo<'m>,
     nodes: &'a mut [Node],
@@ -44,7 +52,7 @@ struct Wiring<'a, 'm> {
 
 impl Wiring<'_, '_> {
     /// Applies the current filter to `column` of `node`, and says whether any scan took it.
-    fn send(&mut self, node: NodeId, column: ColumnId) -> bool {
+    fn send(&mut self, node: NodeId, column: ColumnId, is_known: bool) -> bool {
         if let Operator::Scan(scan) = &mut self.nodes[node.index()].operator {
             let is_wanted = !self.memo.any_volatile(&scan.predicates)
                 && !scan.runtime_filters.contains(&(self.filter, column));
@@ -52,12 +60,19 @@ impl Wiring<'_, '_> {
             return is_wanted;
         }
         let Node { operator, inputs, .. } = &self.nodes[node.index()];
+        if let Operator::Exchange(exchange) = operator {
+            return crosses(exchange, is_known) && self.send(inputs[0], column, true);
+        }
         let targets =
             targets(self.memo, operator, |input| self.groups[inputs[input].index()], column);
         let targets =
             targets.into_iter().map(|(input, column)| (inputs[input], column)).collect_vec();
         with_stack(|| {
-            targets.into_iter().filter(|&(input, column)| self.send(input, column)).count() > 0
+            targets
+                .into_iter()
+                .filter(|&(input, column)| self.send(input, column, is_known))
+                .count()
+                > 0
         })
     }
 }

@@ -25,9 +25,9 @@ pub const DISTINCT_VALUE: f64 = 30.0;
 /// Trying one pair of rows in a nested-loop join.
 pub const PAIR: f64 = 1.5;
 /// Starting the workers on a part of a query, and hearing that they have finished.
-pub const LAUNCH: f64 = 1e7;
+pub const LAUNCH: f64 = 5e6;
 /// Each further stage of that part.
-pub const STAGE: f64 = 2e6;
+pub const STAGE: f64 = 1e6;
 const SCAN: f64 = 0.3;
 const OPERATION: f64 = 0.3;
 
@@ -116,7 +116,12 @@ pub fn sort(rows: f64, width: f64) -> f64 {
 
 /// Encoding rows, sending them to another process, and decoding them there.
 pub fn transfer(rows: f64, width: f64) -> f64 {
-    rows * (3.0 + 3.0 * width)
+    rows * (1.0 + 2.5 * width)
+}
+
+/// Reading the values of files, of which some are in the column cache.
+pub fn decode(rows: f64, width: f64) -> f64 {
+    rows * 1.5 * width
 }
 
 /// A repeatable factor between 1/30 and 30 for the choice `what`, or 1 without a seed.

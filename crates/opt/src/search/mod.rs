@@ -31,7 +31,7 @@ use crate::prelude::*;
 use crate::rules::RULES;
 
 /// A position in [`Search::candidates`].
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct CandidateId(usize);
 
 /// A physical operator over chosen inputs.

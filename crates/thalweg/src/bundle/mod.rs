@@ -26,7 +26,7 @@ use crate::settings::SETTINGS;
 use crate::table_functions::{Listing, text_argument};
 
 /// The settings that a plan depends on, and those that only help to explain a run.
-const PLAN_SETTINGS: [&str; 2] = ["disabled_optimizers", "cost_seed"];
+const PLAN_SETTINGS: [&str; 3] = ["disabled_optimizers", "cost_seed", "locality"];
 const RUN_SETTINGS: [&str; 4] = ["threads", "memory_limit", "column_cache_size", "plan_cache"];
 
 const PLAN_FILE: &str = "plan.txt";

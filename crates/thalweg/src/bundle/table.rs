@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use thalweg_plan::{
-    Bounds, Discovered, Filtered, Matching, Partner, Portability, Portion, Pushdown, ScalarId, Scalars,
-    ScanColumn, Table, TableIndex, TableSchema, Value,
+    Bounds, Discovered, Filtered, Matching, Partner, Portability, Portion, Pushdown, ScalarId,
+    Scalars, ScanColumn, Table, TableIndex, TableSchema, Value,
 };
 
 /// How the questions start whose answers are values from the table.

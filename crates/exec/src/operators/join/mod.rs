@@ -81,6 +81,7 @@ impl Stages {
             }
         };
         self.review(build_id, &rows.batches)?;
+        let noted = self.note_keys(build_id, &rows.batches)?;
         let is_useful = |(name, _): &(FilterId, usize)| {
             join.method == JoinMethod::Lookup || self.may_remove_rows(*name, rows.rows())
         };
@@ -107,6 +108,7 @@ impl Stages {
         let probe_rows = self.pipeline(probe_id);
         self.built.pop();
         names.iter().for_each(|name| _ = self.filters.remove(name));
+        noted.iter().for_each(|name| _ = self.known_keys.remove(name));
         let (probing, query) = (build.clone(), self.query.clone());
         let probe = move || Probe::new(probing.clone(), query.clone());
         let probed = probe_rows?.then(self.meter(id), probe);

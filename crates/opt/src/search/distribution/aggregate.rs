@@ -52,7 +52,13 @@ impl Placer<'_, '_, '_> {
         let results = computed.iter().map(|(column, _)| *column).zip(values).collect_vec();
 
         let groups = self.search.rows(original);
-        let partial_groups = (groups * self.workers).min(self.search.rows(input.plan));
+        // A group whose rows are neighbours is on one worker.
+        let unplaced = self.search[original].inputs[0];
+        let keys = grouping.keys().iter().filter(|_| groups > cost::CACHED_ROWS).collect_vec();
+        let clustering =
+            keys.iter().map(|&it| self.search.clustering(unplaced, it)).fold(0.0, f64::max);
+        let copies = 1.0 + (self.workers - 1.0) * (1.0 - clustering);
+        let partial_groups = (groups * copies).min(self.search.rows(input.plan));
         let (rows, method) = (self.group(input.plan), self.method_over(original, input.plan));
         let mut stage = |input, aggregates: &[Aggregation], rows, method| {
             let (grouping, aggregates) = (grouping.clone(), [&carried[..], aggregates].concat());
@@ -72,7 +78,7 @@ impl Placer<'_, '_, '_> {
         let partial = self.add(first, partial, &[input.plan], work, Distribution::Scattered);
         let shuffled = shuffle.map(|shuffle| self.shuffled(&partial, shuffle));
         let width = cost::width(&self.search.memo.scalars, &grouping.keys());
-        let work = cost::aggregate(partial_groups, groups, width, merges.len(), 0.0);
+        let work = cost::aggregate(partial_groups, groups, width, merges.len(), clustering);
         let moved = [self.gather(&partial, None)].into_iter().chain(shuffled);
         let finish = |Placed { plan, distribution, .. }| {
             let merged = self.add(second, merge.clone(), &[plan], work, distribution.clone());

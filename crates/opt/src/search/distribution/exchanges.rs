@@ -16,14 +16,15 @@ impl Placer<'_, '_, '_> {
         if limit.is_some() { self.sort(gathered, limit) } else { self.in_order(gathered) }
     }
 
-    /// The cheapest way to give every worker all the rows, in their order.
-    pub(super) fn everywhere(&mut self, choices: &Choices) -> Option<Placed> {
+    /// The ways to give every worker all the rows, in their order: through the coordinator, which
+    /// lets their run-time filters cross exchanges, and the cheapest without it.
+    pub(super) fn everywhere(&mut self, choices: &Choices) -> Vec<Placed> {
         let local = &choices.on_coordinator;
+        let uploaded = (self.search.rows(local.plan) <= MOST_UPLOADED_ROWS).then(|| Placed {
+            order: Order::default(),
+            ..self.exchange(local, Exchange::Upload, Distribution::Everywhere)
+        });
         let mut plans = Vec::new();
-        if self.search.rows(local.plan) <= MOST_UPLOADED_ROWS {
-            let uploaded = self.exchange(local, Exchange::Upload, Distribution::Everywhere);
-            plans.push(Placed { order: Order::default(), ..uploaded });
-        }
         for placed in &choices.on_workers {
             let placed = match placed.distribution {
                 Distribution::Everywhere => placed.clone(),
@@ -31,7 +32,7 @@ impl Placer<'_, '_, '_> {
             };
             plans.push(self.in_order(placed));
         }
-        self.cheapest(plans)
+        self.cheapest(plans).into_iter().chain(uploaded).collect()
     }
 
     /// The cheapest of the spread plans, shuffled.
@@ -84,8 +85,10 @@ impl Placer<'_, '_, '_> {
             Exchange::Broadcast => (cost::STAGE, rows),
             Exchange::Shuffle(_) => (cost::STAGE, rows / self.workers),
         };
-        let own = transfer + if self.is_forced { 0.0 } else { start };
-        let plan = self.search.add(group, Operator::Exchange(exchange), &[input.plan], own);
+        let start = if self.is_forced { 0.0 } else { start };
+        let plan =
+            self.search.add(group, Operator::Exchange(exchange), &[input.plan], start + transfer);
+        self.search[plan].floor += start;
         Placed { plan, distribution: to, order: input.order.lost() }
     }
 }

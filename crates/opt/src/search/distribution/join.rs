@@ -3,7 +3,6 @@
 use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, Operator, Shuffle};
 
 use super::{Choices, Distribution, Placed, Placer};
-use crate::finish::runtime_filters::keeps_unmatched_probe_rows;
 use crate::prelude::*;
 use crate::search::{CandidateId, cost};
 
@@ -26,6 +25,11 @@ impl Placer<'_, '_, '_> {
         // A row whose key has failed is judged against rows with any key.
         let can_partition = !join.keys.is_empty() && join.fallible.is_none();
         let mut plans = Vec::new();
+        // Once the join's filters have thinned them out, the probe rows may be worth gathering.
+        if let Some(probe) = self.cheapest(inputs[PROBE].spread().cloned()) {
+            let sides = [&self.gather(&probe, None), &inputs[BUILD].on_coordinator];
+            plans.push(self.join(original, sides, Distribution::Coordinator));
+        }
         if self.search.memo.allows("broadcast_join") || !can_partition {
             plans.extend(self.broadcast_joins(original, join, inputs));
         }
@@ -48,8 +52,9 @@ impl Placer<'_, '_, '_> {
         let mut plans = Vec::new();
         for copied in [BUILD, PROBE].into_iter().filter(|&side| may_copy(join, side)) {
             let others = &inputs[1 - copied].on_workers;
-            let copy = (!others.is_empty()).then(|| self.everywhere(inputs[copied])).flatten();
-            for (other, copy) in others.iter().cartesian_product(&copy) {
+            let copies =
+                if others.is_empty() { Vec::new() } else { self.everywhere(inputs[copied]) };
+            for (other, copy) in others.iter().cartesian_product(&copies) {
                 let sides = if copied == BUILD { [other, copy] } else { [copy, other] };
                 plans.push(self.join(original, sides, other.distribution.clone()));
             }
@@ -153,61 +158,37 @@ impl Placer<'_, '_, '_> {
             unreachable!("the caller checks")
         };
         let build = self.in_order(build.clone());
-        let mut work = self.work(original) + self.lost_savings(original, &join, probe.plan);
-        if distribution.is_spread() {
-            // Every worker does the part that is for a side which it has whole.
-            let (rows, width) =
-                (self.search.rows(build.plan), self.search.width(self.group(build.plan)));
-            let repeated = match (&probe.distribution, &build.distribution) {
-                (_, Distribution::Everywhere) => cost::build(rows, width, 0.0),
-                (Distribution::Everywhere, _) => {
-                    cost::probe(self.search.rows(probe.plan), rows, 0.0)
-                }
-                _ => 0.0,
-            };
-            work += repeated * (self.workers - 1.0);
-        }
+        let (kept, credit) = self.filtering(original, &join, [probe.plan, build.plan]);
+        let [probe_rows, build_rows] = [probe.plan, build.plan].map(|side| self.search.rows(side));
+        let [probe_width, build_width] =
+            [probe.plan, build.plan].map(|it| self.search.width(self.group(it)));
+        // Every worker does the part that is for a side which it has whole.
+        let times = |side: &Placed| self.share(&side.distribution) / self.share(&distribution);
+        let building = cost::build(build_rows, build_width, 0.0) * times(&build);
+        let probing = cost::probe(probe_rows * kept, build_rows, 0.0) * times(probe);
+        let rest = match join.keys[..] {
+            [] => self.work(original),
+            _ => cost::emit(self.search.rows(original), probe_width, build_width, build_rows, 0.0),
+        };
         if matches!(join.mode, JoinMode::Inner) {
             distribution = distribution.with_equalities(&join.keys);
         }
-        // What run-time filters save must not count for more than the scans that they act on.
-        let scale = self.share(&distribution);
-        let work = work.max(-self.cost(probe) / scale);
-        self.add(
-            self.group(original),
-            Operator::Join(join),
-            &[probe.plan, build.plan],
-            work,
-            distribution,
-        )
+        let (group, inputs) = (self.group(original), [probe.plan, build.plan]);
+        let placed =
+            self.add(group, Operator::Join(join), &inputs, building + probing + rest, distribution);
+        self.search[placed.plan].cost -= credit;
+        self.credits.insert(placed.plan, credit);
+        placed
     }
 
-    /// What the join's run-time filters no longer save, as an exchange stands before their scans.
-    fn lost_savings(&self, original: CandidateId, join: &Join, probe: CandidateId) -> f64 {
-        let unplaced = self.search[original].inputs[PROBE];
-        let is_cut_off = |key: &&JoinKey| {
-            self.reaches_a_scan(unplaced, key.probe) && !self.reaches_a_scan(probe, key.probe)
-        };
-        let keys = join.keys.iter().filter(|_| !keeps_unmatched_probe_rows(join.mode));
-        let removed = (1.0 - self.search.rows(original) / self.search.rows(unplaced)).max(0.0);
-        let savings = |key: &JoinKey| self.search.savable(unplaced, key.probe) * removed;
-        keys.filter(is_cut_off).map(savings).fold(0.0, f64::max)
-    }
-
-    fn reaches_a_scan(&self, plan: CandidateId, column: ColumnId) -> bool {
-        self.scanned_as(plan, column).is_some()
-    }
-
-    /// A scan from which `column` comes within the stage, with its column.
+    /// The scan from which `column` comes, and its position there.
     fn scanned_as(&self, plan: CandidateId, column: ColumnId) -> Option<(ScanSource, usize)> {
         if let Operator::Scan(scan) = &self.search[plan].operator {
             return Some((scan.source, scan.columns.iter().find(|it| it.id == column)?.position));
         }
         // A join's own column comes after the one that it equals.
-        let mut sources = self.search.sources(plan, column).into_iter().rev();
-        with_stack(|| {
-            sources.find_map(|(at, it)| self.scanned_as(self.search[plan].inputs[at], it))
-        })
+        let (at, column) = self.search.sources(plan, column).pop()?;
+        with_stack(|| self.scanned_as(self.search[plan].inputs[at], column))
     }
 
     /// The most frequent probe values of a single key, with their shares of the rows.

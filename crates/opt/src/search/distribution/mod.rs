@@ -7,6 +7,7 @@
 
 mod aggregate;
 mod exchanges;
+mod filters;
 mod join;
 mod operators;
 mod property;
@@ -44,6 +45,8 @@ struct Placer<'s, 'a, 'm> {
     workers: f64,
     /// Set if workers are to take all that they can, however small.
     is_forced: bool,
+    /// For each join that has been added, what its run-time filters save under it.
+    credits: Map<CandidateId, f64>,
     trace: String,
 }
 
@@ -57,7 +60,8 @@ pub fn run(search: &mut Search, local: CandidateId) -> (CandidateId, String) {
         return (local, String::new());
     }
     let (workers, is_forced) = (options.workers as f64, !memo.allows("local_execution"));
-    let mut placer = Placer { search, workers, is_forced, trace: String::new() };
+    let mut placer =
+        Placer { search, workers, is_forced, credits: Map::default(), trace: String::new() };
     let best = placer.place(local, Needs { order: true, all_rows: true });
     (if best.is_local { local } else { best.on_coordinator.plan }, placer.trace)
 }
@@ -65,9 +69,9 @@ pub fn run(search: &mut Search, local: CandidateId) -> (CandidateId, String) {
 impl Placer<'_, '_, '_> {
     fn place(&mut self, original: CandidateId, needs: Needs) -> Choices {
         let (operator, group) = (self.search[original].operator.clone(), self.group(original));
-        let local = self.unchanged(original);
         if matches!(operator, Operator::Recursive { .. }) {
-            return Choices { on_coordinator: local, is_local: true, on_workers: Vec::new() };
+            let on_coordinator = self.copy_whole(original, 0.0, Distribution::Coordinator);
+            return Choices { on_coordinator, is_local: true, on_workers: Vec::new() };
         }
         let inputs = self.search[original].inputs.clone().into_iter().enumerate();
         let place = |(position, input)| {
@@ -76,10 +80,9 @@ impl Placer<'_, '_, '_> {
         };
         let inputs = inputs.map(place).collect_vec();
 
-        let mut found = Vec::new();
-        if !inputs.iter().all(|input| input.is_local) {
-            found.push(self.on_coordinator(original, &inputs));
-        }
+        let here = self.on_coordinator(original, &inputs);
+        let local = inputs.iter().all(|input| input.is_local).then_some(here.plan);
+        let mut found = vec![here];
         let blocks = matches!(operator, Operator::Sort { .. } | Operator::Aggregate { .. });
         if (needs.all_rows || blocks) && !self.search.memo.contains(group, Contains::VOLATILE) {
             found.extend(self.on_workers(original, &inputs, needs));
@@ -115,20 +118,22 @@ impl Placer<'_, '_, '_> {
         }
     }
 
-    fn on_coordinator(&mut self, original: CandidateId, inputs: &[Choices]) -> Placed {
-        let inputs = inputs.iter().map(|input| input.on_coordinator.clone()).collect_vec();
-        match self.search[original].operator {
-            Operator::Join(_) => {
-                self.join(original, [&inputs[0], &inputs[1]], Distribution::Coordinator)
+    fn on_coordinator(&mut self, original: CandidateId, choices: &[Choices]) -> Placed {
+        let inputs = choices.iter().map(|input| input.on_coordinator.clone()).collect_vec();
+        let here = Distribution::Coordinator;
+        match &self.search[original].operator {
+            Operator::Scan(scan) => self.copy_whole(original, self.decoding(original, scan), here),
+            Operator::Join(_) => self.join(original, [&inputs[0], &inputs[1]], here),
+            Operator::Aggregate { .. } if !choices[0].is_local => {
+                self.aggregate(original, &inputs[0])
             }
-            Operator::Aggregate { .. } => self.aggregate(original, &inputs[0]),
-            _ => self.copy_over(original, &inputs, Distribution::Coordinator),
+            _ => self.copy_over(original, &inputs, here),
         }
     }
 
-    fn cheapest_of_each(&mut self, local: Placed, found: Vec<Placed>) -> Choices {
+    fn cheapest_of_each(&mut self, local: Option<CandidateId>, found: Vec<Placed>) -> Choices {
         let mut on_workers = Vec::new();
-        let mut on_coordinator = vec![local.clone()];
+        let mut on_coordinator = Vec::new();
         for placed in found.into_iter().sorted_by(|a, b| self.cost(a).total_cmp(&self.cost(b))) {
             let is_alike = |other: &Placed| other.distribution == placed.distribution;
             if placed.distribution == Distribution::Coordinator {
@@ -140,8 +145,9 @@ impl Placer<'_, '_, '_> {
                 on_workers.push(placed);
             }
         }
-        let on_coordinator = self.cheapest(on_coordinator).expect("one is the local plan");
-        Choices { is_local: on_coordinator.plan == local.plan, on_coordinator, on_workers }
+        let on_coordinator =
+            self.cheapest(on_coordinator).expect("the coordinator can run any plan");
+        Choices { is_local: local == Some(on_coordinator.plan), on_coordinator, on_workers }
     }
 
     fn cheapest(&self, plans: impl IntoIterator<Item = Placed>) -> Option<Placed> {
@@ -169,16 +175,16 @@ impl Placer<'_, '_, '_> {
         let (group, operator) = (self.group(original), self.search[original].operator.clone());
         let plans = inputs.iter().map(|input| input.plan).collect_vec();
         let order = inputs.first().map(|input| input.order.clone()).unwrap_or_default();
-        Placed { order, ..self.add(group, operator, &plans, self.work(original).max(0.0), to) }
+        Placed { order, ..self.add(group, operator, &plans, self.work(original), to) }
     }
 
-    /// The whole tree of `original` on the coordinator.
-    fn unchanged(&mut self, original: CandidateId) -> Placed {
-        let mut copy = self.search[original].clone();
-        copy.cost *= self.share(&Distribution::Coordinator);
+    /// `original` with its own inputs, and with `more` work that no filter can save.
+    fn copy_whole(&mut self, original: CandidateId, more: f64, to: Distribution) -> Placed {
+        let (mut copy, share) = (self.search[original].clone(), self.share(&to));
+        (copy.cost, copy.floor) = ((copy.cost + more) * share, (copy.floor + more) * share);
         self.search.candidates.push(copy);
         let plan = CandidateId(self.search.candidates.len() - 1);
-        Placed { plan, distribution: Distribution::Coordinator, order: Order::default() }
+        Placed { plan, distribution: to, order: Order::default() }
     }
 
     /// What an operator's work counts for, if it leaves its rows so.
@@ -192,10 +198,11 @@ impl Placer<'_, '_, '_> {
         }
     }
 
-    /// What `original` costs beyond its inputs. A join's run-time filters can make that negative.
+    /// What `original` costs beyond its inputs.
     fn work(&self, original: CandidateId) -> f64 {
         let candidate = &self.search[original];
-        candidate.cost - candidate.inputs.iter().map(|&it| self.search[it].cost).sum::<f64>()
+        (candidate.cost - candidate.inputs.iter().map(|&it| self.search[it].cost).sum::<f64>())
+            .max(0.0)
     }
 
     fn cost(&self, placed: &Placed) -> f64 {

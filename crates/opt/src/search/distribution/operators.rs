@@ -4,8 +4,8 @@ use thalweg_plan::physical::{Operator, Scan, Share};
 
 use super::{Choices, Distribution, Needs, Order, Placed, Placer};
 use crate::prelude::*;
-use crate::search::CandidateId;
 use crate::search::indexes::ascending;
+use crate::search::{CandidateId, cost};
 
 /// TUNING: a table that every worker reads is also in every worker's cache.
 const MOST_REPLICATED_ROWS: f64 = 4e6;
@@ -75,7 +75,28 @@ impl Placer<'_, '_, '_> {
         self.gather(&best, limit)
     }
 
+    /// What to add to the search's cost of a scan of files. That leaves out reading them, and the
+    /// row groups that are skipped, as both are the same in all plans for one process.
+    pub(super) fn decoding(&self, original: CandidateId, scan: &Scan) -> f64 {
+        let (search, memo) = (&self.search, &self.search.memo);
+        if !matches!(scan.source, ScanSource::Table(it) if memo.table(it).portability().is_some()) {
+            return 0.0;
+        }
+        let (rows, floor) = (memo.rows(search.scanned(original)), search[original].floor);
+        let unskipped = |column: &ScanColumn| {
+            let share =
+                search.constrained_share(original, search.scanned(original), &[column.id])?;
+            Some(1.0 - (1.0 - share) * search.table_clustering(original, column.id))
+        };
+        let columns = scan.columns.iter().filter(|_| rows > cost::CACHED_ROWS);
+        let share = columns.filter_map(unskipped).fold(1.0, f64::min);
+        let width = cost::width(&memo.scalars, &scan.columns.iter().map(|it| it.id).collect());
+        // The floor tells how many rows are passed over, also if an index spares most.
+        (floor + cost::decode(rows.min(floor / cost::scan(1.0)), width)) * share - floor
+    }
+
     fn scans(&mut self, original: CandidateId, mut scan: Scan) -> Vec<Placed> {
+        let decoding = self.decoding(original, &scan);
         let memo = &mut *self.search.memo;
         let ScanSource::Table(table) = scan.source else { return Vec::new() };
         let portability = memo.table(table).portability().filter(|_| scan.nearest_first.is_none());
@@ -104,10 +125,11 @@ impl Placer<'_, '_, '_> {
             None => (Share::Files, Distribution::Scattered),
         };
 
-        let (group, work) = (self.group(original), self.work(original));
-        let spread = self.add(group, Operator::Scan(scan), &[], work, distribution);
+        let spread = self.copy_whole(original, decoding, distribution);
+        self.search[spread.plan].operator = Operator::Scan(scan);
         let order = Order { keys: ascending(&[ordinal]), is_lost: false };
-        let whole = may_replicate.then(|| self.copy_over(original, &[], Distribution::Everywhere));
+        let whole =
+            may_replicate.then(|| self.copy_whole(original, decoding, Distribution::Everywhere));
         [Placed { order, ..spread }].into_iter().chain(whole).collect()
     }
 }
