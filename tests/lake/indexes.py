@@ -48,10 +48,12 @@ def check_expiry(binary, statement, survives):
         opening = [Lake(Path(folder)).attach(), "USE lake"]
         for sql in opening + [it.format(folder=folder) for it in SETUP]:
             thalweg.run(sql)
-        for sql in [*opening, statement, "CHECKPOINT", "CREATE TABLE last (i INT)", "CHECKPOINT"]:
-            duckdb.run(sql)
+        expiry = ["CHECKPOINT", "CREATE TABLE last (i INTEGER)", "CHECKPOINT"]
+        for statements in ([*opening, statement], expiry):
+            for sql in statements:
+                duckdb.run(sql)
+            expect_equal(thalweg.run("SELECT is_current FROM indexes()"), [(survives,)], statement)
         expect_equal(thalweg.run("SELECT count(*) FROM snapshots()"), [(1,)], "snapshots")
-        expect_equal(thalweg.run("SELECT is_current FROM indexes()"), [(survives,)], statement)
         assert not list(Path(folder).glob("data/__thalweg_indexes/*/*")), "it left its location"
         thalweg.run("INSERT INTO t VALUES (300, 3)" if survives else "CHECKPOINT")
         for query in ("FROM t@by_k", "FROM t@primary"):

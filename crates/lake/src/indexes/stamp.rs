@@ -90,7 +90,11 @@ pub fn current_since(
     for table in [base, stored] {
         let known = changes.iter().filter(|it| matches!(it, Change::Did(_, id) if *id == table.id));
         let may_be_compacted = has_gaps || known.clone().next().is_some();
-        if known.clone().any(|change| change.is(BREAKING, table.id))
+        // DuckDB lists a flush of deletes as a delete. A real one leaves fewer rows.
+        let is_delete = |change: &&Change| change.is(&[Action::Deleted], table.id);
+        let rows = || lake.version_at(table, snapshot)?.count_rows();
+        if known.clone().any(|change| change.is(BREAKING, table.id) && !is_delete(&change))
+            || (known.clone().any(|change| is_delete(&change)) && rows()? != stamp.rows)
             || (may_be_compacted && may_be_garbled(lake, table, &stored.columns, &stamp)?)
             || (has_gaps && !has_same_rows(lake, table, snapshot, &stamp)?)
         {
