@@ -63,6 +63,9 @@ def test_order_is_kept(db, workers):
         "SELECT unnest([i, -i, g]) FROM t WHERE s = '5'",
         "SELECT i FROM t WHERE g = 1 UNION ALL SELECT i FROM t WHERE g = 0",
         "WITH c AS MATERIALIZED (SELECT i FROM t WHERE g = 1) FROM c OFFSET 290",
+        "SELECT i, (SELECT max(g) FROM t) FROM (FROM t ORDER BY i DESC)",
+        "SELECT list(i) FROM t WHERE i NOT IN (SELECT i * 2 FROM t) AND g > (SELECT avg(g) FROM t)",
+        "SELECT i FROM t AS a WHERE g = 1 AND EXISTS (FROM t WHERE i = a.i * 2)",
     ]:
         same_rows(db, sql)
 
@@ -225,3 +228,29 @@ def test_keys_that_pass_the_coordinator_filter_scans_in_any_stage(db, workers):
     sql = "FROM (SELECT k, median(i) FROM t GROUP BY k) JOIN few USING (k) ORDER BY k"
     assert len(same_rows(db, sql)) == 5
     assert [it["rows"] for it in nodes(db.report(sql)) if it["op"] == "repartition"] == [15]
+
+
+def test_but_not_keys_that_have_failed(db, workers):
+    fill(db, "t", 600, "i, i % 10 AS g")
+    db.execute("CREATE TEMP TABLE m AS FROM (VALUES (1, '-5'), (2, 'x')) AS m(k, s)")
+    db.use(workers)
+    grouped = "(SELECT i, median(g) AS w FROM t GROUP BY i) AS t"
+    with pytest.raises(EngineError, match=r"Conversion.*'x'"):
+        db.rows(f"SELECT sum(w) FROM {grouped} JOIN m ON t.i = m.s::INT AND t.i > m.k")
+
+
+def test_a_deeply_nested_value_keeps_its_query_on_the_coordinator(db, workers):
+    fill(db, "t", 60, "i")
+    db.use(workers)
+    sql = f"SELECT count(*) FROM t WHERE {'[' * 70}i{']' * 70} = {'[' * 70}1{']' * 70}"
+    assert (db.rows(sql), db.exchanges(sql)) == ([(1,)], [])
+
+
+def test_workers_read_an_index(db, workers):
+    fill(db, "t", 6000, "i, i * 7 % 1000 AS k")
+    db.execute("CREATE INDEX by_k ON t (k) STORING (i)")
+    db.execute("INSERT INTO t SELECT -i, k FROM t WHERE i < 500")
+    db.execute("DELETE FROM t WHERE i % 97 = 0")
+    db.use(workers)
+    sql = "SELECT k, median(i) FROM t@by_k WHERE k < 100 GROUP BY k ORDER BY k"
+    assert same_rows(db, sql) == same_rows(db, sql.replace("@by_k", ""))

@@ -4,10 +4,14 @@
 //! boundaries that feed it.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
+use std::task::{Context, Waker};
+use std::time::Duration;
 
 use datafusion::arrow::buffer::Buffer;
 use datafusion::common::internal_err;
+use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -20,6 +24,7 @@ use datafusion::physical_plan::{
 use datafusion_distributed::DistributedTaskContext;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use thalweg::Database;
 use thalweg::workers::Frames;
 use tokio::runtime::Handle;
@@ -27,6 +32,10 @@ use tokio::runtime::Handle;
 use crate::lanes::{self, Lanes, SCHEMA};
 use crate::lease::Lease;
 use crate::{external, transport_error};
+
+/// The library forgets a task that nobody has asked for in ten minutes, and a stage asks for a probe
+/// side only once its builds have ended. So after this long it asks ahead.
+const LONGEST_UNASKED: Duration = Duration::from_secs(4 * 60);
 
 /// One partition, since a stage uses all threads by itself. It claims to be unbounded, or the
 /// shuffle would hold frames back to make batches of many.
@@ -105,9 +114,19 @@ impl ExecutionPlan for Node {
 pub fn frames(batches: SendableRecordBatchStream) -> Frames {
     let batches = batches.map_err(|error| transport_error(&error).within("between workers"));
     let each = batches.map_ok(|batch| stream::iter(lanes::unwrap(&batch)).map(Ok));
-    let (mut frames, runtime) = (each.try_flatten(), Handle::current());
+    let frames = Arc::new(Mutex::new((each.try_flatten().peekable(), false)));
+    let (unasked, runtime) = (Arc::downgrade(&frames), Handle::current());
+    let reminder = SpawnedTask::spawn(async move {
+        tokio::time::sleep(LONGEST_UNASKED).await;
+        let Some(frames) = unasked.upgrade() else { return };
+        if let (frames, false) = &mut *frames.lock() {
+            let _ = Pin::new(frames).poll_peek(&mut Context::from_waker(Waker::noop()));
+        }
+    });
     Box::pin(stream::poll_fn(move |context| {
-        let _entered = runtime.enter();
+        let (_entered, _ends_with_the_stream) = (runtime.enter(), &reminder);
+        let (frames, is_asked) = &mut *frames.lock();
+        *is_asked = true;
         frames.poll_next_unpin(context)
     }))
 }

@@ -93,7 +93,9 @@ impl Stages {
         }
         let parent = plan.nodes.iter().find(|node| node.inputs.get(1) == Some(&build));
         let Some(Node { operator: Operator::Join(join), .. }) = parent else { return Ok(noted) };
-        for &(name, key) in &join.publishes {
+        // A row whose key has failed must still meet the probe rows that it is judged against.
+        let has_all_keys = join.fallible.as_ref().is_none_or(|it| it.failed[1].is_none());
+        for &(name, key) in join.publishes.iter().filter(|_| has_all_keys) {
             let at = self.layout(build).position(join.keys[key].build)?;
             let keys = ops::concat(&Vec::from_iter(rows.iter().map(|it| it.columns[at].clone())));
             let mut reservation = self.query.memory.reservation(OWNER);

@@ -134,6 +134,11 @@ impl Scalars {
         self.nodes.len()
     }
 
+    /// Of every column and every expression.
+    pub fn types(&self) -> impl Iterator<Item = &DataType> {
+        self.columns.iter().map(|column| &column.ty).chain(self.nodes.keys().map(|node| &node.ty))
+    }
+
     /// Whether any expression calls a program's own function.
     pub fn has_custom_calls(&self) -> bool {
         let is_custom =

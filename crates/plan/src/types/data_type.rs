@@ -125,6 +125,16 @@ impl DataType {
         }
     }
 
+    /// How many levels of lists, structs and maps it has.
+    pub fn depth(&self) -> usize {
+        match self {
+            DataType::Struct(fields) => {
+                1 + fields.iter().map(|it| it.ty.depth()).max().unwrap_or(0)
+            }
+            _ => self.element().map_or(0, |element| 1 + element.depth()),
+        }
+    }
+
     /// The type of a list's elements, or of a map's entries.
     pub fn element(&self) -> Option<DataType> {
         match self {

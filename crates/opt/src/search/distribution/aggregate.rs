@@ -28,9 +28,15 @@ impl Placer<'_, '_, '_> {
     pub(super) fn aggregate(&mut self, original: CandidateId, input: &Placed) -> Placed {
         let input = self.in_order(input.clone());
         let (grouping, aggregates) = self.parts_of(original);
+        let (group, mut work) = (self.group(original), self.work(original));
+        // The rows of a group are no longer neighbours once they have been sent.
+        if matches!(self.search[input.plan].operator, Operator::Exchange(_)) {
+            let [rows, groups] = [input.plan, original].map(|it| self.search.rows(it));
+            let width = cost::width(&self.search.memo.scalars, &grouping.keys());
+            work = work.max(cost::aggregate(rows, groups, width, aggregates.len(), 0.0));
+        }
         let method = self.method_over(original, input.plan);
         let operator = Operator::Aggregate { grouping, aggregates, method };
-        let (group, work) = (self.group(original), self.work(original));
         let placed = self.add(group, operator, &[input.plan], work, input.distribution);
         Placed { order: self.order_of_groups(original), ..placed }
     }
@@ -78,7 +84,7 @@ impl Placer<'_, '_, '_> {
         let partial = self.add(first, partial, &[input.plan], work, Distribution::Scattered);
         let shuffled = shuffle.map(|shuffle| self.shuffled(&partial, shuffle));
         let width = cost::width(&self.search.memo.scalars, &grouping.keys());
-        let work = cost::aggregate(partial_groups, groups, width, merges.len(), clustering);
+        let work = cost::aggregate(partial_groups, groups, width, merges.len(), 0.0);
         let moved = [self.gather(&partial, None)].into_iter().chain(shuffled);
         let finish = |Placed { plan, distribution, .. }| {
             let merged = self.add(second, merge.clone(), &[plan], work, distribution.clone());

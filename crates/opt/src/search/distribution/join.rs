@@ -50,7 +50,11 @@ impl Placer<'_, '_, '_> {
         inputs: [&Choices; 2],
     ) -> Vec<Placed> {
         let mut plans = Vec::new();
-        for copied in [BUILD, PROBE].into_iter().filter(|&side| may_copy(join, side)) {
+        // A copy has no keys by which to restore its order.
+        let ordered = self.ordered_side(original, join);
+        for copied in
+            [BUILD, PROBE].into_iter().filter(|&it| may_copy(join, it) && Some(it) != ordered)
+        {
             let others = &inputs[1 - copied].on_workers;
             let copies =
                 if others.is_empty() { Vec::new() } else { self.everywhere(inputs[copied]) };
@@ -157,7 +161,9 @@ impl Placer<'_, '_, '_> {
         let Operator::Join(join) = self.search[original].operator.clone() else {
             unreachable!("the caller checks")
         };
-        let build = self.in_order(build.clone());
+        let build = if join.nearest { self.in_order(build.clone()) } else { build.clone() };
+        let order =
+            self.ordered_side(original, &join).map(|side| [probe, &build][side].order.clone());
         let (kept, credit) = self.filtering(original, &join, [probe.plan, build.plan]);
         let [probe_rows, build_rows] = [probe.plan, build.plan].map(|side| self.search.rows(side));
         let [probe_width, build_width] =
@@ -178,7 +184,26 @@ impl Placer<'_, '_, '_> {
             self.add(group, Operator::Join(join), &inputs, building + probing + rest, distribution);
         self.search[placed.plan].cost -= credit;
         self.credits.insert(placed.plan, credit);
-        placed
+        Placed { order: order.unwrap_or_default(), ..placed }
+    }
+
+    /// The side whose order the join keeps, as it only drops rows of that or adds columns to them.
+    /// Subqueries become such joins, and whoever writes one expects the order to stay.
+    pub(super) fn ordered_side(&self, original: CandidateId, join: &Join) -> Option<usize> {
+        use JoinMode::*;
+        let build = self.group(self.search[original].inputs[BUILD]);
+        match join.mode {
+            ProbeSemi | ProbeAnti | Single | Mark(..) => Some(PROBE),
+            BuildSemi | BuildAnti => Some(BUILD),
+            Inner | ProbeOuter if join.nearest || self.search.memo.has_at_most_one_row(build) => {
+                Some(PROBE)
+            }
+            ProbeOuter => {
+                let keys = join.keys.iter().filter(|key| !key.nulls_match).map(|key| key.build);
+                self.search.memo.is_key_of(&keys.collect(), build).then_some(PROBE)
+            }
+            Inner | BuildOuter | FullOuter => None,
+        }
     }
 
     /// The scan from which `column` comes, and its position there.

@@ -54,9 +54,7 @@ struct Placer<'s, 'a, 'm> {
 pub fn run(search: &mut Search, local: CandidateId) -> (CandidateId, String) {
     let memo = &search.memo;
     let options = memo.context.options;
-    // Workers have none of a program's own code.
-    let is_custom = || !options.custom_passes.is_empty() || memo.scalars.has_custom_calls();
-    if options.workers == 0 || !memo.allows("distribution") || is_custom() {
+    if options.workers == 0 || !memo.allows("distribution") || !can_be_sent(memo) {
         return (local, String::new());
     }
     let (workers, is_forced) = (options.workers as f64, !memo.allows("local_execution"));
@@ -64,6 +62,15 @@ pub fn run(search: &mut Search, local: CandidateId) -> (CandidateId, String) {
         Placer { search, workers, is_forced, credits: Map::default(), trace: String::new() };
     let best = placer.place(local, Needs { order: true, all_rows: true });
     (if best.is_local { local } else { best.on_coordinator.plan }, placer.trace)
+}
+
+/// Workers have none of a program's own code, and read no description that nests very deeply.
+fn can_be_sent(memo: &Memo) -> bool {
+    const DEEPEST_TYPE: usize = 24;
+    let stored = memo.tables.iter().flat_map(|table| &table.schema().columns);
+    memo.context.options.custom_passes.is_empty()
+        && !memo.scalars.has_custom_calls()
+        && stored.map(|it| &it.ty).chain(memo.scalars.types()).all(|ty| ty.depth() <= DEEPEST_TYPE)
 }
 
 impl Placer<'_, '_, '_> {
@@ -75,7 +82,7 @@ impl Placer<'_, '_, '_> {
         }
         let inputs = self.search[original].inputs.clone().into_iter().enumerate();
         let place = |(position, input)| {
-            let needs = self.needs_of_input(&operator, position, needs);
+            let needs = self.needs_of_input(original, position, needs);
             with_stack(|| self.place(input, needs))
         };
         let inputs = inputs.map(place).collect_vec();
@@ -96,14 +103,15 @@ impl Placer<'_, '_, '_> {
         choices
     }
 
-    fn needs_of_input(&self, operator: &Operator, position: usize, own: Needs) -> Needs {
+    fn needs_of_input(&self, original: CandidateId, position: usize, own: Needs) -> Needs {
         let whole = |order| Needs { order, all_rows: true };
-        match operator {
+        match &self.search[original].operator {
             Operator::Join(join) => {
-                let is_merged = join.method == JoinMethod::Merge;
+                let is_kept = own.order && self.ordered_side(original, join) == Some(position);
+                let order = is_kept || join.method == JoinMethod::Merge;
                 let all_rows = own.all_rows && join.method != JoinMethod::Lookup;
                 // Of the build rows that are equally near, their order decides.
-                [Needs { order: is_merged, all_rows }, whole(is_merged || join.nearest)][position]
+                [Needs { order, all_rows }, whole(order || join.nearest)][position]
             }
             Operator::Aggregate { aggregates, .. } => {
                 whole(!aggregates.iter().all(|it| self.ignores_order(it)))
