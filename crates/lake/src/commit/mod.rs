@@ -25,7 +25,7 @@ pub use self::write::{Compaction, TableWrite, plan};
 use crate::catalog::changes::Change;
 use crate::catalog::options::Options;
 use crate::catalog::snapshots::{self, Since, Snapshot};
-use crate::catalog::sql::{Purpose, Sql};
+use crate::catalog::sql::Sql;
 use crate::model::{FileId, ObjectId, SnapshotId};
 use crate::open::is_url;
 use crate::rows::keys;
@@ -80,8 +80,11 @@ fn attempt(
     is_final: &mut bool,
 ) -> Result<()> {
     let (lake, base) = (transaction.lake.clone(), transaction.snapshot);
-    let mut sql = lake.pool.begin(Purpose::Write)?;
+    let interrupt = &host.query().interrupt;
+    let mut sql = lake.pool.lock(interrupt)?;
     let Since { latest, changes: theirs } = snapshots::since(&mut *sql, base.id, SnapshotId::MAX)?;
+    // Postgres has only now been asked for the lock.
+    interrupt.check()?;
     if let Some(latest) = &latest {
         conflicts::check(transaction, writes, latest, &theirs, host)
             .inspect_err(|_| *is_final = true)?;

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use itertools::Itertools;
+use thalweg_exec::Interrupt;
 use thalweg_net::postgres::Server;
 use thalweg_plan::Result;
 
@@ -59,6 +60,11 @@ pub trait Driver: Send {
     fn columns(&mut self, table: &str) -> Result<Vec<(String, String)>>;
 
     fn begin(&mut self, purpose: Purpose) -> Result<()>;
+
+    /// Begins to write. If the driver can, it gives up waiting for other writers on an interrupt.
+    fn lock(&mut self, _: &Interrupt) -> Result<()> {
+        self.begin(Purpose::Write)
+    }
 
     fn commit(&mut self) -> Result<()>;
 

@@ -4,10 +4,11 @@
 //! to it. So sessions take turns on a few: one for the writer, and one for each core's reader.
 
 use std::ops::{Deref, DerefMut};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use thalweg_plan::{Result, error};
+use thalweg_exec::Interrupt;
+use thalweg_plan::{Result, bail};
 
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
@@ -15,6 +16,8 @@ use super::{Dialect, LOCK_TIMEOUT, Location, Purpose, Sql};
 
 /// After this a reader opens a spare connection, as it may itself hold one of those that it awaits.
 const READER_PATIENCE: Duration = Duration::from_millis(200);
+/// How often a writer in the queue looks for an interrupt.
+const WRITER_GLANCE: Duration = Duration::from_millis(10);
 
 /// No connection is held between statements, so that an open transaction of the lake blocks nobody.
 pub struct Pool {
@@ -54,15 +57,33 @@ impl Pool {
     }
 
     pub fn begin(&self, purpose: Purpose) -> Result<Lease<'_>> {
-        let mut sql = if purpose != Purpose::Read && self.dialect() == Dialect::Sqlite {
-            let locked =
-                || error!(Io, "other writers have kept the catalog locked for {LOCK_TIMEOUT:?}");
-            self.lease(Some(self.writer.try_lock_for(LOCK_TIMEOUT).ok_or_else(locked)?))?
-        } else {
-            self.connect()?
+        let mut sql = match purpose {
+            Purpose::Read => self.connect()?,
+            Purpose::Write | Purpose::Create => self.connect_writer(&Interrupt::default())?,
         };
         sql.begin(purpose)?;
         Ok(sql)
+    }
+
+    /// Begins to write, for a statement that may be interrupted while it waits for its turn.
+    pub fn lock(&self, interrupt: &Interrupt) -> Result<Lease<'_>> {
+        let mut sql = self.connect_writer(interrupt)?;
+        sql.lock(interrupt)?;
+        Ok(sql)
+    }
+
+    fn connect_writer(&self, interrupt: &Interrupt) -> Result<Lease<'_>> {
+        if self.dialect() == Dialect::Postgres {
+            return self.connect();
+        }
+        let start = Instant::now();
+        while start.elapsed() < LOCK_TIMEOUT {
+            if let Some(turn) = self.writer.try_lock_for(WRITER_GLANCE) {
+                return self.lease(Some(turn));
+            }
+            interrupt.check()?;
+        }
+        bail!(Io, "other writers have kept the catalog locked for {LOCK_TIMEOUT:?}")
     }
 
     /// The last connection to a SQLite file folds its log into it, so that the file can be copied.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+use thalweg_exec::Interrupt;
 use thalweg_plan::{Error, Result, error};
 
 use super::{Cell, Dialect, Driver, LOCK_TIMEOUT, Purpose, Sql, cells, quoted};
@@ -41,20 +42,24 @@ impl Sqlite {
         work(&self.connection).map_err(|cause| describe(&self.path, cause))
     }
 
-    /// With a log, a commit syncs once and readers do not block it. The change of mode does not
-    /// wait for locks by itself.
-    fn use_write_ahead_log(&self) -> Result<()> {
+    fn on_busy(&mut self, tries_again: fn(i32) -> bool) -> Result<()> {
+        self.connection.busy_handler(Some(tries_again)).map_err(|cause| describe(&self.path, cause))
+    }
+
+    /// Repeats a step that does not wait for locks by itself, until it gets them.
+    fn insist(
+        &self,
+        interrupt: &Interrupt,
+        attempt: impl Fn(&Connection) -> rusqlite::Result<()>,
+    ) -> Result<()> {
         let start = Instant::now();
-        self.run(|connection| {
-            loop {
-                match connection.pragma_update(None, "journal_mode", "WAL") {
-                    Err(cause) if is_busy(&cause) && start.elapsed() < LOCK_TIMEOUT => {
-                        std::thread::sleep(PAUSE);
-                    }
-                    outcome => return outcome,
-                }
+        loop {
+            match attempt(&self.connection) {
+                Err(cause) if is_busy(&cause) && start.elapsed() < LOCK_TIMEOUT => pause(),
+                outcome => return outcome.map_err(|cause| describe(&self.path, cause)),
             }
-        })
+            interrupt.check()?;
+        }
     }
 }
 
@@ -101,9 +106,16 @@ impl Driver for Sqlite {
 
     fn begin(&mut self, purpose: Purpose) -> Result<()> {
         if purpose == Purpose::Create {
-            self.use_write_ahead_log()?;
+            // With a log, a commit syncs once and readers do not block it.
+            self.insist(&Interrupt::default(), |it| it.pragma_update(None, "journal_mode", "WAL"))?;
         }
         self.execute(if purpose == Purpose::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
+    }
+
+    fn lock(&mut self, interrupt: &Interrupt) -> Result<()> {
+        self.on_busy(|_| false)?;
+        let outcome = self.insist(interrupt, |it| it.execute_batch("BEGIN IMMEDIATE"));
+        self.on_busy(wait_for_lock).and(outcome)
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -147,8 +159,12 @@ fn cell(value: ValueRef) -> Cell {
     }
 }
 
-fn wait_for_lock(tries: i32) -> bool {
+fn pause() {
     std::thread::sleep(PAUSE.mul_f64(0.5 + fastrand::f64()));
+}
+
+fn wait_for_lock(tries: i32) -> bool {
+    pause();
     PAUSE * tries.unsigned_abs() < LOCK_TIMEOUT
 }
 

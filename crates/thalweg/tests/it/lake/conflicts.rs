@@ -140,3 +140,19 @@ fn a_commit_fails_if_what_it_raced_has_expired() {
     winner.run(&format!("{INSERT}; CREATE SCHEMA s; CALL expire_snapshots(older_than => now())"));
     loser.refuses("COMMIT", "has expired snapshots");
 }
+
+#[test]
+fn a_commit_that_waits_for_its_turn_ends_at_the_timeout() {
+    let lake = TestLake::in_sqlite();
+    let mut client = lake.connect();
+    client.run(SETUP);
+    let other = rusqlite::Connection::open(lake.folder.path().join("catalog")).unwrap();
+    client.run(&format!("BEGIN; {INSERT}"));
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    client.run("SET statement_timeout = '100ms'");
+    client.refuses("COMMIT", "statement_timeout");
+    drop(other);
+    client.0.set("statement_timeout", "0").unwrap();
+    client.run(INSERT);
+    client.gives("SELECT count(*) FROM t", "203");
+}
