@@ -172,6 +172,43 @@ fn a_location_takes_new_files_and_a_rewrite_moves_the_old() {
 }
 
 #[test]
+fn a_copy_of_a_lake_with_a_location_can_only_be_read() {
+    let temporary = tempfile::TempDir::new().unwrap();
+    let folder = temporary.path().display();
+    let attach = |name: &str| format!("ATTACH 'ducklake:sqlite:{folder}/{name}' AS lake");
+    let client = || Client(thalweg::Database::new().connect());
+    client().run(&format!(
+        "{}; CREATE TABLE lake.t (i INTEGER) WITH (location = '{folder}/there');
+         INSERT INTO lake.t FROM range(100)",
+        attach("first")
+    ));
+    let catalog = rusqlite::Connection::open(format!("{folder}/first")).unwrap();
+    catalog.execute("VACUUM INTO ?", [format!("{folder}/copy")]).unwrap();
+    drop(catalog);
+    std::fs::create_dir(format!("{folder}/copy.files")).unwrap();
+
+    client().refuses(&attach("copy"), "shares the files in its locations");
+    let mut reader = client();
+    reader.run(&format!("{} (READ_ONLY)", attach("copy")));
+    reader.gives("SELECT sum(i) FROM lake.t", "4950");
+    std::fs::remove_file(format!("{folder}/first")).unwrap();
+    client().run(&format!("{}; INSERT INTO lake.t VALUES (1)", attach("copy")));
+}
+
+#[test]
+fn a_location_inside_the_data_path_is_refused_however_it_is_spelled() {
+    let lake = TestLake::in_sqlite();
+    let (mut client, folder) = (lake.connect(), lake.folder.path().display());
+    client.run("CREATE TABLE t AS FROM range(100)");
+    std::os::unix::fs::symlink(format!("{folder}/data"), format!("{folder}/link")).unwrap();
+    let place = |path: &str| format!("ALTER TABLE t SET (location = '{folder}/{path}')");
+    for inside in ["data", "data/eu", "data/../data/eu", "link/eu"] {
+        client.refuses(&place(inside), "is inside the data path");
+    }
+    client.run(&place("data-eu"));
+}
+
+#[test]
 fn a_place_that_makes_no_sense_is_refused() {
     let lake = TestLake::in_sqlite();
     let mut client = lake.connect();
