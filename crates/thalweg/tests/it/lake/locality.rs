@@ -187,7 +187,7 @@ fn a_copy_of_a_lake_with_a_location_can_only_be_read() {
     drop(catalog);
     std::fs::create_dir(format!("{folder}/copy.files")).unwrap();
 
-    client().refuses(&attach("copy"), "shares the files in its locations");
+    client().refuses(&attach("copy"), "it is a copy of");
     let mut reader = client();
     reader.run(&format!("{} (READ_ONLY)", attach("copy")));
     reader.gives("SELECT sum(i) FROM lake.t", "4950");
@@ -203,7 +203,7 @@ fn a_location_inside_the_data_path_is_refused_however_it_is_spelled() {
     std::os::unix::fs::symlink(format!("{folder}/data"), format!("{folder}/link")).unwrap();
     let place = |path: &str| format!("ALTER TABLE t SET (location = '{folder}/{path}')");
     for inside in ["data", "data/eu", "data/../data/eu", "link/eu"] {
-        client.refuses(&place(inside), "is inside the data path");
+        client.refuses(&place(inside), "is inside the lake's data path");
     }
     client.run(&place("data-eu"));
 }
