@@ -6,9 +6,10 @@ It is taken from `target/debug`, or from `THALWEG_BUILD`.
 from contextlib import ExitStack
 
 import pytest
-from cluster_tools import BINARY, Coordinator
 
 from bench.engines.workers import Worker
+
+from .tools import BINARY, Coordinator
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from cluster_tools import BINARY, Tripwire
 
 from bench.engines.process import EngineError
 from bench.engines.workers import TOKEN, Worker
+
+from .tools import BINARY, Tripwire
 
 ROWS = 300_000
 TOTAL = "SELECT count(*), sum(n) FROM (SELECT k, median(i) AS n FROM t GROUP BY k)"

@@ -1,10 +1,11 @@
 """Which plans the optimizer gives workers, and that their rows are those of one process."""
 
 import pytest
-from cluster_tools import nodes
 
 from bench.engines.process import EngineError
 from bench.engines.workers import ALWAYS_REPARTITION, AT_ANY_SIZE
+
+from .tools import nodes
 
 
 def fill(db, name, rows, columns, files=6, layout=None):

@@ -9,12 +9,13 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
-from cluster_tools import BINARY, Coordinator, Tripwire
 
 from bench.answers import difference
 from bench.engines.workers import ALWAYS_REPARTITION, AT_ANY_SIZE, Worker
 from bench.sql import literal
 from bench.suites import SUITES, default_data_home
+
+from .tools import BINARY, Coordinator, Tripwire
 
 LONG_FORM = os.environ.get("THALWEG_CLUSTER_SCALE")
 SCALE = float(LONG_FORM or 0.01)

@@ -21,6 +21,8 @@ use tonic::{Request, Status};
 /// Each coordinator and each other worker needs one. Further clients wait.
 const MOST_CONNECTIONS: usize = 512;
 
+pub const WRONG_TOKEN: &str = "the token is wrong";
+
 trait Socket: AsyncRead + AsyncWrite + Send {}
 
 impl<T: AsyncRead + AsyncWrite + Send> Socket for T {}
@@ -59,7 +61,7 @@ pub fn clients(listener: &TcpListener, tls: Option<TlsAcceptor>) -> impl Stream<
 /// Judges a request by its headers, before any of its body is read.
 pub fn authenticate(secret: &Secret, request: Request<()>) -> Result<Request<()>, Status> {
     if !request.metadata().get("authorization").is_some_and(|token| secret.is(token.as_bytes())) {
-        return Err(Status::unauthenticated("the token is wrong"));
+        return Err(Status::unauthenticated(WRONG_TOKEN));
     }
     request.extensions().get().inspect(|Login(has_token)| has_token.store(true, Relaxed));
     Ok(request)

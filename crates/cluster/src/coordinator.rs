@@ -7,15 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use datafusion_distributed::GetWorkerInfoRequest;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use thalweg::Result;
 use thalweg::plan::{Locality, bail, error};
 use thalweg::workers::{
     Cluster, ClusterOptions, Frames, Interrupt, Member, Stage, build_signature,
 };
+use thalweg::{Error, Result};
 use thalweg_net::{Secret, runtime, wait};
 use url::Url;
 
 use crate::channels::{Channels, address_of, parse_address};
+use crate::clients::WRONG_TOKEN;
 use crate::launch::launch;
 use crate::nodes::frames;
 use crate::{Greeting, transport_error};
@@ -84,7 +85,7 @@ impl Peer {
 
     async fn ask(&self, channels: &Channels) -> Result<Locality> {
         let answer = channels.client(&self.url)?.get_worker_info(GetWorkerInfoRequest {}).await;
-        let version = answer.map_err(|error| transport_error(&error))?.version;
+        let version = answer.map_err(|error| self.explain(transport_error(&error)))?.version;
         let Ok(Greeting { build, locality }) = serde_json::from_str(&version) else {
             bail!(InvalidInput, "it is not a worker of Thalweg's");
         };
@@ -92,6 +93,15 @@ impl Peer {
             bail!(InvalidInput, "its build is {build}, and this one is {}", build_signature());
         }
         Ok(locality)
+    }
+
+    /// What a connection says when only one end speaks TLS is of little help.
+    fn explain(&self, error: Error) -> Error {
+        match self.url.scheme() {
+            _ if error.message() == WRONG_TOKEN => error,
+            "https" => error.with_hint("if it runs without --tls-cert, write http://host:port"),
+            _ => error.with_hint("if it runs with --tls-cert, write https://host:port"),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use thalweg_plan::{Result, bail, error};
 use crate::catalog::options::{self, Options};
 use crate::catalog::sql::{Location, Pool, Purpose, Sql};
 use crate::catalog::{notes, setup};
+use crate::maintenance::cleanup::folders_in_locations;
 
 #[derive(Clone, Debug)]
 pub struct OpenOptions {
@@ -131,6 +132,7 @@ pub fn prepare(pool: &Pool, options: &OpenOptions) -> Result<String> {
         (None, Some(recorded)) => match beside.filter(|beside| !is_same(beside, &recorded)) {
             Some(beside) if has_moved(&mut *sql, &stored, &recorded, &beside)? => {
                 if !options.read_only {
+                    check_locations_not_shared(&mut *sql, &recorded, &beside)?;
                     sql.begin(Purpose::Write)?;
                     options::set(&mut *sql, "data_path", &beside, None)?;
                     sql.commit()?;
@@ -192,12 +194,28 @@ fn was_beside(sql: &mut Sql, stored: &Options, beside: &str) -> Result<bool> {
 
 /// Refuses a catalog that was copied without its data: each would remove the other's files.
 fn check_not_shared(recorded: &str, beside: &str) -> Result<()> {
-    let [owner, own] = [recorded, beside].map(|it| it.strip_suffix(".files/").unwrap_or(it));
-    if Path::new(owner).is_file() && !is_same(owner, own) {
-        let error = error!(Io, "{own}: its data is in {recorded}, which belongs to {owner}");
-        return Err(error.with_hint(format!("copy that folder to {beside}, or open it read-only")));
-    }
-    Ok(())
+    let Some(owner) = original_of(recorded, beside) else { return Ok(()) };
+    let own = catalog_of(beside);
+    let error = error!(Io, "{own}: its data is in {recorded}, which belongs to {owner}");
+    Err(error.with_hint(format!("copy that folder to {beside}, or open it read-only")))
+}
+
+/// Likewise for a copy that has its own data path, but the same folders in other locations.
+fn check_locations_not_shared(sql: &mut Sql, recorded: &str, beside: &str) -> Result<()> {
+    let Some(owner) = original_of(recorded, beside) else { return Ok(()) };
+    let Some(shared) = folders_in_locations(sql)?.into_iter().min() else { return Ok(()) };
+    let error = error!(Io, "{}: it is a copy of {owner}, and shares {shared}", catalog_of(beside));
+    Err(error.with_hint("open it read-only, or remove the original"))
+}
+
+/// The catalog that the `recorded` data path lies beside, if that still exists and is another.
+fn original_of<'a>(recorded: &'a str, beside: &str) -> Option<&'a str> {
+    let owner = catalog_of(recorded);
+    (Path::new(owner).is_file() && !is_same(owner, catalog_of(beside))).then_some(owner)
+}
+
+fn catalog_of(data_path: &str) -> &str {
+    data_path.strip_suffix(".files/").unwrap_or(data_path)
 }
 
 fn is_duckdb_file(path: &Path) -> bool {

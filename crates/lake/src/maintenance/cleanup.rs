@@ -165,7 +165,7 @@ fn table_folders(sql: &mut Sql, data_path: &str) -> Result<Vec<(ObjectId, String
 }
 
 /// The folders that tables have in the locations of any snapshot.
-fn folders_in_locations(sql: &mut Sql) -> Result<HashSet<String>> {
+pub fn folders_in_locations(sql: &mut Sql) -> Result<HashSet<String>> {
     let query =
         "SELECT table_uuid, value FROM ducklake_table JOIN ducklake_tag ON object_id = table_id
         WHERE key = ? AND value IS NOT NULL";

@@ -1,13 +1,15 @@
 //! Localities and locations. DuckLake has neither, so they are kept as JSON in a table's tag.
 
+use std::path::Path;
+
 use serde_json::{Value as Json, json};
-use thalweg_plan::{Placement, Result, Transform, Value, error};
+use thalweg_plan::{Placement, Result, Transform, Value, bail, error};
 
 use super::Table;
 use crate::Transaction;
 use crate::data::key_text;
 use crate::model::{Partition, PartitionValue, Places};
-use crate::open::folder;
+use crate::open::{folder, is_url, real_path};
 
 pub const TAG: &str = "thalweg.places";
 const VERSION: i64 = 1;
@@ -132,6 +134,13 @@ impl Transaction {
         let location = placement.location.as_deref().map(folder).transpose()?;
         let is_new = |new: &&String| table.places.locations().all(|known| known != *new);
         if let Some(location) = location.as_ref().filter(is_new) {
+            // DuckDB takes a file there for an orphan, unless the catalog spells its path alike.
+            let data = real_path(&self.lake.data_path);
+            let is_inside =
+                |it: &Path| Path::new(&real_path(&it.to_string_lossy())).starts_with(&data);
+            if !is_url(location) && Path::new(location).ancestors().any(is_inside) {
+                bail!(InvalidInput, "the location {location} is inside the lake's data path");
+            }
             self.lake.store.list_stored(&folder_in(location, &table.uuid))?;
         }
         Ok(Placement { location, ..placement })

@@ -7,9 +7,17 @@ use crate::prelude::*;
 /// Past this size nothing is proved of an expression, which bounds the time spent on it.
 const LARGEST_ANALYZED: u32 = 64;
 
-/// What one question has derived so far. A chain of operators that each read a column twice has
-/// exponentially many paths to it.
-type Derived = Map<(RelId, ColumnId), Range>;
+/// TUNING: following a longer chain of CTEs, once for each of its links, would be quadratic.
+const MOST_FOLLOWED_CTES: usize = 16;
+
+/// What one question has come across so far.
+#[derive(Default)]
+struct Derived {
+    /// What one question has derived so far. A chain of operators that each read a column twice has
+    /// exponentially many paths to it.
+    ranges: Map<(RelId, ColumnId), Range>,
+    followed_ctes: usize,
+}
 
 /// Bounds on the values other than NULL. They need not occur.
 #[derive(Clone, Default)]
@@ -154,11 +162,11 @@ impl Memo<'_> {
 
     /// The range of one of several columns that a value comes from.
     fn shared_range(&self, rel: RelId, column: ColumnId, derived: &mut Derived) -> Range {
-        if let Some(range) = derived.get(&(rel, column)) {
+        if let Some(range) = derived.ranges.get(&(rel, column)) {
             return range.clone();
         }
         let range = self.column_range(rel, column, derived);
-        derived.insert((rel, column), range.clone());
+        derived.ranges.insert((rel, column), range.clone());
         range
     }
 
@@ -173,8 +181,12 @@ impl Memo<'_> {
                         let Bounds { min, max, .. } = self.table(table).bounds(position);
                         Range { min, max }
                     }
+                    ScanSource::Cte(_) if derived.followed_ctes == MOST_FOLLOWED_CTES => {
+                        return None;
+                    }
                     ScanSource::Cte(cte) => {
                         let cte = Some(self.cte(cte)).filter(|cte| !cte.is_recursive)?;
+                        derived.followed_ctes += 1;
                         self.column_range(cte.definition, cte.columns[position], derived)
                     }
                 }
