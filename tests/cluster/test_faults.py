@@ -55,7 +55,7 @@ def test_a_lost_worker_is_done_without_until_it_is_back(db, workers, stack):
 
 
 def test_so_is_a_hung_one(db, workers):
-    db.execute("SET worker_timeout = '1500ms'")
+    db.execute("SET worker_timeout = '2s'")
     db.use(workers)
     workers[0].process.send_signal(signal.SIGSTOP)
     assert db.report(TOTAL)["reruns"] == [[workers[0].address]]

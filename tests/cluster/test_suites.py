@@ -46,7 +46,7 @@ class Cluster:
         return difference(self.db.query(query.sql).answer, query.sql, self.data)
 
     def some_queries(self):
-        return self.queries[:: 1 if LONG_FORM else len(self.queries) // 20]
+        return self.queries[:: 1 if LONG_FORM else len(self.queries) // 11]
 
 
 @pytest.fixture(scope="module", params=["tpch", "tpcds"])

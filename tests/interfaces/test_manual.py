@@ -74,11 +74,13 @@ def test_files(folder):
 
 def test_lakes(folder):
     assert "west" in shell(blocks("lake.md", "sh")[0])
-    attaching, history = blocks("lake.md", "sql")
+    attaching, indexing, history = blocks("lake.md", "sql")
     con = thalweg.connect().execute(attaching.splitlines()[0] + "USE shop")
     con.execute("UPDATE sale SET amount = amount + 1;" * 6)
     # The lake is not a day old.
     assert len(con.execute(history.replace("1 DAY", "0 DAY")).fetchall()) == 10
+    con.execute("CREATE OR REPLACE TABLE sale AS SELECT 42 customer, 1 AS day, 7 amount")
+    assert con.execute(indexing).fetchall() == [(7,)]
 
 
 def test_buckets(folder):
