@@ -67,6 +67,7 @@ def test_order_is_kept(db, workers):
         "SELECT i, (SELECT max(g) FROM t) FROM (FROM t ORDER BY i DESC)",
         "SELECT list(i) FROM t WHERE i NOT IN (SELECT i * 2 FROM t) AND g > (SELECT avg(g) FROM t)",
         "SELECT i FROM t AS a WHERE g = 1 AND EXISTS (FROM t WHERE i = a.i * 2)",
+        "SELECT i FROM t AS a WHERE i > (SELECT avg(i) FROM t WHERE g = a.g)",
     ]:
         same_rows(db, sql)
 

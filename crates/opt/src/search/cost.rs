@@ -115,8 +115,10 @@ pub fn sort(rows: f64, width: f64) -> f64 {
 }
 
 /// Encoding rows, sending them to another process, and decoding them there.
-pub fn transfer(rows: f64, width: f64) -> f64 {
-    rows * (1.0 + 2.5 * width)
+/// Besides `columns`, each is taken to have a key. Text is sent whole, where a copy moves its view.
+pub fn transfer(scalars: &Scalars, rows: f64, columns: &ColumnSet) -> f64 {
+    let texts = columns.iter().filter(|&it| scalars[it].ty.storage() == Storage::Bytes).count();
+    rows * (3.5 + 2.5 * width(scalars, columns) + 20.0 * texts as f64)
 }
 
 /// Reading the values of files, of which some are in the column cache.

@@ -29,11 +29,8 @@ impl Placer<'_, '_, '_> {
         let input = self.in_order(input.clone());
         let (grouping, aggregates) = self.parts_of(original);
         let (group, mut work) = (self.group(original), self.work(original));
-        // The rows of a group are no longer neighbours once they have been sent.
         if matches!(self.search[input.plan].operator, Operator::Exchange(_)) {
-            let [rows, groups] = [input.plan, original].map(|it| self.search.rows(it));
-            let width = cost::width(&self.search.memo.scalars, &grouping.keys());
-            work = work.max(cost::aggregate(rows, groups, width, aggregates.len(), 0.0));
+            work = work.max(self.regrouping(original, self.search.rows(input.plan)));
         }
         let method = self.method_over(original, input.plan);
         let operator = Operator::Aggregate { grouping, aggregates, method };
@@ -59,11 +56,7 @@ impl Placer<'_, '_, '_> {
 
         let groups = self.search.rows(original);
         // A group whose rows are neighbours is on one worker.
-        let unplaced = self.search[original].inputs[0];
-        let keys = grouping.keys().iter().filter(|_| groups > cost::CACHED_ROWS).collect_vec();
-        let clustering =
-            keys.iter().map(|&it| self.search.clustering(unplaced, it)).fold(0.0, f64::max);
-        let copies = 1.0 + (self.workers - 1.0) * (1.0 - clustering);
+        let copies = 1.0 + (self.workers - 1.0) * (1.0 - self.clustering(original));
         let partial_groups = (groups * copies).min(self.search.rows(input.plan));
         let (rows, method) = (self.group(input.plan), self.method_over(original, input.plan));
         let mut stage = |input, aggregates: &[Aggregation], rows, method| {
@@ -83,8 +76,7 @@ impl Placer<'_, '_, '_> {
         let work = self.work(original);
         let partial = self.add(first, partial, &[input.plan], work, Distribution::Scattered);
         let shuffled = shuffle.map(|shuffle| self.shuffled(&partial, shuffle));
-        let width = cost::width(&self.search.memo.scalars, &grouping.keys());
-        let work = cost::aggregate(partial_groups, groups, width, merges.len(), 0.0);
+        let work = self.regrouping(original, partial_groups);
         let moved = [self.gather(&partial, None)].into_iter().chain(shuffled);
         let finish = |Placed { plan, distribution, .. }| {
             let merged = self.add(second, merge.clone(), &[plan], work, distribution.clone());
@@ -93,6 +85,24 @@ impl Placer<'_, '_, '_> {
             Placed { order: self.order_of_groups(original), ..placed }
         };
         moved.map(finish).collect()
+    }
+
+    /// How far the rows of a group are neighbours before any exchange.
+    fn clustering(&self, original: CandidateId) -> f64 {
+        let (input, keys) = (self.search[original].inputs[0], self.parts_of(original).0.keys());
+        let keys = keys.iter().filter(|_| self.search.rows(original) > cost::CACHED_ROWS);
+        keys.map(|key| self.search.clustering(input, key)).fold(0.0, f64::max)
+    }
+
+    /// Aggregating `rows` that an exchange has mixed.
+    fn regrouping(&self, original: CandidateId, rows: f64) -> f64 {
+        /// TUNING: runs of a key save more, against a table of many groups, than the search counts.
+        const LOSS_OF_RUNS: f64 = 2.0;
+        let ((grouping, aggregates), groups) =
+            (self.parts_of(original), self.search.rows(original));
+        let width = cost::width(&self.search.memo.scalars, &grouping.keys());
+        cost::aggregate(rows, groups, width, aggregates.len(), 0.0)
+            * (1.0 + LOSS_OF_RUNS * self.clustering(original))
     }
 
     fn parts_of(&self, original: CandidateId) -> (Grouping, Vec<Aggregation>) {

@@ -4,7 +4,7 @@ use thalweg_plan::physical::{Exchange, Operator, Shuffle};
 
 use super::{Choices, Distribution, Order, Placed, Placer};
 use crate::prelude::*;
-use crate::search::cost;
+use crate::search::{CandidateId, cost};
 
 /// TUNING: uploaded rows travel with the plan, so they must be few.
 const MOST_UPLOADED_ROWS: f64 = 1e6;
@@ -75,10 +75,15 @@ impl Placer<'_, '_, '_> {
         Placed { plan: sorted, distribution, order: Order { keys, is_lost: false } }
     }
 
+    /// What it costs to send some `rows` of `plan` to another process.
+    pub(super) fn transfer(&self, plan: CandidateId, rows: f64) -> f64 {
+        let carried = self.search.memo.output(self.group(plan)).intersection(&self.search.payload);
+        cost::transfer(&self.search.memo.scalars, rows, &carried)
+    }
+
     fn exchange(&mut self, input: &Placed, exchange: Exchange, to: Distribution) -> Placed {
         let group = self.group(input.plan);
-        // The width leaves out the keys that only joins read.
-        let rows = cost::transfer(self.search.rows(input.plan), self.search.width(group) + 1.0);
+        let rows = self.transfer(input.plan, self.search.rows(input.plan));
         let (start, transfer) = match exchange {
             Exchange::Gather => (cost::LAUNCH, rows),
             Exchange::Upload => (0.0, rows * self.workers),

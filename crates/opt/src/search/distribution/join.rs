@@ -2,7 +2,7 @@
 
 use thalweg_plan::physical::{Join, JoinKey, JoinMethod, JoinMode, Operator, Shuffle};
 
-use super::{Choices, Distribution, Placed, Placer};
+use super::{Choices, Distribution, Needs, Placed, Placer};
 use crate::prelude::*;
 use crate::search::{CandidateId, cost};
 
@@ -18,6 +18,7 @@ impl Placer<'_, '_, '_> {
         original: CandidateId,
         join: &Join,
         inputs: [&Choices; 2],
+        needs: Needs,
     ) -> Vec<Placed> {
         if join.method != JoinMethod::Hash {
             return Vec::new();
@@ -31,7 +32,7 @@ impl Placer<'_, '_, '_> {
             plans.push(self.join(original, sides, Distribution::Coordinator));
         }
         if self.search.memo.allows("broadcast_join") || !can_partition {
-            plans.extend(self.broadcast_joins(original, join, inputs));
+            plans.extend(self.broadcast_joins(original, join, inputs, needs));
         }
         if can_partition {
             plans.extend(self.bucket_joins(original, join, inputs));
@@ -48,10 +49,11 @@ impl Placer<'_, '_, '_> {
         original: CandidateId,
         join: &Join,
         inputs: [&Choices; 2],
+        needs: Needs,
     ) -> Vec<Placed> {
         let mut plans = Vec::new();
         // A copy has no keys by which to restore its order.
-        let ordered = self.ordered_side(original, join);
+        let ordered = self.ordered_side(original, join).filter(|_| needs.order);
         for copied in
             [BUILD, PROBE].into_iter().filter(|&it| may_copy(join, it) && Some(it) != ordered)
         {
@@ -138,7 +140,7 @@ impl Placer<'_, '_, '_> {
         let copied = self.search.rows(build.plan) * (hot.len() as f64 / keys).min(1.0);
         let width = self.search.width(group);
         self.search[placed.plan].cost +=
-            cost::transfer(copied, width) + cost::build(copied, width, 0.0);
+            self.transfer(build.plan, copied) + cost::build(copied, width, 0.0);
         Some(placed)
     }
 
@@ -198,11 +200,11 @@ impl Placer<'_, '_, '_> {
             Inner | ProbeOuter if join.nearest || self.search.memo.has_at_most_one_row(build) => {
                 Some(PROBE)
             }
-            ProbeOuter => {
+            Inner | ProbeOuter => {
                 let keys = join.keys.iter().filter(|key| !key.nulls_match).map(|key| key.build);
                 self.search.memo.is_key_of(&keys.collect(), build).then_some(PROBE)
             }
-            Inner | BuildOuter | FullOuter => None,
+            BuildOuter | FullOuter => None,
         }
     }
 
@@ -233,8 +235,8 @@ impl Placer<'_, '_, '_> {
     /// One worker's part in receiving and looking up the probe rows.
     fn probing(&self, original: CandidateId) -> f64 {
         let [probe, build] = [PROBE, BUILD].map(|side| self.search[original].inputs[side]);
-        let (rows, width) = (self.search.rows(probe), self.search.width(self.group(probe)));
-        (cost::transfer(rows, width) + cost::probe(rows, self.search.rows(build), 0.0))
+        let rows = self.search.rows(probe);
+        (self.transfer(probe, rows) + cost::probe(rows, self.search.rows(build), 0.0))
             / self.workers
     }
 }

@@ -20,7 +20,7 @@ impl Placer<'_, '_, '_> {
     ) -> Vec<Placed> {
         match self.search[original].operator.clone() {
             Operator::Scan(scan) => self.scans(original, scan),
-            Operator::Join(join) => self.joins(original, &join, [&inputs[0], &inputs[1]]),
+            Operator::Join(join) => self.joins(original, &join, [&inputs[0], &inputs[1]], needs),
             Operator::Aggregate { .. } => self.aggregates(original, &inputs[0]),
             Operator::Filter { .. } | Operator::Project { .. } => {
                 self.in_place(original, inputs[0].on_workers.iter().cloned())
