@@ -4,8 +4,9 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Value as Sent};
 use thalweg_exec::Interrupt;
 use thalweg_net::wait;
-use thalweg_plan::{DataType, Field, Result, bail};
+use thalweg_plan::{DataType, Field, Result, bail, error};
 use thalweg_vector::Batch;
+use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::MySql;
@@ -76,14 +77,27 @@ impl MySqlConnection {
 }
 
 /// Has the server end the statement for which `answer` waits.
-async fn stop(server: &Server, id: u32, mut answer: impl Future + Unpin) -> Result<()> {
-    if timeout(GRACE, &mut answer).await.is_err() {
-        let mut other = server.connect().await?;
-        other.query_drop(format!("KILL QUERY {id}")).await.map_err(to_error)?;
-        other.disconnect().await.map_err(to_error)?;
+///
+/// A task of its own sees to that. While rows come faster than `answer` skips them, it never
+/// yields, and no timer beside it would be looked at.
+async fn stop(server: &Server, id: u32, answer: impl Future) -> Result<()> {
+    let (server, (unanswered, answered)) = (server.clone(), oneshot::channel::<()>());
+    let killing = tokio::spawn(async move {
+        if timeout(GRACE, answered).await.is_err() {
+            let mut other = server.connect().await?;
+            other.query_drop(format!("KILL QUERY {id}")).await.map_err(to_error)?;
+            other.disconnect().await.map_err(to_error)?;
+        }
+        Ok(())
+    });
+    let answering = async {
         answer.await;
-    }
-    Ok(())
+        drop(unanswered);
+        Ok(())
+    };
+    // A KILL that is under way must end before the next statement begins.
+    let killing = async { killing.await.map_err(|cause| error!(Internal, "{cause}"))? };
+    tokio::try_join!(answering, killing).map(drop)
 }
 
 impl Connection for MySqlConnection {
