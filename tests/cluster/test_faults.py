@@ -67,7 +67,8 @@ def test_once_rows_have_been_delivered_a_loss_is_an_error(db, workers, stack):
     db.use([wire, *workers[1:]])
     db.execute("CREATE TABLE copy (i BIGINT, s VARCHAR)")
     wire.arm(3_000_000, workers[0].kill)
-    rows = "SELECT i, repeat(i::VARCHAR, 20) FROM t JOIN range(2) ON range = i % 2"
+    # These rows have no order to restore, so they are delivered as they come.
+    rows = "SELECT i, repeat(i::TEXT, 20) FROM t JOIN (VALUES (1), (1)) AS v(odd) ON odd = i % 2"
     with pytest.raises(EngineError, match=f"result is incomplete: .* {wire.address}"):
         db.execute(f"INSERT INTO copy {rows}")
     assert db.rows("SELECT count(*) FROM copy") == [(0,)]
